@@ -1,0 +1,56 @@
+"""A cell, in plain values that can be hashed and sent to a worker, and what comes back from it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mlrun.arrays import Array
+from mlrun.protocol.settings import Condition, Split
+
+
+@dataclass(frozen=True)
+class Tuning:
+    search: Literal["auto", "grid", "none"] = "auto"
+    metric: str = "average_precision"
+    folds: int = 5
+    budget: float | None = None
+    """Full fits per cell for an iterative method under `auto`; None chooses it from the fold's size."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """One entry of a config's `methods`."""
+
+    label: str
+    estimator: str
+    """A registry name, the target of a `class:`, or "scores"."""
+    kind: Literal["builtin", "class", "scores"] = "builtin"
+    params: dict[str, Any] = field(default_factory=dict)
+    grid: dict[str, list[Any]] | None = None
+    """None stands for a built-in method's default grid, less the axes that `params` fixes."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """The text of each file that a `class:` names, by file name, so that workers need no shared disk."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    dataset: str
+    split: Split
+    condition: Condition
+    method: Method
+    tuning: Tuning
+    save_scores: bool = False
+    outside: dict[str, Array] | None = None
+    """For a `scores:` entry: `scores` (test rows x observed labels), and optionally `discovered_scores`
+    (test rows x any) and `predictions` (0/1, as `scores`)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A finished cell."""
+
+    values: dict[str, Any]
+    """The metric columns that apply, `params`, `rows_scored`, `rows_skipped` and the two times."""
+    extras: dict[str, Any]
+    """JSON for reports: `objective` and `discovered`. Empty beyond the first fold of the first repeat."""
+    scores: dict[str, Array]
+    """Under `save_scores`: `rows`, `scores` and, where there are any, `discovered_scores`."""

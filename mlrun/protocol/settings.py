@@ -1,0 +1,29 @@
+"""What decides a fold: how rows are split and scaled, and what happens to the labels."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+SplitKind = Literal["kfold", "holdout", "given"]
+Scaling = Literal["auto", "unit-rows", "standard", "minmax", "tfidf", "none"]
+
+
+@dataclass(frozen=True)
+class Split:
+    """One division of a dataset's rows. `holdout` and `given` have a single fold, number 0, per repeat."""
+
+    kind: SplitKind = "kfold"
+    folds: int = 5
+    seed: int = 0
+    repeat: int = 0
+    fold: int = 0
+    scaling: Scaling = "auto"
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The damage done to the training labels."""
+
+    unobserved: float = 0.0
+    hide: Literal["last", "random"] | tuple[str, ...] = "last"
+    missing_rate: float = 0.0
+    false_labels: int = 0
