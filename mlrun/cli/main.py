@@ -1,0 +1,37 @@
+"""The `mlrun` command: its subcommands, and the exit status that each kind of ending gets."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from mlrun import __version__
+from mlrun.cli.console import notice, out
+from mlrun.errors import DataError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        out.print(f"mlrun {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Experiments in multi-label learning with missing, unobserved and false labels."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="mlrun")
+    except DataError as error:
+        notice(f"error: {error}")
+        sys.exit(2)
