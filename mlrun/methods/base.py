@@ -1,0 +1,164 @@
+"""What all methods have in common: checking input, the threshold, and scikit-learn's interface."""
+
+import dataclasses
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, Self, TypeAlias, TypeVar, dataclass_transform
+
+import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mlrun.arrays import Array, Matrix, compact, dense
+from mlrun.methods.features import Features
+from mlrun.metrics.classification import best_threshold
+from mlrun.metrics.ranking import average_precision
+
+Positive: TypeAlias = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Weight: TypeAlias = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Count: TypeAlias = Annotated[int, Field(ge=1)]
+CountOrZero: TypeAlias = Annotated[int, Field(ge=0)]
+Seed: TypeAlias = Annotated[int, Field(ge=0)] | None
+
+Point: TypeAlias = dict[str, Any]
+Path: TypeAlias = Callable[[Point], Array]
+"""Gives the validation rows' scores at one point of a grid, sharing work with the points before it."""
+
+T = TypeVar("T")
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def estimator(cls: type[T]) -> type[T]:
+    """Turn a class's annotated fields into keyword-only arguments, which `check_params` holds to their types."""
+    return dataclasses.dataclass(kw_only=True, repr=False, eq=False)(cls)
+
+
+@cache
+def _validators(cls: type) -> dict[str, TypeAdapter[Any]]:
+    return {field.name: TypeAdapter(field.type) for field in dataclasses.fields(cls)}
+
+
+def _label_mask(Y: Any, rows: int) -> Array:
+    if Y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    Y = np.asarray(dense(Y))
+    if Y.ndim != 2 or len(Y) != rows or Y.shape[1] == 0:
+        raise ValueError(f"Y must have {rows} rows, like X, and a column per label; its shape is {Y.shape}")
+    positive = np.equal(Y, 1)
+    if not ((positive | (Y == 0)).all() or (positive | (Y == -1)).all()):
+        raise ValueError("Unknown label type: Y must hold only 0 and 1, or only -1 and 1")
+    return positive
+
+
+class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
+    """A method implements `_fit`. Unless it also overrides `_scores`, it is linear.
+
+    A linear method sets `coef_` (labels x features) and `intercept_`. Rows past the `n_labels_` observed
+    labels belong to discovered ones.
+    """
+
+    coef_: Array
+    intercept_: Array
+    n_labels_: int
+
+    def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
+        """Learn from a boolean Y. `known` is False where a label's value is unknown, and Y is False there."""
+        raise NotImplementedError
+
+    def _scores(self, features: Features) -> Array:
+        return self._linear(features, slice(self.n_labels_))
+
+    def _training_scores(self, features: Features, Y: Array) -> Array:
+        return self._scores(features)
+
+    def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> Path:
+        """Override this where grid points can share more than `Features` already does."""
+        return lambda point: self._at(point)._learn(train, Y, known)._scores(valid)
+
+    def fit(self, X: Matrix, Y: Array, known: Array | None = None) -> Self:
+        """Fit to features X and 0/1 labels Y. `known` marks with False the entries of Y that are unknown."""
+        self.check_params()
+        features = self._features(X, reset=True)
+        Y = _label_mask(Y, features.n)
+        if known is not None:
+            known = np.asarray(known, dtype=bool)
+            if known.shape != Y.shape:
+                raise ValueError(f"known must have the shape of Y, {Y.shape}, not {known.shape}")
+            Y = Y & known
+        self._learn(features, Y, known)
+        self.classes_ = np.arange(self.n_labels_)
+        self.threshold_ = best_threshold(Y, self._training_scores(features, Y), known)
+        return self
+
+    def decision_function(self, X: Matrix) -> Array:
+        """Scores of the observed labels, about 0 for absent and 1 for present."""
+        return self._scores(self._features(X))
+
+    def predict(self, X: Matrix) -> Array:
+        """1 where a label's score is above `threshold_`."""
+        return (self.decision_function(X) > self.threshold_).astype(int)
+
+    def score(self, X: Matrix, y: Array) -> float:
+        """Ranking average precision."""
+        return average_precision(y, self.decision_function(X))
+
+    def check_params(self) -> None:
+        """Raise ValueError for a parameter of the wrong type or out of range."""
+        for name, validator in _validators(type(self)).items():
+            value = getattr(self, name)
+            try:
+                validator.validate_python(
+                    value.item() if isinstance(value, np.generic) else value, strict=True
+                )
+            except ValidationError as error:
+                wanted = " or ".join(item["msg"].removeprefix("Input should be ") for item in error.errors())
+                raise ValueError(f"{type(self).__name__}: {name} should be {wanted}, not {value!r}") from None
+
+    def _at(self, point: Point) -> Self:
+        return clone(self).set_params(**point)
+
+    def _learn(self, features: Features, Y: Array, known: Array | None) -> Self:
+        self.n_labels_ = Y.shape[1]
+        self._fit(features, Y, known)
+        return self
+
+    def _linear(self, features: Features, labels: slice) -> Array:
+        scores = features.X @ self.coef_[labels].T
+        scores += self.intercept_[labels]
+        return scores
+
+    def _keep_weights(self, W: Array) -> None:
+        """Store weights that were fitted on `Features.with_constant`."""
+        self.coef_, self.intercept_ = W[:-1].astype(np.float64).T, W[-1].astype(np.float64)
+
+    def _features(self, X: Matrix | Features, reset: bool = False) -> Features:
+        if not reset:
+            check_is_fitted(self, "threshold_")
+        if not isinstance(X, Features):
+            return Features(
+                compact(validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=reset))
+            )
+        if reset:
+            self.n_features_in_ = X.d
+        return X
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.multi_output, tags.target_tags.single_output = True, False
+        tags.classifier_tags.multi_label, tags.classifier_tags.multi_class = True, False
+        return tags
+
+
+class DiscoveringEstimator(MultiLabelEstimator):
+    """A method that also proposes labels which Y lacks. Its `n_unobserved` says how many."""
+
+    def discovered_scores(self, X: Matrix) -> Array:
+        """Scores of the discovered labels: rows x n_unobserved."""
+        return self._linear(self._features(X), slice(self.n_labels_, None))
+
+    def discovered_weights(self) -> Array:
+        """How much each feature speaks for each discovered label: n_unobserved x features."""
+        return self.coef_[self.n_labels_ :]

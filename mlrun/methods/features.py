@@ -1,0 +1,95 @@
+"""A feature matrix together with the work that fits on it can share."""
+
+import hashlib
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from mlrun.arrays import Array, Matrix, compact, dense
+
+T = TypeVar("T")
+
+CACHE_BYTES = 1 << 30
+
+
+def fingerprint(mask: Array) -> Hashable:
+    """A short name for a boolean matrix, for use in the name of a shared result."""
+    return mask.shape, hashlib.blake2b(np.packbits(mask).tobytes(), digest_size=16).digest()
+
+
+class Cache:
+    """Results by name. Past `limit` bytes the least recently used are dropped, and computed again on demand."""
+
+    def __init__(self, limit: int = CACHE_BYTES) -> None:
+        self.limit = limit
+        self._items: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+
+    def get(self, name: Hashable, compute: Callable[[], T]) -> T:
+        if name not in self._items:
+            value = compute()
+            self._items[name] = value, _size(value)
+            # The newest item always stays: its user holds it in memory anyway.
+            while len(self._items) > 1 and sum(size for _, size in self._items.values()) > self.limit:
+                self._items.popitem(last=False)
+        self._items.move_to_end(name)
+        return self._items[name][0]
+
+
+def _size(value: Any) -> int:
+    if sparse.issparse(value):
+        return value.data.nbytes + value.indices.nbytes
+    if isinstance(value, tuple):
+        return sum(map(_size, value))
+    return getattr(value, "nbytes", 0)
+
+
+class Features:
+    """X (float64, dense or CSR) with a bounded cache of what has been derived from it.
+
+    A plain `fit` wraps X for the length of the call. An experiment keeps one `Features` per fold, so that
+    Gram matrices, factorisations and neighbours serve every method, condition and grid point. Shared
+    results are functions of their names alone and must never be written to.
+    """
+
+    def __init__(self, X: Matrix, cache: Cache | None = None, name: Hashable = ()) -> None:
+        self.X = X
+        self.n, self.d = X.shape
+        self.name = name
+        self._cache = cache or Cache()
+
+    def shared(self, name: Hashable, compute: Callable[[], T]) -> T:
+        return self._cache.get((self.name, name), compute)
+
+    def derived(self, name: Hashable, compute: Callable[[], Matrix]) -> "Features":
+        """Another matrix that uses the same cache."""
+        return Features(self.shared(name, compute), self._cache, (self.name, name))
+
+    def rows(self, indices: Array) -> "Features":
+        name = hashlib.blake2b(indices.tobytes(), digest_size=16).digest()
+        return self.derived(("rows", name), lambda: self.X[indices])
+
+    def with_constant(self) -> "Features":
+        """X with a last column of ones."""
+        ones = np.ones((self.n, 1))
+        if sparse.issparse(self.X):
+            return self.derived("constant", lambda: sparse.hstack([self.X, ones], format="csr"))
+        return self.derived("constant", lambda: np.hstack([self.X, ones]))
+
+    def mean(self) -> Array:
+        return self.shared("mean", lambda: np.asarray(self.X.mean(axis=0)).ravel())
+
+    def squared_lengths(self) -> Array:
+        return self.shared("lengths", lambda: np.asarray((self.X * self.X).sum(axis=1)).ravel())
+
+    def gram(self) -> Array:
+        """XᵀX, which is d x d: ask for it only when d is small."""
+        return self.shared("gram", lambda: dense(self.X.T @ self.X))
+
+    def cross(self, Y: Array) -> Array:
+        """XᵀY."""
+        if Y.dtype == bool and sparse.issparse(self.X):
+            return dense(self.X.T @ compact(Y))
+        return self.X.T @ np.asarray(Y, dtype=np.float64)

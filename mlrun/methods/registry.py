@@ -1,0 +1,86 @@
+"""The built-in methods by the names that configs use, with their default grids."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Entry:
+    module: str
+    class_name: str
+    summary: str
+    citation: str
+    grid: dict[str, list[Any]] = field(default_factory=dict)
+    """Values in rising order and axes in order of importance, which is the order `auto` searches them in."""
+    fixed: dict[str, Any] = field(default_factory=dict)
+    iterative: bool = False
+    """Under `auto` an iterative method has a budget of fits, and the others search their whole grid."""
+    control: bool = False
+    needs_hidden: bool = False
+
+    def load(self) -> type:
+        return getattr(import_module(self.module), self.class_name)
+
+
+def _decades(low: int, high: int) -> list[float]:
+    return [float(f"1e{power}") for power in range(low, high + 1)]
+
+
+ALPHAS = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10000.0]
+MCUL_GRID = {
+    "lambda4": [0.01, 0.03, 0.1, 0.3, 1.0, 10.0],
+    "lambda3": [0.04, 0.2, 1.0, 5.0, 25.0, 125.0],
+    "lambda2": _decades(0, 2),
+    "lambda1": _decades(0, 3),
+    "lambda0": _decades(-1, 1),
+}
+LSML_GRID: dict[str, list[Any]] = {
+    "rho": [0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0],
+    **{f"lambda{i}": _decades(-5, 3) for i in (2, 4, 1, 3)},
+}
+GLOCAL_GRID: dict[str, list[Any]] = {
+    "k": [20, 0.3, 0.6, 1.0],
+    "lambda5": [*_decades(-5, -2), 0.125, 1.0, 10.0],
+    **{f"lambda{i}": [*_decades(-5, -2), 0.125, 1.0, 10.0] for i in (4, 3)},
+    **{f"lambda{i}": _decades(-5, 1) for i in (2, 1)},
+    "n_groups": [3, 5, 10, 15, 20],
+}
+PML_CC_GRID: dict[str, list[Any]] = {"alpha": ALPHAS}
+
+MCUL_PAPER = "Huang, Xu, Qian, Wang and Yamanishi, 2021"
+LSML_PAPER = "Huang et al., 2019"
+GLOCAL_PAPER = "Zhu, Kwok and Zhou, 2018"
+OURS = "this project"
+
+# fmt: off
+REGISTRY = {
+    "mcul": Entry("mlrun.methods.mcul", "MCUL", "Learns missing and completely unobserved labels", MCUL_PAPER,
+                  MCUL_GRID, iterative=True),
+    "mcul-o": Entry("mlrun.methods.mcul", "MCUL", "MCUL on the observed labels alone", MCUL_PAPER,
+                    MCUL_GRID, {"n_unobserved": 0}, iterative=True),
+    "pml-cc": Entry("mlrun.methods.pml_cc", "PMLCC", "Cleans candidates by constraint clustering (a reconstruction)",
+                    "Partial Multi-label Learning via Constraint Clustering", PML_CC_GRID),
+    "br": Entry("mlrun.methods.br", "BR", "A ridge regression per label", "Boutell et al., 2004",
+                {"alpha": ALPHAS}),
+    "ecc": Entry("mlrun.methods.ecc", "ECC", "An ensemble of ridge chains", "Read et al., 2009",
+                 {"alpha": ALPHAS}),
+    "mlknn": Entry("mlrun.methods.mlknn", "MLkNN", "Bayes' rule on neighbours' label counts",
+                   "Zhang and Zhou, 2007", {"k": list(range(7, 18))}),
+    "lsml": Entry("mlrun.methods.lsml", "LSML", "Label-specific features with missing labels", LSML_PAPER,
+                  LSML_GRID, iterative=True),
+    "lsml-u": Entry("mlrun.methods.lsml_u", "LSMLU", "LSML after clustering for unobserved labels", MCUL_PAPER,
+                    LSML_GRID, iterative=True),
+    "glocal": Entry("mlrun.methods.glocal", "Glocal", "Low rank, with global and local label correlation",
+                    GLOCAL_PAPER, GLOCAL_GRID, iterative=True),
+    "glocal-u": Entry("mlrun.methods.glocal_u", "GlocalU", "Glocal after clustering for unobserved labels",
+                      MCUL_PAPER, GLOCAL_GRID, iterative=True),
+    "pml-ni": Entry("mlrun.methods.pml_ni", "PMLNI", "Separates a low-rank classifier from sparse label noise",
+                    "Xie and Huang, 2022", {"lambda0": [1.0, 10.0, 100.0]}, iterative=True),
+    "discover": Entry("mlrun.methods.discover", "Discover", "Finds labels that the data lacks", OURS),
+    "chance": Entry("mlrun.methods.controls", "Chance", "Control: random projections as discovered labels", OURS,
+                    control=True, needs_hidden=True),
+    "supervised": Entry("mlrun.methods.br", "BR", "Control: ridge trained on the true hidden labels", OURS,
+                        {"alpha": ALPHAS}, control=True, needs_hidden=True),
+}
+# fmt: on

@@ -1,0 +1,114 @@
+"""From a dataset's rows to the features that methods see: fill gaps, count words, scale."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler, normalize
+
+from mlrun.arrays import Array, Matrix, compact, dense
+from mlrun.data.dataset import Dataset
+from mlrun.errors import DataError
+from mlrun.protocol.settings import Scaling
+
+MOST_WORDS = 5000
+
+
+def _values(X: Matrix) -> Array:
+    return X.data if sparse.issparse(X) else X
+
+
+def automatic_scaling(X: Matrix) -> Scaling:
+    """Unit rows for counts, 0/1 values and sparse weights such as tf-idf; standard for measurements."""
+    values = _values(X)
+    counts = (values >= 0).all() and (sparse.issparse(X) or (values == np.round(values)).all())
+    return "unit-rows" if counts else "standard"
+
+
+def fit_scaler(X: Matrix, scaling: Scaling) -> Callable[[Matrix], Matrix]:
+    """Learn a scaling from X. Sparse features are never shifted, so that they stay sparse."""
+    match automatic_scaling(X) if scaling == "auto" else scaling:
+        case "unit-rows":
+            return normalize
+        case "standard":
+            standard = StandardScaler(with_mean=not sparse.issparse(X)).fit(X)
+            # Rows then have mean squared length 1, like unit rows, and the same grids suit both.
+            return lambda rows: standard.transform(rows) / np.sqrt(X.shape[1])
+        case "minmax":
+            return (MaxAbsScaler() if sparse.issparse(X) else MinMaxScaler()).fit(X).transform
+        case "tfidf":
+            if (_values(X) < 0).any():
+                raise DataError("scaling: tfidf needs counts, but some features are negative")
+            return TfidfTransformer().fit(X).transform
+        case _:
+            return lambda rows: rows
+
+
+def _column_means(X: Matrix) -> Array:
+    """Means of the values that are present; 0 for a column with none."""
+    gaps, present = X.copy(), X.copy()
+    _values(gaps)[...] = np.isnan(_values(X))
+    np.nan_to_num(_values(present), copy=False)
+    return present.sum(axis=0) / np.maximum(X.shape[0] - gaps.sum(axis=0), 1)
+
+
+def _filled(X: Matrix, means: Array) -> Matrix:
+    gaps = np.isnan(_values(X))
+    if not gaps.any():
+        return X
+    X = X.copy()
+    _values(X)[gaps] = means[X.indices[gaps] if sparse.issparse(X) else np.nonzero(gaps)[1]]
+    return X
+
+
+def _fit_words(texts: list[str], name: str) -> CountVectorizer:
+    # Words that occur once cannot generalise, but in a tiny collection they may be all there is.
+    for least in (2, 1):
+        try:
+            return CountVectorizer(stop_words="english", min_df=least, max_features=MOST_WORDS).fit(texts)
+        except ValueError:
+            continue
+    raise DataError(f"{name}: the text column has no usable words in the training rows")
+
+
+class Preparation:
+    """Everything learned about the features from the given rows (default: all). `X` is those rows, prepared."""
+
+    def __init__(self, data: Dataset, scaling: Scaling = "auto", rows: Array | None = None) -> None:
+        self.feature_names = list(data.feature_names)
+        self._columns: Callable[[Matrix], Matrix] | None = None
+        self._words: CountVectorizer | None = None
+        X, texts = _select(data, rows)
+        if X.shape[1]:
+            X = compact(X)
+            means, layout = _column_means(X), sparse.csr_array if sparse.issparse(X) else dense
+            scale = fit_scaler(_filled(X, means), scaling)
+            self._columns = lambda new: scale(_filled(layout(new), means))
+        if texts is not None:
+            self._words = _fit_words(texts, data.name)
+            self.feature_names += self._words.get_feature_names_out().tolist()
+            self._scale_words = fit_scaler(self._count(texts), "tfidf" if scaling == "auto" else scaling)
+        self.X = compact(self._prepare(X, texts))
+
+    def transform(self, data: Dataset, rows: Array | None = None) -> Matrix:
+        """Prepare other rows, of this dataset or of one with the same columns."""
+        X = self._prepare(*_select(data, rows))
+        return sparse.csr_array(X, dtype=np.float64) if sparse.issparse(self.X) else dense(X)
+
+    def _count(self, texts: list[str]) -> Matrix:
+        assert self._words is not None
+        return sparse.csr_array(self._words.transform(texts), dtype=np.float64)
+
+    def _prepare(self, X: Matrix, texts: list[str] | None) -> Matrix:
+        parts: list[Any] = [self._columns(X)] if self._columns else []
+        if texts is not None and self._words is not None:
+            parts.append(self._scale_words(self._count(texts)))
+        return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
+
+
+def _select(data: Dataset, rows: Array | None) -> tuple[Matrix, list[str] | None]:
+    if rows is None:
+        return data.X, data.texts
+    return data.X[rows], None if data.texts is None else [data.texts[row] for row in rows]
