@@ -1,0 +1,131 @@
+"""LSML (Huang et al., 2019), as its first author's program computes it."""
+
+from itertools import islice
+from typing import Self
+
+import numpy as np
+from scipy import linalg
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from mlrun.arrays import Array
+from mlrun.methods.base import Count, MultiLabelEstimator, Path, Positive, Weight, estimator
+from mlrun.methods.features import Features
+from mlrun.methods.numerics import inner, laplacian, momentum, soft
+from mlrun.methods.ridge import LARGEST_FACTOR, Ridge
+
+
+class _Products:
+    """A = XᵀX, B = XᵀY, G = YᵀY and their spectral norms: all that the rounds need of the data."""
+
+    def __init__(self, features: Features, Y: Array) -> None:
+        self.features = features.with_constant()
+        self.ridge = Ridge(self.features, Y, centre=False)
+        Y = np.asarray(Y, dtype=np.float64)
+        self.B, self.G = self.ridge.cross, Y.T @ Y
+        self.norm_A = self.features.shared("gram norm", self._lanczos)
+        self.norm_B = np.sqrt(linalg.eigvalsh(self.B.T @ self.B)[-1])
+        self.norm_G = linalg.eigvalsh(self.G)[-1]
+
+    def A(self, W: Array) -> Array:
+        """AW, without forming A if it would be large."""
+        features = self.features
+        if features.d <= min(features.n, LARGEST_FACTOR):
+            return features.gram() @ W
+        return features.cross(features.X @ W)
+
+    def _lanczos(self) -> float:
+        d = self.features.d
+        start = np.random.RandomState(0).standard_normal(d)
+        operator = LinearOperator((d, d), self.A, dtype=np.float64)
+        return float(eigsh(operator, k=1, v0=start, return_eigenvectors=False)[0])
+
+
+@estimator
+class LSML(MultiLabelEstimator):
+    """Label-specific features with missing labels. Over weights W and label correlations C ≥ 0, minimise
+
+        ½‖XW − YC‖² + (λ₁/2)‖YC − Y‖² + λ₂‖W‖₁ + λ₃‖C‖₁ + λ₄ tr(W Lap(C) Wᵀ)
+
+    by accelerated proximal steps from C = 0 and the ridge solution with penalty `rho`. X has a constant
+    column, penalised like the rest. The steps are short and W stays near its start, so `rho` matters most.
+
+    `objective_` is the program's own measure of progress, which counts non-zeros in place of the ℓ₁ norms
+    and drops the halves. Rounds stop once it moves by at most `tol` of itself. `correlations_` is C.
+    """
+
+    rho: Positive = 1.0
+    lambda1: Weight = 100.0
+    lambda2: Weight = 1e-5
+    lambda3: Weight = 1e-3
+    lambda4: Weight = 1e-5
+    max_iter: Count = 30
+    tol: Weight = 0.01
+
+    def _targets(self, features: Features, Y: Array) -> Array:
+        """The matrix to learn. It may be real-valued, and have further columns after the observed labels."""
+        return Y
+
+    def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
+        self._solve(_Products(features, self._targets(features, Y)))
+
+    def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> Path:
+        products = _Products(train, self._targets(train, Y))
+        return lambda point: self._at(point)._solve(products)._linear(valid, slice(Y.shape[1]))
+
+    def _solve(self, data: _Products) -> Self:
+        lip = np.sqrt(2) * np.linalg.norm([data.norm_A, data.norm_B, (1 + self.lambda1) * data.norm_G])
+        W = W_before = W_ahead = np.ascontiguousarray(data.ridge.weights(self.rho))
+        AW = AW_before = AW_ahead = data.A(W)
+        C = C_before = np.zeros_like(data.G)
+        BW = data.B.T @ W
+        self.objective_: list[float] = []
+        for theta in islice(momentum(), self.max_iter):
+            L = laplacian(C)
+            lip = self._backtrack(data, lip, W - W_ahead, AW - AW_ahead, L)
+            C, C_before = self._step_C(data, lip, C + theta * (C - C_before), BW), C
+            # A is linear, so one product with it serves both the extrapolated point and the objective.
+            W_ahead, AW_ahead = W + theta * (W - W_before), AW + theta * (AW - AW_before)
+            W, W_before = self._step_W(data, lip, W_ahead, AW_ahead, C), W
+            AW, AW_before, BW = data.A(W), AW, data.B.T @ W
+            self.objective_.append(self._progress(data, W, AW, BW, C, L))
+            if self._converged():
+                break
+        self._keep_weights(W)
+        self.correlations_, self.n_iter_ = C, len(self.objective_)
+        return self
+
+    def _backtrack(self, data: _Products, lip: float, D: Array, AD: Array, L: Array) -> float:
+        """Raise `lip` until it bounds the curvature along W's last step D. That step is not redone.
+
+        The smooth part is quadratic in W, so this is the usual test of sufficient decrease.
+        """
+        if data.norm_A + self.lambda4 * np.linalg.norm(L + L.T, 1) <= lip:
+            return lip  # it bounds the curvature in every direction
+        curvature, size = inner(D, AD) + 2 * self.lambda4 * inner(D.T @ D, L), inner(D, D)
+        while curvature > lip * size > 0:
+            lip *= 10
+        return lip
+
+    def _step_C(self, data: _Products, lip: float, C: Array, BW: Array) -> Array:
+        gradient = (1 + self.lambda1) * (data.G @ C) - BW - self.lambda1 * data.G
+        return np.maximum(C - (gradient + self.lambda3) / lip, 0)
+
+    def _step_W(self, data: _Products, lip: float, W: Array, AW: Array, C: Array) -> Array:
+        L = laplacian(C)
+        gradient = AW - data.B @ C + W @ (self.lambda4 * (L + L.T))
+        return soft(W - gradient / lip, self.lambda2 / lip)
+
+    def _progress(self, data: _Products, W: Array, AW: Array, BW: Array, C: Array, L: Array) -> float:
+        """‖XW − YC‖² + λ₁‖YC − Y‖² + λ₂ nnz(W) + λ₃ nnz(C) + λ₄ tr(WLWᵀ), with L from the round's start."""
+        YC_squared = inner(C, data.G @ C)
+        return float(
+            (inner(W, AW) - 2 * inner(BW, C) + YC_squared)
+            + self.lambda1 * (YC_squared - 2 * inner(data.G, C) + np.trace(data.G))
+            + self.lambda2 * np.count_nonzero(W)
+            + self.lambda3 * np.count_nonzero(C)
+            + self.lambda4 * inner(W.T @ W, L)
+        )
+
+    def _converged(self) -> bool:
+        *earlier, last = self.objective_
+        return last <= 0 or (bool(earlier) and abs(last - earlier[-1]) <= self.tol * earlier[-1])
