@@ -1,8 +1,18 @@
 """A multi-label dataset, as every reader returns it."""
 
+import hashlib
+import json
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
 
 from mlrun.arrays import Array, Matrix
+
+# Wide enough that `Y.T @ Y` and `Y - Y_other` are right: 8-bit labels overflow in silence past 127 rows.
+LABEL_DTYPE = np.int32
+MAX_SPARSE_DENSITY = 0.2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -13,7 +23,7 @@ class Dataset:
     X: Matrix
     """Rows x features in float64: an ndarray, or a `csr_array` with int32 indices. NaN is a missing value."""
     Y: Array
-    """Rows x labels, dense 0/1. With `candidates`, these are the true labels."""
+    """Rows x labels, dense 0/1 in int32. With `candidates`, these are the true labels."""
     feature_names: list[str]
     label_names: list[str]
     known: Array | None = None
@@ -27,3 +37,71 @@ class Dataset:
     synthetic: bool = False
     notices: tuple[str, ...] = ()
     """What was dropped, filled in or ignored, each said once."""
+    label_origin: str = ""
+    """Where the labels were found, in words."""
+    text_columns: tuple[str, ...] = ()
+    """The columns that `texts` came from."""
+    id_column: str | None = None
+    """The name of the file's identifier column, if it has one."""
+    row_ids: list[str] | None = None
+    """For joining results to the file: the values of `id_column`, else a table's row numbers as a
+    spreadsheet shows them. None when there is nothing better than a row's position."""
+
+    @property
+    def cardinality(self) -> float:
+        """The mean number of labels on a row."""
+        return float(self.Y.sum() / len(self.Y))
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that an experiment sees, the same for a dense X and a sparse one."""
+        X = sparse.csr_array(self.X, dtype=np.float64, copy=True)
+        X.sum_duplicates()
+        X.eliminate_zeros()
+        X.data[np.isnan(X.data)] = np.nan  # NaNs differ in their bits: R's NA is one of them
+        masks = [self.Y, self.known, self.candidates]
+        outline = [X.shape, self.Y.shape, [mask is None for mask in masks], self.train_rows]
+        names = [self.feature_names, self.label_names, self.texts]
+        digest = hashlib.sha256(json.dumps([outline, names], default=int).encode())
+        for part in (X.indptr.astype("<i8"), X.indices.astype("<i4"), X.data.astype("<f8", copy=False)):
+            digest.update(part.data)
+        for mask in masks:
+            if mask is not None:
+                digest.update(np.packbits(mask != 0).data)
+        return digest.hexdigest()
+
+    def __repr__(self) -> str:
+        rows, features = self.X.shape
+        text = " and text" if self.texts is not None else ""
+        mark = ", synthetic" if self.synthetic else ""
+        return (
+            f"Dataset({self.name!r}: {rows} rows, {features} features{text}, {self.Y.shape[1]} labels{mark})"
+        )
+
+
+def as_features(values: Matrix) -> Matrix:
+    """Give `values` the form of `Dataset.X`.
+
+    The content alone decides between sparse and dense, so a dataset is the same in every file format.
+    """
+    filled = values.count_nonzero() if sparse.issparse(values) else np.count_nonzero(values)
+    cells = values.shape[0] * values.shape[1]
+    if cells == 0 or filled > MAX_SPARSE_DENSITY * cells:
+        return np.ascontiguousarray(as_dense(values), dtype=np.float64)
+    X = sparse.csr_array(values, dtype=np.float64)
+    X.sum_duplicates()
+    X.eliminate_zeros()
+    return sparse.csr_array((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), shape=X.shape)
+
+
+def as_dense(values: Matrix) -> Array:
+    return values.toarray() if sparse.issparse(values) else np.asarray(values)
+
+
+def stack_rows(blocks: list[Matrix]) -> Matrix:
+    """Stack blocks of rows; the result is sparse if any block is."""
+    if len(blocks) == 1:
+        return blocks[0]
+    if any(sparse.issparse(block) for block in blocks):
+        return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
+    return np.vstack(blocks)

@@ -1,0 +1,85 @@
+"""Give each column of a frame its role, and build the Dataset."""
+
+from dataclasses import dataclass
+
+from mlrun.arrays import Array
+from mlrun.data.dataset import Dataset
+from mlrun.data.features import encode_features, is_identifier
+from mlrun.data.frame import Frame
+from mlrun.data.labels import find_columns, read_labels
+from mlrun.data.options import Names, Options
+from mlrun.data.wording import listing, plural, quoted
+from mlrun.errors import DataError
+
+
+@dataclass(frozen=True)
+class Target:
+    """The labels, and the columns that they came from."""
+
+    columns: list[int]
+    origin: str
+    names: list[str]
+    Y: Array
+    known: Array | None = None
+
+
+def target_from_columns(frame: Frame, columns: list[int], origin: str) -> Target:
+    names = [frame.columns[index].name for index in columns]
+    return Target(columns, origin, names, *read_labels(frame, columns))
+
+
+def assemble(frame: Frame, target: Target, options: Options) -> Dataset:
+    """Whatever is not a label, a text, an identifier or ignored is a feature."""
+    roles = dict.fromkeys(target.columns, "labels")
+    text = _claim(frame, roles, options.text, "text")
+    identifiers = _claim(frame, roles, options.id, "id")
+    if ignored := _claim(frame, roles, options.ignore, "ignore"):
+        _say_dropped(frame, ignored, "ignored")
+    rest = [index for index in range(len(frame.columns)) if index not in roles]
+    identifiers += [index for index in rest if is_identifier(frame, index)]
+    _say_dropped(frame, identifiers, "identifier")
+    rest = [index for index in rest if index not in identifiers]
+    for kind in ("string", "date"):
+        _say_dropped(frame, [index for index in rest if frame.columns[index].kind == kind], kind)
+    features = [index for index in rest if frame.columns[index].kind in ("numeric", "nominal")]
+    if not features and not text:
+        raise DataError(
+            f"{frame.name} has no features besides its labels. If a column holds text, name it with `text`."
+        )
+    X, feature_names = encode_features(frame, features)
+    return Dataset(
+        name=frame.name,
+        X=X,
+        Y=target.Y,
+        feature_names=feature_names,
+        label_names=target.names,
+        known=target.known,
+        texts=join_texts(frame, text),
+        train_rows=frame.train_rows,
+        notices=tuple(frame.notices),
+        label_origin=target.origin,
+        text_columns=tuple(frame.columns[index].name for index in text),
+        id_column=frame.columns[identifiers[0]].name if identifiers else None,
+        row_ids=frame.strings(identifiers[0]) if identifiers else None,
+    )
+
+
+def join_texts(frame: Frame, columns: list[int]) -> list[str] | None:
+    if not columns:
+        return None
+    return ["\n".join(filter(None, parts)) for parts in zip(*map(frame.strings, columns), strict=True)]
+
+
+def _claim(frame: Frame, roles: dict[int, str], wanted: Names | None, role: str) -> list[int]:
+    columns = [] if wanted is None else find_columns(frame.name, frame.names, wanted, role)
+    for index in columns:
+        if roles.setdefault(index, role) != role:
+            name = quoted(frame.columns[index].name)
+            raise DataError(f"{frame.name}: column {name} is given as both `{roles[index]}` and `{role}`.")
+    return columns
+
+
+def _say_dropped(frame: Frame, columns: list[int], kind: str) -> None:
+    if columns:
+        names = listing([frame.columns[index].name for index in columns])
+        frame.notices.append(f"Dropped {plural(len(columns), f'{kind} column')} from the features: {names}.")

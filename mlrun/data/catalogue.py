@@ -1,0 +1,60 @@
+"""The benchmark datasets: their published sizes, files and credits. Light enough for `--help` to import."""
+
+import csv
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from itertools import groupby
+
+SYNTHETIC = "synthetic"
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    digest: str
+    """`sha256:` or `git-blob-sha1:`, then the hash."""
+    url: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    group: str
+    rows: int
+    features: int
+    """As published: before identifiers are dropped and nominal features are one-hot encoded."""
+    labels: int
+    cardinality: float
+    credit: str
+    files: tuple[File, ...]
+
+
+@cache
+def entries() -> dict[str, Entry]:
+    """Every dataset by name. In the table, a dataset's further files take a line each."""
+    lines = resources.files("mlrun.data").joinpath("catalogue.csv").read_text("utf-8").splitlines()
+    found = {}
+    for name, group in groupby(csv.DictReader(lines), key=lambda row: row["name"]):
+        rows = list(group)
+        first = rows[0]
+        found[name] = Entry(
+            name=name,
+            group=first["group"],
+            rows=int(first["rows"]),
+            features=int(first["features"]),
+            labels=int(first["labels"]),
+            cardinality=float(first["cardinality"]),
+            credit=first["credit"],
+            files=tuple(File(row["file"], row["digest"], row["url"]) for row in rows if row["file"]),
+        )
+    return found
+
+
+def find_entry(name: str) -> Entry | None:
+    """Look a name up, whatever its letter case and its choice of - or _."""
+    return {_loosely(known): entry for known, entry in entries().items()}.get(_loosely(name))
+
+
+def _loosely(name: str) -> str:
+    return name.strip().lower().replace("_", "-")

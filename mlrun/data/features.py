@@ -1,0 +1,94 @@
+"""From typed columns to a numeric feature matrix."""
+
+import re
+
+import numpy as np
+from scipy import sparse
+
+from mlrun.arrays import Array, Matrix
+from mlrun.data import limits
+from mlrun.data.dataset import as_features
+from mlrun.data.frame import Column, Frame, look_up, truth
+from mlrun.data.wording import listing, plural
+
+_ID_NAME = re.compile(r"(?i:(.*[-_ .])?(id|uuid|guid|identifier)|id[-_ ].*|index|row)|.*[a-z]I[dD]")
+# With fewer rows, a category may well differ on each.
+_ROWS_TO_TELL_IDENTIFIER = 20
+
+
+def named_as_identifier(name: str) -> bool:
+    return _ID_NAME.fullmatch(name) is not None
+
+
+def is_identifier(frame: Frame, index: int) -> bool:
+    """Whether a column only tells rows apart: its values all differ, and it is not a measurement."""
+    column, rows = frame.columns[index], frame.values.shape[0]
+    named = named_as_identifier(column.name)
+    if column.kind == "numeric":
+        if not named or rows < 3:
+            return False
+        values = frame.column(index)
+        return bool((values == np.round(values)).all()) and len(np.unique(values)) == rows
+    if len(column.levels) < rows or rows < (3 if named else _ROWS_TO_TELL_IDENTIFIER):
+        return False
+    values = frame.column(index)
+    return (named or column.kind == "nominal") and len(np.unique(values[~np.isnan(values)])) == rows
+
+
+def encode_features(frame: Frame, chosen: list[int]) -> tuple[Matrix, list[str]]:
+    """Numbers stay, a two-valued nominal becomes one 0/1 column, and a wider one a column per value."""
+    names: list[str] = []
+    copied: dict[int, int] = {}
+    recoded: dict[int, int] = {}
+    for index in chosen:
+        column = frame.columns[index]
+        plain = column.kind == "numeric" or _meanings(column) == [False, True]
+        (copied if plain else recoded)[index] = len(names)
+        names += [column.name] if plain else _feature_names(column)
+    limits.WIDTH.check(len(names), f"The width of {frame.name}")
+    kept = frame.values[:, list(copied)]
+    if not recoded:
+        return as_features(kept), names
+
+    limits.CELLS.check(kept.shape[0] * len(recoded), f"The number of nominal values in {frame.name}")
+    kept = sparse.coo_array(kept)
+    entries = [(kept.data, kept.row, np.array(list(copied.values()), dtype=np.intp)[kept.col])]
+    for index, start in recoded.items():
+        data, rows, offsets = _recode(frame, index)
+        entries.append((data, rows, start + offsets))
+    if wide := [frame.columns[index].name for index in recoded if len(frame.columns[index].levels) > 2]:
+        frame.notices.append(f"One-hot encoded {plural(len(wide), 'nominal column')}: {listing(wide)}.")
+    data, rows, columns = map(np.concatenate, zip(*entries, strict=True))
+    return as_features(sparse.csr_array((data, (rows, columns)), shape=(kept.shape[0], len(names)))), names
+
+
+def _meanings(column: Column) -> list[bool | None] | None:
+    """Each level as a yes or a no, for a column that is a flag."""
+    if len(column.levels) > 2:
+        return None
+    meanings = [truth(level) for level in column.levels]
+    return meanings if None not in meanings and len(set(meanings)) == len(meanings) else None
+
+
+def _feature_names(column: Column) -> list[str]:
+    if _meanings(column) is not None:
+        return [column.name]
+    levels = column.levels if len(column.levels) > 2 else column.levels[-1:]
+    return [f"{column.name}={level}" for level in levels]
+
+
+def _recode(frame: Frame, index: int) -> tuple[Array, Array, Array]:
+    """A nominal column's non-zero values, their rows, and their offsets among its features."""
+    column, codes = frame.columns[index], frame.column(index)
+    count = len(column.levels)
+    if count <= 2:
+        values = look_up(codes, _meanings(column) or [0, 1][-count:])
+        rows = np.flatnonzero(values)
+        return values[rows], rows, np.zeros_like(rows)
+    present, missing = np.flatnonzero(~np.isnan(codes)), np.flatnonzero(np.isnan(codes))
+    limits.CELLS.check(len(missing) * count * 10, f"The one-hot encoding of {frame.name}")
+    return (
+        np.concatenate([np.ones(len(present)), np.full(len(missing) * count, np.nan)]),
+        np.concatenate([present, np.repeat(missing, count)]),
+        np.concatenate([codes[present].astype(np.intp), np.tile(np.arange(count), len(missing))]),
+    )

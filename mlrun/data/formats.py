@@ -1,0 +1,72 @@
+"""Telling formats apart, and handing a file to its reader."""
+
+import re
+from typing import Literal
+
+from mlrun.data.dataset import Dataset
+from mlrun.data.options import Options
+from mlrun.data.pooling import pool
+from mlrun.data.source import Source
+from mlrun.errors import DataError
+
+Format = Literal["ARFF", "MATLAB", "R", "LIBSVM", "CSV"]
+
+_BY_SUFFIX: dict[str, Format] = {
+    ".arff": "ARFF",
+    ".mat": "MATLAB",
+    ".rda": "R",
+    ".rdata": "R",
+    ".rds": "R",
+    ".svm": "LIBSVM",
+    ".libsvm": "LIBSVM",
+    ".csv": "CSV",
+    ".tsv": "CSV",
+}
+_NOT_DATA = {
+    rb"\xd0\xcf\x11\xe0": "an Excel workbook. Save its sheet as CSV and give that file",
+    rb"\s*(<!doctype html|<html)": "a web page. Download the raw file instead",
+    rb"\s*(<\?xml|<labels)": "an XML file. Give the data file, and name a MULAN label file with `labels`",
+    rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself with `git lfs pull`",
+    rb"Rar!|7z\xbc\xaf|(?s:.{257})ustar": "a RAR, 7z or tar archive. Unpack it first",
+    rb"PAR1|\x93NUMPY|\x80[\x02-\x05]": "a Parquet, NumPy or pickle file. Save the data as CSV or .mat",
+}
+_LIBSVM_ROW = re.compile(
+    rb"^[^\s:]*( *, *\d+)*[ \t]+(qid:\d+ +)?\d+:[-+.\deE]+([ \t]+\d+:|[ \t]*(#.*)?\r?$)", re.M
+)
+
+
+def detect_format(source: Source) -> Format:
+    """By content where that is certain, then by suffix."""
+    head = source.data[: 2**16]
+    if head.startswith((b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT")):
+        return "MATLAB"
+    if re.match(rb"RD[XAB][23]\r?\n|X\n\0", head):
+        return "R"
+    for pattern, advice in _NOT_DATA.items():
+        if re.match(pattern, head, re.IGNORECASE):
+            raise DataError(f"{source.name} is {advice}.")
+    if not source.data or source.data.isspace():
+        raise DataError(f"{source.name} is empty.")
+    text = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")  # enough to see through UTF-16
+    if re.match(rb"(\s++|%[^\r\n]*+)*+@(relation|attribute)\s", text, re.IGNORECASE):
+        return "ARFF"
+    return _BY_SUFFIX.get(source.suffix) or ("LIBSVM" if _LIBSVM_ROW.search(text) else "CSV")
+
+
+def read_sources(parts: list[Source], options: Options) -> Dataset:
+    """Read one file, or a train and a test file. Readers are imported on demand: some are slow to load."""
+    kind, *others = map(detect_format, parts)
+    if others and others != [kind]:
+        raise DataError(
+            f"{parts[0].name} is {kind} and {parts[1].name} is {others[0]}; use one format for both."
+        )
+    if kind == "ARFF":
+        from mlrun.data.arff import read_arff
+
+        return read_arff(parts, options)
+    if kind == "MATLAB":
+        from mlrun.data.matlab import read_matlab as read
+    else:
+        from mlrun.data.mldr import read_mldr as read
+    datasets = [read(source, options) for source in parts]
+    return pool(*datasets) if others else datasets[0]

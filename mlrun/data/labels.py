@@ -1,0 +1,140 @@
+"""Which columns are labels, and what their values mean."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
+from defusedxml import DefusedXmlException, ElementTree
+
+from mlrun.arrays import Array
+from mlrun.data import limits
+from mlrun.data.dataset import LABEL_DTYPE
+from mlrun.data.frame import Frame, look_up, truth
+from mlrun.data.options import Labels, Names
+from mlrun.data.source import Source, decode, read_file
+from mlrun.data.wording import listing, plural, quoted, suggestion
+from mlrun.errors import DataError
+
+
+def choose_labels(frame: Frame, labels: Labels) -> tuple[list[int], str]:
+    """The columns that the `labels` option means, in the file's order, and a phrase that says so."""
+    if isinstance(labels, str) and re.fullmatch(r"[-+]?[0-9]{1,9}", labels.strip()):
+        labels = int(labels)
+    if isinstance(labels, int | np.integer) and not isinstance(labels, bool):
+        return labels_by_count(frame, int(labels), "labels")
+    if isinstance(labels, os.PathLike) or (isinstance(labels, str) and labels.lower().endswith(".xml")):
+        return labels_from_xml(frame, Source(Path(labels).name, read_file(Path(labels))))
+    if not isinstance(labels, Sequence | np.ndarray) or not len(labels):
+        raise DataError(f"labels is {labels!r}. Give an XML file, a signed count, a pattern or column names.")
+    return sorted(find_columns(frame.name, frame.names, labels, "labels")), "the columns named by `labels`"
+
+
+def labels_by_count(frame: Frame, count: int, given_by: str) -> tuple[list[int], str]:
+    width = len(frame.columns)
+    if not 0 < abs(count) < width:
+        raise DataError(
+            f"{frame.name}: {given_by} asks for {plural(abs(count), 'label')} of {plural(width, 'column')}. "
+            "There must be at least one label and one other column; n is the first n and -n the last n."
+        )
+    chosen = range(count) if count > 0 else range(width + count, width)
+    end = "first" if count > 0 else "last"
+    return list(chosen), f"the {end} {plural(abs(count), 'column')} ({given_by} {count})"
+
+
+def labels_from_xml(frame: Frame, xml: Source) -> tuple[list[int], str]:
+    """The labels of a MULAN file, at every level of its hierarchy."""
+    try:
+        # Decoding first forgives an editor that saved the file in another encoding than it declares.
+        text = re.sub(r"^<\?xml[^>]*\?>", "", decode(xml, []).lstrip())
+        nodes = ElementTree.fromstring(text).iter()
+    except DefusedXmlException as error:
+        raise DataError(f"{xml.name} declares XML entities, which a label file may not do.") from error
+    except ParseError as error:
+        raise DataError(f"{xml.name} is not valid XML: {error}") from error
+    names = [node.get("name") for node in nodes if node.tag.rpartition("}")[2] == "label"]
+    if not names or None in names:
+        raise DataError(f'{xml.name} is not a MULAN label file, with a <label name="..."> for each label.')
+    position = {name: index for index, name in enumerate(frame.names)}
+    # Some label files copy a name from the ARFF header with its quotes and escapes.
+    names = [name if name in position else re.sub(r"\\(.)", r"\1", name).strip("'\" ") for name in names]
+    if absent := [name for name in names if name not in position]:
+        raise DataError(
+            f"{xml.name} names labels that {frame.name} does not have: {listing(absent)}."
+            f"{suggestion(absent[0], position)}"
+        )
+    return sorted({position[name] for name in names}), f"the columns named in {xml.name}"
+
+
+def find_columns(file: str, names: list[str], wanted: Names, option: str) -> list[int]:
+    """Match names or patterns such as `tag_*`; letter case matters only where it tells columns apart."""
+    position = {name: index for index, name in enumerate(names)}
+    if isinstance(wanted, str):
+        wanted = [wanted] if _matches(wanted, position) else wanted.split(",")
+    found: list[int] = []
+    for name in map(str, wanted):
+        matches = _matches(name, position)
+        if not matches:
+            hint = suggestion(name, names) or f" Its columns are {listing(names, 12)}."
+            raise DataError(f"{file} has no column {quoted(name)}, which `{option}` asks for.{hint}")
+        found += matches
+    return list(dict.fromkeys(found))
+
+
+def _matches(wanted: str, position: dict[str, int]) -> list[int]:
+    if wanted in position:
+        return [position[wanted]]
+    loose = wanted.strip().casefold()
+    same = [index for name, index in position.items() if name.casefold() == loose]
+    return same or [index for name, index in position.items() if fnmatch.fnmatchcase(name.casefold(), loose)]
+
+
+def read_labels(frame: Frame, chosen: list[int]) -> tuple[Array, Array | None]:
+    """The 0/1 matrix of the chosen columns, and the mask of known values if any is unknown."""
+    shape = (frame.values.shape[0], len(chosen))
+    limits.CELLS.check(shape[0] * shape[1], f"The label matrix of {frame.name}")
+    positive, unknown = np.empty(shape, dtype=bool, order="F"), np.empty(shape, dtype=bool, order="F")
+    for label, index in enumerate(chosen):
+        values = _label_values(frame, index)
+        positive[:, label], unknown[:, label] = values == 1, np.isnan(values)
+    known = np.ascontiguousarray(~unknown) if unknown.any() else None
+    return np.ascontiguousarray(positive, dtype=LABEL_DTYPE), known
+
+
+def _label_values(frame: Frame, index: int) -> Array:
+    column, values = frame.columns[index], frame.column(index)
+    label = f"label {quoted(column.name)}"
+    if column.kind == "numeric":
+        wrong = np.flatnonzero(not_label_values(values))
+        if wrong.size:
+            raise DataError(
+                f"{frame.locate(wrong[0])}: {label} is {values[wrong[0]]:g}, but a label takes only 0 and 1, "
+                "or -1 and +1. Either the column is not a label, or this is multi-target data."
+            )
+        if (values == -1).any() and (values == 0).any():
+            raise DataError(f"{frame.name}: {label} {THREE_VALUES}")
+        return values
+    meanings = [truth(level) for level in column.levels]
+    if {"-1", "0"} <= set(column.levels) or (None in meanings and len(meanings) > 2):
+        raise DataError(
+            f"{frame.name}: {label} has {len(meanings)} values ({listing(column.levels)}). That is "
+            "multi-target data; a label has two, such as 0 and 1. Check which columns are the labels."
+        )
+    if None in meanings or (len(meanings) == 2 and meanings[0] == meanings[1] and column.kind == "nominal"):
+        raise DataError(
+            f"{frame.name}: {label} has the values {listing(column.levels)}, and nothing says which means "
+            "that the label is present. Write them as 0/1, -1/+1, no/yes or false/true."
+        )
+    return look_up(values, meanings)
+
+
+THREE_VALUES = (
+    "holds -1, 0 and +1, so 0 could mean absent or unknown. Use two values, and ? or NaN for unknown."
+)
+
+
+def not_label_values(values: Array) -> Array:
+    return (values != 0) & (np.abs(values) != 1) & ~np.isnan(values)

@@ -1,0 +1,126 @@
+"""`load_dataset`: from a catalogue name or a path to a Dataset."""
+
+import os
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from mlrun.data.cache import cached
+from mlrun.data.catalogue import SYNTHETIC, Entry, entries, find_entry
+from mlrun.data.dataset import Dataset
+from mlrun.data.fetch import obtain
+from mlrun.data.formats import read_sources
+from mlrun.data.options import Labels, Names, Options
+from mlrun.data.river_yeast import read_river_yeast
+from mlrun.data.source import Source, decompress, family, open_sources
+from mlrun.data.synthetic import make_synthetic
+from mlrun.data.wording import plural, quoted, suggestion
+from mlrun.errors import DataError, UnavailableError
+
+
+def load_dataset(
+    name_or_path: str | os.PathLike[str],
+    labels: Labels | None = None,
+    *,
+    test: str | os.PathLike[str] | None = None,
+    text: Names | None = None,
+    tags: str | None = None,
+    id: str | None = None,
+    ignore: Names | None = None,
+    separator: str | None = None,
+    tag_separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> Dataset:
+    """Load a catalogue dataset by name, or an ARFF, MATLAB, R, LIBSVM, CSV or TSV file.
+
+    Args:
+        name_or_path: A catalogue name, or a file, which may be compressed or zipped.
+        labels: The label columns: a MULAN XML file, a signed count (2 is the first two, -2 the last two),
+            names, or a pattern such as `tag_*`.
+        test: A second file, whose rows follow the first's; `Dataset.train_rows` marks the border.
+        text: The column or columns of free text; an empty list for none.
+        tags: The one column of a table that lists each row's labels.
+        id: The column that identifies rows.
+        ignore: Columns to leave out, by name or pattern.
+        separator: What separates a table's columns.
+        tag_separator: What separates the tags in a cell.
+        decimal: A table's decimal mark, "." or ",".
+        encoding: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+
+    What is not given is worked out from the file, and `Dataset.notices` says what was assumed or dropped.
+
+    Raises:
+        DataError: The input is unreadable or ambiguous.
+        UnavailableError: A catalogue file cannot be had.
+    """
+    options = Options(labels, text, tags, id, ignore, separator, tag_separator, decimal, encoding)
+    name, path = os.fspath(name_or_path), Path(name_or_path).expanduser()
+    entry = find_entry(name)
+    if entry and (isinstance(name_or_path, str) or not path.is_file()):
+        options.allow_only(f"the catalogue dataset {entry.name}")
+        if test is not None:
+            raise DataError(f"The option `test` does not apply to the catalogue dataset {entry.name}.")
+        return _finish(_load_entry(entry), entry.name)
+    if not path.suffix and path.name == name and not os.path.exists(path):
+        hint = suggestion(name, entries()) or " `mlrun datasets list` shows the names."
+        raise DataError(f"{quoted(name)} is neither a catalogue dataset nor a file.{hint}")
+    parts = open_sources(path)
+    if test is not None:
+        parts += open_sources(Path(test).expanduser())
+    if len(parts) > 2:
+        raise DataError(f"{path.name} and its test file hold more than one train and one test part.")
+    data = read_sources(parts, options)
+    return _finish(data, family(parts[0].stem) if len(parts) > 1 else parts[0].stem)
+
+
+def _load_entry(entry: Entry) -> Dataset:
+    if entry.name == SYNTHETIC:
+        return make_synthetic()
+    if entry.name == "yeast":
+        try:
+            return _load_files(entry, public=False)
+        except UnavailableError:
+            if bundled := read_river_yeast():
+                return bundled
+    return _load_files(entry, public=True)
+
+
+def _load_files(entry: Entry, public: bool) -> Dataset:
+    contents = obtain_entry(entry, public=public)
+    return cached(entry, partial(_parse_entry, contents))
+
+
+def obtain_entry(entry: Entry, *, public: bool = True) -> dict[str, bytes]:
+    """All of a dataset's files. One error names every file that is missing, so one trip gets them all."""
+    contents, missing = {}, []
+    for file in entry.files:
+        try:
+            contents[file.name] = obtain(file, public=public)
+        except UnavailableError as error:
+            missing.append(str(error))
+    if missing:
+        raise UnavailableError("\n".join(missing))
+    return contents
+
+
+def _parse_entry(contents: dict[str, bytes]) -> Dataset:
+    xml = {name: partial(bytes, data) for name, data in contents.items() if name.endswith(".xml")}
+    parts = [Source(name, decompress(name, data), xml) for name, data in contents.items() if name not in xml]
+    return read_sources(parts, Options())
+
+
+def _finish(data: Dataset, name: str) -> Dataset:
+    """Name the dataset, and say what is missing from it whatever its format."""
+    notices = list(data.notices)
+    if missing := int(np.isnan(data.X.data if sparse.issparse(data.X) else data.X).sum()):
+        notices.append(
+            f"{plural(missing, 'missing feature value')} will be filled in from each training fold."
+        )
+    if data.known is not None:
+        unknown = plural(int((~data.known).sum()), "unknown label value")
+        notices.append(f"{unknown} will count as absent in training and will not be scored.")
+    return replace(data, name=name, notices=tuple(dict.fromkeys(notices)))

@@ -1,0 +1,59 @@
+"""Numbers from text: one at a time, and in bulk."""
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+from mlrun.arrays import Array, Matrix
+
+_NUMBER_CHARACTERS = b"0123456789.eE+-?"
+
+
+def parse_number(text: str) -> float | None:
+    """A number, or None. Python's own `float` would also take 1_000 and the digits of other scripts."""
+    try:
+        return float(text) if text.isascii() and "_" not in text else None
+    except ValueError:
+        return None
+
+
+def parse_finite(text: str) -> float | None:
+    number = parse_number(text)
+    return number if number is not None and math.isfinite(number) else None
+
+
+def parse_bulk(text: str, separators: str, repeats: int) -> Array | None:
+    """Parse `repeats` groups of finite numbers or ?, each number followed by the next of `separators`.
+
+    Returns None for anything else, and leaves it to a slower reader that can name the fault.
+    """
+    data = text.encode()
+    if data.translate(None, _NUMBER_CHARACTERS) != separators.encode() * repeats:
+        return None
+    count = len(separators) * repeats
+    if len(data) == 2 * count:
+        digits = np.frombuffer(data, dtype=np.uint8)[::2] - np.uint8(ord("0"))
+        if (digits <= 9).all() and not data[1::2].translate(None, separators.encode()):
+            return digits.astype(np.float64).reshape(repeats, -1)
+    if b"?" in data:
+        if b"-?" in data or b"+?" in data:
+            return None
+        data = data.replace(b"?", b"nan")
+    line = data[:-1].translate(bytes.maketrans(b" :\n", b",,,")).decode()
+    try:
+        numbers = np.loadtxt([line], delimiter=",", comments=None, ndmin=1) if line else np.empty(0)
+    except ValueError:
+        return None
+    return numbers.reshape(repeats, -1) if numbers.size == count and not np.isinf(numbers).any() else None
+
+
+def rows_from_pairs(pairs: Array, counts: list[int], width: int) -> Matrix | None:
+    """CSR rows from (index, value) pairs and their number per row; None if an index is wrong or repeated."""
+    index = pairs[:, 0]
+    if not ((index >= 0) & (index < width) & (index == np.floor(index))).all():
+        return None
+    starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
+    rows = sparse.csr_array((pairs[:, 1].copy(), index.astype(np.int32), starts), shape=(len(counts), width))
+    rows.sum_duplicates()
+    return rows if rows.nnz == len(pairs) else None

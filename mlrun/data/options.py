@@ -1,0 +1,32 @@
+"""What a user can say about a file."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import TypeAlias
+
+from mlrun.errors import DataError
+
+Labels: TypeAlias = int | str | os.PathLike[str] | Sequence[str]
+Names: TypeAlias = str | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `load_dataset`, which documents them."""
+
+    labels: Labels | None = None
+    text: Names | None = None
+    tags: str | None = None
+    id: str | None = None
+    ignore: Names | None = None
+    separator: str | None = None
+    tag_separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+
+    def allow_only(self, what: str, *allowed: str) -> None:
+        """Refuse options that would have no effect."""
+        for option in fields(self):
+            if getattr(self, option.name) is not None and option.name not in allowed:
+                raise DataError(f"The option `{option.name}` does not apply to {what}. Leave it out.")
