@@ -1,0 +1,5 @@
+"""Tables, statistics, figures and the HTML page, from an experiment's result files alone."""
+
+from mlrun.report.summary import print_summary, write_tables
+
+__all__ = ["print_summary", "write_tables"]

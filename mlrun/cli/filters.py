@@ -1,0 +1,38 @@
+"""The arguments that `table`, `stats` and `report` share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+class Convention(StrEnum):
+    standard = "standard"
+    huang = "huang"
+
+
+class Format(StrEnum):
+    rich = "rich"
+    csv = "csv"
+    markdown = "markdown"
+    latex = "latex"
+
+
+def _names(flag: str, meaning: str) -> Any:
+    return typer.Option(flag, metavar="NAMES", help=f"{meaning} Separate several with commas.")
+
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="An experiment's folder, or a folder of experiments.")]
+Methods = Annotated[list[str] | None, _names("--methods", "Only these methods, in this order.")]
+Datasets = Annotated[list[str] | None, _names("--datasets", "Only these datasets, in this order.")]
+Conditions = Annotated[list[str] | None, _names("--condition", "Only this condition, such as missing-10%.")]
+Metrics = Annotated[
+    list[str] | None,
+    _names("--metric", "A metric, a family (ranking, classification, discovery, cleaning) or all."),
+]
+ConventionOption = Annotated[
+    Convention,
+    typer.Option(case_sensitive=False, help="Ranking metrics as usual, or as MCUL's first author has them."),
+]
+FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="The output format.")]

@@ -1,0 +1,33 @@
+"""`mlrun stats`."""
+
+from typing import Annotated
+
+import typer
+
+from mlrun.cli import filters
+from mlrun.cli.console import err, out
+
+
+def stats(
+    folder: filters.Folder,
+    metric: filters.Metrics = None,
+    control: Annotated[
+        str | None, typer.Option(metavar="METHOD", help="Test this method against each other one.")
+    ] = None,
+    form: filters.FormatOption = filters.Format.rich,
+    methods: filters.Methods = None,
+    datasets: filters.Datasets = None,
+    condition: filters.Conditions = None,
+    convention: filters.ConventionOption = filters.Convention.standard,
+) -> None:
+    """Test whether the methods differ.
+
+    Friedman, Iman-Davenport and Nemenyi; against a control, Wilcoxon with Holm's correction.
+    """
+    from mlrun.report import output, results, selection
+
+    metrics = selection.choose_metrics(metric or selection.RANKING, convention)
+    runs = selection.open_runs(folder, methods or (), datasets or (), condition or ())
+    label = output.find_control(control, runs) if control else None
+    sections = [output.tests_section(scored, label) for scored in output.scored_runs(runs, metrics)]
+    output.emit(sections, form, not results.is_run(folder), out, err)

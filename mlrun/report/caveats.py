@@ -1,0 +1,132 @@
+"""What a reader must know about a run before trusting its tables."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mlrun.report.display import counted, listed
+from mlrun.report.results import CELL, Run, within
+
+MOST_LINES = 8
+HABIT = 3  # the fewest choices that show a habit
+
+
+def caveats(run: Run) -> list[str]:
+    return [*gaps(run), *synthetic_note(run, run.datasets), *_edge_notes(run), *_skipped_rows(run)]
+
+
+def gaps(run: Run) -> list[str]:
+    """Everything that was planned and is not in the tables."""
+    notes = [*_unfinished(run), *_failed(run)]
+    notes += [f"Skipped {name}: {why}" for name, why in run.record.get("skipped", {}).items()]
+    if run.unplanned:
+        notes.append(f"Left out {counted(run.unplanned, 'row')} of folds.csv that run.json does not plan.")
+    if not run.record:
+        notes.append(
+            "There is no run.json, so the plan is inferred from folds.csv: a dataset, method or fold that "
+            "never started is not reported, and generated data is known only by its name."
+        )
+    return notes
+
+
+def synthetic_note(run: Run, datasets: list[str]) -> list[str]:
+    names = [name for name in datasets if name in run.synthetic]
+    return [f"Generated data, which is no evidence about real data: {listed(names)}."] if names else []
+
+
+def grid_edges(run: Run) -> dict[tuple[str, str, str, float], list[str]]:
+    """For each (method, axis, end, value), the datasets on most of whose cells tuning chose that end."""
+    grids = {entry.label: entry.grid for entry in run.methods if entry.grid}
+    chosen = defaultdict(list)
+    for method, dataset, params in zip(*(run.cells[c] for c in ("method", "dataset", "params")), strict=True):
+        if method in grids:
+            chosen[method, dataset].append(_parsed(params))
+    edges = defaultdict(list)
+    for method, grid in grids.items():
+        for axis, end, value in _open_ends(grid):
+            for dataset in run.datasets:
+                hits = [params.get(axis) == value for params in chosen[method, dataset]]
+                if sum(hits) >= HABIT and np.mean(hits) > 0.5:
+                    edges[method, axis, end, value].append(dataset)
+    return edges
+
+
+def _open_ends(grid: dict[str, list[Any]]) -> Iterator[tuple[str, str, float]]:
+    """The ends beyond which a better value may lie. Two values are both ends, and nothing lies below 0."""
+    for axis, values in grid.items():
+        if all(type(value) in (int, float) for value in values) and len(set(values)) > 2:
+            if min(values) != 0:
+                yield axis, "smallest", min(values)
+            yield axis, "largest", max(values)
+
+
+def _parsed(params: str) -> dict[str, Any]:
+    try:
+        parsed = json.loads(params)
+    except ValueError:
+        return {}
+    return parsed if isinstance(parsed, dict) else {}
+
+
+def _edge_notes(run: Run) -> list[str]:
+    by_method = defaultdict(list)
+    for (method, axis, end, value), datasets in grid_edges(run).items():
+        by_method[method].append(f"its {end} {axis} ({value:g}) on {_some(datasets, run.datasets)}")
+    return [
+        f"† {method} mostly chose a grid's edge, so a wider grid may suit it: {'; '.join(choices)}."
+        for method, choices in by_method.items()
+    ]
+
+
+def _some(names: list[str], everything: list[str]) -> str:
+    return "every dataset" if len(everything) > 1 and set(names) == set(everything) else listed(names, 4)
+
+
+def _unfinished(run: Run) -> list[str]:
+    finished = run.finished
+    if finished.all():
+        return []
+    # Datasets that lack the same methods share a line.
+    lacking = defaultdict(list)
+    for dataset in run.datasets:
+        todo = ~finished[[setting.dataset == dataset for setting in run.settings]]
+        behind = [entry.label for entry, late in zip(run.methods, todo.any(axis=(0, 2)), strict=True) if late]
+        if behind:
+            who = "every method" if len(behind) == len(run.methods) > 1 else listed(behind)
+            lacking[who].append(f"{run.shown(dataset)} ({todo.sum():,} of {todo.size:,} cells)")
+    return [
+        f"Unfinished run: {finished.sum():,} of {finished.size:,} cells are done. "
+        "Methods are compared only on the folds that they all finished.",
+        *_capped([f"Missing for {who}: {listed(where, 10)}." for who, where in lacking.items()]),
+    ]
+
+
+def _failed(run: Run) -> list[str]:
+    failures = within(run.failures, run.settings, run.methods)
+    failures = failures[~failures.set_index(CELL).index.isin(run.cells.set_index(CELL).index)]
+    lines = []
+    for method, rows in failures.groupby("method", sort=False):
+        cause = rows["error"].iloc[0].strip().rpartition("\n")[2][:200]
+        lines.append(f"{method} failed in {counted(len(rows), 'cell')} of {listed(rows['dataset'])}: {cause}")
+    return _capped(lines)
+
+
+def _capped(lines: list[str]) -> list[str]:
+    if len(lines) <= MOST_LINES:
+        return lines
+    return [*lines[: MOST_LINES - 1], f"... and {len(lines) - MOST_LINES + 1} more like these."]
+
+
+def _skipped_rows(run: Run) -> list[str]:
+    counts = run.cells.groupby("dataset")[["rows_skipped", "rows_scored"]].sum()
+    shares = (counts["rows_skipped"] / counts.sum(axis=1)).reindex(run.datasets)
+    parts = [f"{run.shown(name)} {share:.1%}" for name, share in shares.items() if share > 0]
+    if not parts:
+        return []
+    return [
+        "Under the standard convention, ranking metrics skip test rows with no relevant label or no "
+        f"irrelevant one: {', '.join(parts)}."
+    ]

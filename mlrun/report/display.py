@@ -1,0 +1,77 @@
+"""A table as the reader sees it, before it is drawn in any one format."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from math import isnan
+
+from mlrun.metrics.catalogue import Metric
+
+ABSENT = "–"
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    spread: str = ""
+    """What follows the ± sign."""
+    strong: bool = False
+
+    def joined(self, sign: str = " ± ") -> str:
+        return f"{self.text}{sign}{self.spread}" if self.spread else self.text
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first column names the rows, and is repeated when a wide table is cut into panels."""
+
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+    footer: list[list[Cell]] = field(default_factory=list)
+    """Rows under a rule: the controls, and counts of folds."""
+    notes: list[str] = field(default_factory=list)
+    prose: bool = False
+    """The last column is running text, which wraps."""
+
+
+def number(value: float, digits: int = 3) -> str:
+    return ABSENT if isnan(value) else f"{value:z.{digits}f}"
+
+
+def p_value(p: float) -> str:
+    return f"{p:.3f}" if p >= 0.001 else "<0.001"
+
+
+def words(*texts: object) -> list[Cell]:
+    return [Cell(str(text)) for text in texts]
+
+
+def heading(metric: Metric) -> str:
+    return f"{metric.title} {'↑' if metric.higher_is_better else '↓'}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    """Names in a sentence, cut short if there are many."""
+    items = list(dict.fromkeys(names))
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def panels(widths: Sequence[int], room: int) -> list[list[int]]:
+    """Column numbers in the fewest runs that fit `room`, as even as they can be, each led by column 0."""
+
+    def packed(limit: int) -> list[list[int]]:
+        runs = [[0]]
+        for column in range(1, len(widths)):
+            if len(runs[-1]) > 1 and sum(widths[j] for j in runs[-1]) + widths[column] > limit:
+                runs.append([0])
+            runs[-1].append(column)
+        return runs
+
+    fewest = len(packed(room))
+    return next(runs for limit in range(room + 1) if len(runs := packed(limit)) == fewest)

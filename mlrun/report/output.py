@@ -1,0 +1,109 @@
+"""What `mlrun table` and `mlrun stats` print, for each experiment and in each format."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+from rich.console import Console
+
+from mlrun.errors import DataError
+from mlrun.metrics.catalogue import Metric
+from mlrun.report import frames, markup, significance
+from mlrun.report.caveats import caveats
+from mlrun.report.comparison import blockings
+from mlrun.report.display import Table, listed
+from mlrun.report.results import Run
+from mlrun.report.scores import Scores, score_all
+from mlrun.report.selection import GAP_CLOSED, find_name
+from mlrun.report.tables import metric_tables
+from mlrun.report.terminal import print_heading, print_notes, print_tables
+
+
+@dataclass(frozen=True)
+class Section:
+    """One experiment's share of the output. Only the form that the format needs is computed."""
+
+    run: Run
+    tables: Callable[[], list[Table]]
+    frame: Callable[[], pd.DataFrame]
+    notes: list[str]
+
+
+def scored_runs(runs: list[Run], metrics: list[Metric]) -> list[list[Scores]]:
+    """For each experiment that has any of the metrics, those that it has."""
+    if found := [scored for run in runs if (scored := score_all(run, metrics))]:
+        return found
+    needs = {
+        "discovery": ": discovery metrics need hidden labels and a method that discovers",
+        "cleaning": ": cleaning metrics need false labels and a method that cleans them",
+    }.get(metrics[0].family, "")
+    if metrics == [GAP_CLOSED]:
+        needs = ": it needs hidden labels, a method that discovers, and the controls chance and supervised"
+    raise DataError(f"the results have no values of {listed(metric.name for metric in metrics)}{needs}")
+
+
+def means_section(metrics: list[Scores], digits: int | None) -> Section:
+    return Section(
+        metrics[0].run,
+        lambda: [table for scores in metrics for table in metric_tables(scores, digits)],
+        lambda: frames.summary_frame(metrics),
+        caveats(metrics[0].run),
+    )
+
+
+def find_control(name: str, runs: Sequence[Run]) -> str:
+    entries = {entry.label: entry for run in runs for entry in run.methods}
+    label = find_name("method", name, list(entries))
+    if entries[label].control:
+        raise DataError(f"{label} is a yardstick for discovery and enters no test; name a competing method")
+    return label
+
+
+def tests_section(metrics: list[Scores], control: str | None) -> Section:
+    run = metrics[0].run
+    notes = [*significance.limits(metrics), *caveats(run)]
+    if control is None:
+        return Section(run, lambda: _tests(metrics), lambda: frames.friedman_frame(metrics), notes)
+    if not any(scores.methods[j].label == control for scores in metrics for j in scores.ranked):
+        notes.insert(0, f"{control} has no such results in {run.name}, so nothing is tested against it.")
+    return Section(run, lambda: _tests(metrics, control), lambda: frames.control_frame(metrics, control), notes)
+
+
+def emit(sections: list[Section], form: str, named: bool, out: Console, err: Console) -> None:
+    """Print the sections, each under its experiment's name if `named`. Notes never enter CSV or LaTeX data."""
+    if form == "csv":
+        parts = {section.run.name: section.frame() for section in sections}
+        frame = pd.concat(parts, names=["experiment"]).reset_index(level=0, drop=not named)
+        out.file.write(frames.to_csv(frame))
+    for section in sections:
+        name = section.run.name
+        if form == "rich":
+            _print_section(section, named, out)
+        elif form == "markdown":
+            blocks = [f"## {markup.escape_markdown(name)}\n"] * named + [*map(markup.markdown, section.tables())]
+            notes = "".join(f"- {markup.escape_markdown(note)}\n" for note in section.notes)
+            out.file.write("\n".join([*blocks, notes]) + "\n" * bool(notes))
+        else:
+            for table in section.tables() if form == "latex" else ():
+                titled = replace(table, title=f"{name}. {table.title}") if named else table
+                out.file.write(markup.latex(titled) + "\n")
+            print_notes(err, [f"{name}: {note}" if named else note for note in section.notes])
+
+
+def _print_section(section: Section, named: bool, out: Console) -> None:
+    if named:
+        print_heading(out, section.run.name)
+    print_tables(out, section.tables())
+    print_notes(out, section.notes)
+    if named and section.notes:
+        out.print()
+
+
+def _tests(metrics: list[Scores], control: str | None = None) -> list[Table]:
+    tables: list[Table | None] = [*significance.rank_tests(metrics)]
+    if len(metrics) == 1:
+        tested = [each for b in blockings(metrics[0].run) for each in significance.testable(metrics, b)]
+        tables += [significance.nemenyi_table(each) for each in tested if each.rejects]
+    if control is None:
+        tables.append(significance.record_table(metrics))
+    return [table for table in tables if table] + significance.control_tables(metrics, control)

@@ -1,0 +1,106 @@
+"""The tests themselves, on plain arrays in which more is better (Demšar 2006; Nadeau and Bengio 2003)."""
+
+from dataclasses import dataclass
+from functools import cache
+from math import factorial, inf, prod, sqrt
+
+import numpy as np
+from scipy import stats
+
+from mlrun.arrays import Array
+
+ALPHA = 0.05
+DECIMALS = 12  # means that differ only by the order of their sums are ties
+
+
+@dataclass(frozen=True)
+class Friedman:
+    chi2: float
+    chi2_p: float
+    f: float
+    """Iman and Davenport's F_F, which decides."""
+    f_p: float
+    critical_f: float
+
+    @property
+    def rejects(self) -> bool:
+        return self.f_p < ALPHA
+
+
+def rank_rows(gains: Array) -> Array:
+    """Rank 1 for each row's largest value; ties share the mean of their ranks."""
+    return stats.rankdata(-gains.round(DECIMALS), axis=1) if gains.size else gains
+
+
+def friedman(ranks: Array) -> Friedman:
+    """Friedman's test, corrected for ties, on the ranks of blocks x methods."""
+    n, k = ranks.shape
+    centred = ranks - (k + 1) / 2
+    total = float((centred**2).sum())
+    chi2 = (k - 1) * float((centred.sum(axis=0) ** 2).sum()) / total if total else 0.0
+    freedom = (k - 1, (k - 1) * (n - 1))
+    if total and (ranks == ranks[0]).all():
+        # F_F is infinite when all blocks agree, and would give p = 0 from two blocks; the exact p is simple.
+        ties = np.unique(ranks[0], return_counts=True)[1]
+        f, p = inf, (prod(factorial(size) for size in ties) / factorial(k)) ** (n - 1)
+    else:
+        f = (n - 1) * chi2 / (n * (k - 1) - chi2)
+        p = float(stats.f.sf(f, *freedom))
+    return Friedman(chi2, float(stats.chi2.sf(chi2, k - 1)), f, p, float(stats.f.isf(ALPHA, *freedom)))
+
+
+@cache
+def nemenyi_q(k: int) -> float:
+    return float(stats.studentized_range.ppf(1 - ALPHA, k, inf)) / sqrt(2)
+
+
+def critical_difference(k: int, n: int) -> float:
+    return nemenyi_q(k) * _rank_error(k, n)
+
+
+def nemenyi_p(difference: float, k: int, n: int) -> float:
+    """The p-value of a difference between two of k average ranks over n blocks."""
+    return _range_tail(round(abs(difference) / _rank_error(k, n) * sqrt(2), DECIMALS), k)
+
+
+def cliques(average_ranks: Array, cd: float) -> list[list[int]]:
+    """The maximal sets of methods whose ranks all lie within `cd`, best first; a set may hold one."""
+    order = np.argsort(average_ranks, kind="stable").tolist()
+    found: list[list[int]] = []
+    for start, first in enumerate(order):
+        members = [j for j in order[start:] if average_ranks[j] - average_ranks[first] <= cd]
+        if not found or members[-1] != found[-1][-1]:
+            found.append(members)
+    return found
+
+
+def wilcoxon_p(differences: Array) -> float:
+    """The two-sided signed-rank test; blocks with no difference are dropped."""
+    differences = differences.round(DECIMALS)
+    return float(stats.wilcoxon(differences).pvalue) if np.count_nonzero(differences) > 1 else 1.0
+
+
+def holm(p_values: Array) -> Array:
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def corrected_t_p(differences: Array, test_to_train: float) -> Array:
+    """The two-sided paired t-test along the last axis, its variance widened because folds share rows."""
+    n = differences.shape[-1]
+    mean = np.abs(differences.mean(axis=-1)).round(DECIMALS)
+    error = np.sqrt((1 / n + test_to_train) * differences.var(axis=-1, ddof=1))
+    t = np.divide(mean, error, out=np.where(mean > 0, inf, 0.0), where=error > 0)
+    return 2 * stats.t.sf(t, n - 1)
+
+
+def _rank_error(k: int, n: int) -> float:
+    return sqrt(k * (k + 1) / (6 * n))
+
+
+@cache
+def _range_tail(q: float, k: int) -> float:
+    # Each call is a numerical integral, and average ranks take few distinct values.
+    return float(stats.studentized_range.sf(q, k, inf))

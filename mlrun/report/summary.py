@@ -1,0 +1,61 @@
+"""What every run leaves behind: `tables/` in its folder, and a summary on the terminal."""
+
+from pathlib import Path
+
+from rich.console import Console
+
+from mlrun.metrics.catalogue import METRIC_COLUMNS
+from mlrun.report import frames
+from mlrun.report.caveats import caveats
+from mlrun.report.display import Table
+from mlrun.report.results import Run, load_run
+from mlrun.report.scores import Scores, score_all
+from mlrun.report.selection import GAP_CLOSED, RANKING, choose_metrics
+from mlrun.report.significance import friedman_table, limits, record_table, testable
+from mlrun.report.tables import metric_tables, setting_tables
+from mlrun.report.terminal import print_notes, print_tables
+
+FEW_SETTINGS = 4  # up to here each setting gets a table of all five metrics
+
+
+def write_tables(folder: Path) -> None:
+    """Write the means, average ranks and tests, under both conventions, and the caveats that go with them."""
+    run = load_run(Path(folder))
+    metrics = score_all(run, choose_metrics([*METRIC_COLUMNS, GAP_CLOSED.name]))
+    ranking = [scores for scores in metrics if scores.metric.family == "ranking"]
+    texts = {
+        "summary.csv": frames.to_csv(frames.summary_frame(metrics)),
+        "ranks.csv": frames.to_csv(frames.rank_frame(ranking)),
+        "friedman.csv": frames.to_csv(frames.friedman_frame(ranking)),
+        "nemenyi.csv": frames.to_csv(frames.nemenyi_frame(ranking)),
+        "notes.txt": "".join(f"{note}\n" for note in [*caveats(run), *limits(ranking)]),
+    }
+    (run.folder / "tables").mkdir(exist_ok=True)
+    for name, text in texts.items():
+        (run.folder / "tables" / name).write_text(text, encoding="utf-8", newline="\n")
+
+
+def print_summary(folder: Path, console: Console) -> None:
+    run = load_run(Path(folder))
+    ranking = score_all(run, choose_metrics(RANKING))
+    tables = _means(run, ranking)
+    if tested := testable(ranking, "dataset"):
+        tables.append(friedman_table(tested))
+    elif record := record_table(ranking):
+        tables.append(record)
+    print_tables(console, tables)
+    if len(run.cells):
+        print_notes(console, ["* marks the best mean. ↑ higher is better, ↓ lower is better."], "dim")
+    print_notes(console, [*limits(ranking), *caveats(run)])
+
+
+def _means(run: Run, ranking: list[Scores]) -> list[Table]:
+    def scored(*names: str) -> list[Scores]:
+        return score_all(run, choose_metrics(names))
+
+    if len(run.settings) > FEW_SETTINGS:
+        discovery = scored("gap_closed") or scored("matched_ap")
+        headline = [*scored("average_precision"), *discovery, *scored("cleaning_ap")]
+        return [table for scores in headline for table in metric_tables(scores)]
+    families = [ranking, scored("matched_ap", "matched_f1", "f_u", "lm_u", "gap_closed"), scored("cleaning")]
+    return [table for family in families for table in setting_tables(family)]
