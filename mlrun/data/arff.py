@@ -7,7 +7,7 @@ from mlrun.data.arff_rows import RowReader
 from mlrun.data.assemble import assemble, target_from_columns
 from mlrun.data.dataset import Dataset, stack_rows
 from mlrun.data.frame import Column, Frame
-from mlrun.data.labels import choose_labels, labels_by_count, labels_from_xml
+from mlrun.data.labels import choose_labels, labels_by_count, labels_from_xml, xml_beside
 from mlrun.data.options import Options
 from mlrun.data.source import Source, decode, family
 from mlrun.data.wording import listing, quoted
@@ -20,11 +20,11 @@ def read_arff(parts: list[Source], options: Options) -> Dataset:
     options.allow_only("an ARFF file", "labels", "text", "id", "ignore", "encoding")
     frame, relation = read_arff_frame(parts)
     if options.labels is not None:
-        columns, origin = choose_labels(frame, options.labels)
-    elif xml := _xml_beside(parts[0]):
-        columns, origin = labels_from_xml(frame, xml)
+        columns, origin = choose_labels(frame.name, frame.names, options.labels)
+    elif xml := xml_beside(parts[0]):
+        columns, origin = labels_from_xml(frame.name, frame.names, xml)
     elif count := _MEKA_COUNT.search(relation):
-        columns, origin = labels_by_count(frame, int(count[1]), "MEKA's -C")
+        columns, origin = labels_by_count(frame.name, frame.names, int(count[1]), "MEKA's -C")
         if "weka.filters" in relation:
             frame.notices.append(
                 f"A Weka filter has rewritten this file, so its -C {count[1]} may be out of date. The labels "
@@ -65,9 +65,7 @@ def read_arff_frame(parts: list[Source]) -> tuple[Frame, str]:
         return f"{parts[part].name} line {line_numbers[part][offset]}"
 
     train_rows = first if len(parts) > 1 else None
-    return Frame(parts[0].name, reader.columns, stack_rows(blocks), locate, train_rows, notices), headers[
-        0
-    ].relation
+    return Frame(parts[0].name, reader.columns, stack_rows(blocks), locate, train_rows, notices), headers[0].relation
 
 
 def _check_agreement(train: str, train_header: Header, test: str, test_header: Header) -> None:
@@ -76,19 +74,8 @@ def _check_agreement(train: str, train_header: Header, test: str, test_header: H
         if ours != theirs:
             raise DataError(f"{disagree} attribute {number} is {_describe(ours)} and {_describe(theirs)}.")
     if len(train_header.columns) != len(test_header.columns):
-        raise DataError(
-            f"{disagree} they have {len(train_header.columns)} and {len(test_header.columns)} attributes."
-        )
+        raise DataError(f"{disagree} they have {len(train_header.columns)} and {len(test_header.columns)} attributes.")
 
 
 def _describe(column: Column) -> str:
     return f"{quoted(column.name)} ({listing(column.levels) or column.kind})"
-
-
-def _xml_beside(source: Source) -> Source | None:
-    by_case = {name.lower(): name for name in source.xml_files}
-    stems = [source.stem, family(source.stem), re.sub(r"[-_](sparse|dense)$", "", family(source.stem))]
-    found = [by_case[name] for stem in stems if (name := f"{stem.lower()}.xml") in by_case]
-    if source.archived and len(by_case) == 1:
-        found += source.xml_files
-    return Source(found[0], source.xml_files[found[0]]()) if found else None

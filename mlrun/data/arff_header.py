@@ -67,9 +67,7 @@ def read_header(name: str, lines: list[str]) -> Header:
                 limits.WIDTH.check(len(columns), f"The width of {name}")
                 return Header(relation, list(columns.values()), number)
             if keyword != "@attribute":
-                raise DataError(
-                    f"{where} starts with {quoted(words[0])}, not @relation, @attribute or @data."
-                )
+                raise DataError(f"{where} starts with {quoted(words[0])}, not @relation, @attribute or @data.")
             column = _read_attribute([word for word in words[1:] if not word.startswith("%")], where)
         if column.name in columns:
             raise DataError(f"{where}: attribute {column.name} is declared twice. Rename one of them.")

@@ -7,6 +7,7 @@ which defines what is legal and names what is not.
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -15,11 +16,9 @@ from mlrun.arrays import Array, Matrix
 from mlrun.data.arff_header import PUNCTUATION, tokenize, unquote
 from mlrun.data.dataset import as_features
 from mlrun.data.frame import Column
-from mlrun.data.numbers import parse_bulk, parse_finite, parse_number, rows_from_pairs
+from mlrun.data.numbers import blocks, parse_bulk, parse_finite, parse_number, rows_from_pairs
 from mlrun.data.wording import listing, plural, quoted
 from mlrun.errors import DataError
-
-_BLOCK_CHARACTERS = 2**18
 
 
 class RowReader:
@@ -49,13 +48,11 @@ class RowReader:
 
     def read(self, name: str, rows: list[str], numbers: list[int]) -> Iterator[Matrix]:
         """Yield blocks of values for stripped, non-empty lines and their line numbers."""
-        ends = np.cumsum([len(row) for row in rows]) // _BLOCK_CHARACTERS
-        cuts = [0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(rows)]
-        for start, stop in zip(cuts, cuts[1:], strict=False):
-            block = self._read_in_bulk(rows[start:stop]) if self._bulk else None
+        for part in blocks(rows):
+            block = self._read_in_bulk(rows[part]) if self._bulk else None
             if block is None:
-                places = [f"{name} line {number}" for number in numbers[start:stop]]
-                block = self._read_by_token(rows[start:stop], places)
+                places = [f"{name} line {number}" for number in numbers[part]]
+                block = self._read_by_token(rows[part], places)
             yield as_features(block)
 
     def _read_in_bulk(self, rows: list[str]) -> Matrix | None:
@@ -106,9 +103,7 @@ class RowReader:
         starts = [0]
         for row, where in zip(rows, places, strict=True):
             tokens = self._without_weight(tokenize(row, where))
-            cells = (
-                self._sparse_cells(tokens, where) if tokens[0] == "{" else self._dense_cells(tokens, where)
-            )
+            cells = self._sparse_cells(tokens, where) if tokens[0] == "{" else self._dense_cells(tokens, where)
             indices += cells
             values += [self._value(index, token, where) for index, token in cells.items()]
             starts.append(len(values))
@@ -184,5 +179,5 @@ def _not_binary(values: Array) -> Array:
 
 
 def _refuse_empty_field(tokens: list[str], where: str) -> None:
-    if tokens[:1] == [","] or (",", ",") in zip(tokens, tokens[1:], strict=False):
+    if tokens[:1] == [","] or (",", ",") in pairwise(tokens):
         raise DataError(f"{where} has an empty field. Write ? for a missing value.")

@@ -1,10 +1,13 @@
-"""The benchmark datasets: their published sizes, files and credits. Light enough for `--help` to import."""
+"""The benchmark datasets: their published sizes, files and credits."""
 
 import csv
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
 from itertools import groupby
+
+from mlrun.data.wording import quoted, suggestion
+from mlrun.errors import DataError
 
 SYNTHETIC = "synthetic"
 
@@ -54,6 +57,19 @@ def entries() -> dict[str, Entry]:
 def find_entry(name: str) -> Entry | None:
     """Look a name up, whatever its letter case and its choice of - or _."""
     return {_loosely(known): entry for known, entry in entries().items()}.get(_loosely(name))
+
+
+def select_entries(names: list[str]) -> list[Entry]:
+    """The datasets that names, groups or the word "all" stand for."""
+    chosen: list[Entry] = []
+    for name in names:
+        entry = find_entry(name)
+        found = [entry] if entry else [each for each in entries().values() if name in ("all", each.group)]
+        if not found:
+            hint = suggestion(name, entries()) or " `mlrun datasets list` shows the names."
+            raise DataError(f"The catalogue has no dataset {quoted(name)}.{hint}")
+        chosen += found
+    return list(dict.fromkeys(chosen))
 
 
 def _loosely(name: str) -> str:

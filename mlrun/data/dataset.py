@@ -74,9 +74,7 @@ class Dataset:
         rows, features = self.X.shape
         text = " and text" if self.texts is not None else ""
         mark = ", synthetic" if self.synthetic else ""
-        return (
-            f"Dataset({self.name!r}: {rows} rows, {features} features{text}, {self.Y.shape[1]} labels{mark})"
-        )
+        return f"Dataset({self.name!r}: {rows} rows, {features} features{text}, {self.Y.shape[1]} labels{mark})"
 
 
 def as_features(values: Matrix) -> Matrix:

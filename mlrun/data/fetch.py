@@ -7,7 +7,6 @@ import os
 import socket
 import time
 import uuid
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -57,7 +56,7 @@ def obtain(file: File, *, public: bool = True) -> bytes:
     """A file's checked content. A copy is kept in the data folder, if that can be written."""
     home = data_folder() / file.name
     reasons = []
-    for place in _places(file, home, public):
+    for place in filter(None, [home, mirror_place(file), file.url if public and not _offline() else None]):
         try:
             data = _checked(_read(place), file) if isinstance(place, Path) else _download(place, file)
         except _Refused as refusal:
@@ -76,17 +75,14 @@ def _offline() -> bool:
     return os.environ.get("MLRUN_OFFLINE", "").lower() not in ("", "0", "false", "no")
 
 
-def _places(file: File, home: Path, public: bool) -> Iterator[Path | str]:
-    yield home
+def mirror_place(file: File) -> Path | str | None:
+    """The file's path or URL in the mirror, if there is one."""
     mirror = os.environ.get("MLRUN_MIRROR", "")
     if mirror.lower().startswith(("http://", "https://")):
-        yield f"{mirror.rstrip('/')}/{quote(file.name)}"
-    elif mirror.lower().startswith("file:"):
-        yield Path(url2pathname(urlsplit(mirror).path)) / file.name
-    elif mirror:
-        yield Path(mirror).expanduser() / file.name
-    if public and not _offline():
-        yield file.url
+        return f"{mirror.rstrip('/')}/{quote(file.name)}"
+    if mirror.lower().startswith("file:"):
+        mirror = url2pathname(urlsplit(mirror).path)
+    return Path(mirror).expanduser() / file.name if mirror else None
 
 
 def _without_password(place: Path | str) -> str:
@@ -144,9 +140,7 @@ def _explain(error: BaseException) -> _Refused:
     kinds = {type(cause).__name__ for cause in causes}
     if isinstance(causes[-1], socket.gaierror):
         return _Refused("the host's name does not resolve; is there a network?")
-    if kinds & {"NewConnectionError", "ConnectTimeout", "ProxyError", "SSLError"} or isinstance(
-        error, ValueError
-    ):
+    if kinds & {"NewConnectionError", "ConnectTimeout", "ProxyError", "SSLError"} or isinstance(error, ValueError):
         return _Refused(f"cannot connect ({causes[-1]})")
     return _Refused(f"the transfer broke off ({causes[-1]})", transient=True)
 

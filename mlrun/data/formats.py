@@ -3,10 +3,14 @@
 import re
 from typing import Literal
 
+from mlrun.data.arff import read_arff
 from mlrun.data.dataset import Dataset
+from mlrun.data.libsvm import read_libsvm
+from mlrun.data.matlab import read_matlab
 from mlrun.data.options import Options
 from mlrun.data.pooling import pool
-from mlrun.data.source import Source
+from mlrun.data.source import Source, transcode
+from mlrun.data.tables import read_table
 from mlrun.errors import DataError
 
 Format = Literal["ARFF", "MATLAB", "R", "LIBSVM", "CSV"]
@@ -22,6 +26,7 @@ _BY_SUFFIX: dict[str, Format] = {
     ".csv": "CSV",
     ".tsv": "CSV",
 }
+_TEXT_READERS = {"ARFF": read_arff, "LIBSVM": read_libsvm, "CSV": read_table}
 _NOT_DATA = {
     rb"\xd0\xcf\x11\xe0": "an Excel workbook. Save its sheet as CSV and give that file",
     rb"\s*(<!doctype html|<html)": "a web page. Download the raw file instead",
@@ -30,9 +35,7 @@ _NOT_DATA = {
     rb"Rar!|7z\xbc\xaf|(?s:.{257})ustar": "a RAR, 7z or tar archive. Unpack it first",
     rb"PAR1|\x93NUMPY|\x80[\x02-\x05]": "a Parquet, NumPy or pickle file. Save the data as CSV or .mat",
 }
-_LIBSVM_ROW = re.compile(
-    rb"^[^\s:]*( *, *\d+)*[ \t]+(qid:\d+ +)?\d+:[-+.\deE]+([ \t]+\d+:|[ \t]*(#.*)?\r?$)", re.M
-)
+_LIBSVM_ROW = re.compile(rb"^[^\s:]*( *, *\d+)*[ \t]+(qid:\d+ +)?\d+:[-+.\deE]+([ \t]+\d+:|[ \t]*(#.*)?\r?$)", re.M)
 
 
 def detect_format(source: Source) -> Format:
@@ -54,19 +57,16 @@ def detect_format(source: Source) -> Format:
 
 
 def read_sources(parts: list[Source], options: Options) -> Dataset:
-    """Read one file, or a train and a test file. Readers are imported on demand: some are slow to load."""
+    """Read one file, or a train and a test file."""
     kind, *others = map(detect_format, parts)
     if others and others != [kind]:
-        raise DataError(
-            f"{parts[0].name} is {kind} and {parts[1].name} is {others[0]}; use one format for both."
-        )
-    if kind == "ARFF":
-        from mlrun.data.arff import read_arff
-
-        return read_arff(parts, options)
+        raise DataError(f"{parts[0].name} is {kind} and {parts[1].name} is {others[0]}; use one format for both.")
+    if kind in _TEXT_READERS:
+        return _TEXT_READERS[kind]([transcode(source, options.encoding) for source in parts], options)
     if kind == "MATLAB":
-        from mlrun.data.matlab import read_matlab as read
+        datasets = [read_matlab(source, options) for source in parts]
     else:
-        from mlrun.data.mldr import read_mldr as read
-    datasets = [read(source, options) for source in parts]
+        from mlrun.data.mldr import read_mldr  # rdata takes a second to import
+
+        datasets = [read_mldr(source, options) for source in parts]
     return pool(*datasets) if others else datasets[0]

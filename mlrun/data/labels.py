@@ -15,29 +15,31 @@ from mlrun.data import limits
 from mlrun.data.dataset import LABEL_DTYPE
 from mlrun.data.frame import Frame, look_up, truth
 from mlrun.data.options import Labels, Names
-from mlrun.data.source import Source, decode, read_file
+from mlrun.data.source import Source, decode, family, read_file
 from mlrun.data.wording import listing, plural, quoted, suggestion
 from mlrun.errors import DataError
 
+THREE_VALUES = "holds -1, 0 and +1, so 0 could mean absent or unknown. Use two values, and ? or NaN for unknown."
 
-def choose_labels(frame: Frame, labels: Labels) -> tuple[list[int], str]:
+
+def choose_labels(file: str, names: list[str], labels: Labels) -> tuple[list[int], str]:
     """The columns that the `labels` option means, in the file's order, and a phrase that says so."""
     if isinstance(labels, str) and re.fullmatch(r"[-+]?[0-9]{1,9}", labels.strip()):
         labels = int(labels)
     if isinstance(labels, int | np.integer) and not isinstance(labels, bool):
-        return labels_by_count(frame, int(labels), "labels")
+        return labels_by_count(file, names, int(labels), "labels")
     if isinstance(labels, os.PathLike) or (isinstance(labels, str) and labels.lower().endswith(".xml")):
-        return labels_from_xml(frame, Source(Path(labels).name, read_file(Path(labels))))
+        return labels_from_xml(file, names, Source(Path(labels).name, read_file(Path(labels))))
     if not isinstance(labels, Sequence | np.ndarray) or not len(labels):
         raise DataError(f"labels is {labels!r}. Give an XML file, a signed count, a pattern or column names.")
-    return sorted(find_columns(frame.name, frame.names, labels, "labels")), "the columns named by `labels`"
+    return sorted(find_columns(file, names, labels, "labels")), "the columns named by `labels`"
 
 
-def labels_by_count(frame: Frame, count: int, given_by: str) -> tuple[list[int], str]:
-    width = len(frame.columns)
+def labels_by_count(file: str, names: list[str], count: int, given_by: str) -> tuple[list[int], str]:
+    width = len(names)
     if not 0 < abs(count) < width:
         raise DataError(
-            f"{frame.name}: {given_by} asks for {plural(abs(count), 'label')} of {plural(width, 'column')}. "
+            f"{file}: {given_by} asks for {plural(abs(count), 'label')} of {plural(width, 'column')}. "
             "There must be at least one label and one other column; n is the first n and -n the last n."
         )
     chosen = range(count) if count > 0 else range(width + count, width)
@@ -45,7 +47,7 @@ def labels_by_count(frame: Frame, count: int, given_by: str) -> tuple[list[int],
     return list(chosen), f"the {end} {plural(abs(count), 'column')} ({given_by} {count})"
 
 
-def labels_from_xml(frame: Frame, xml: Source) -> tuple[list[int], str]:
+def labels_from_xml(file: str, names: list[str], xml: Source) -> tuple[list[int], str]:
     """The labels of a MULAN file, at every level of its hierarchy."""
     try:
         # Decoding first forgives an editor that saved the file in another encoding than it declares.
@@ -55,18 +57,27 @@ def labels_from_xml(frame: Frame, xml: Source) -> tuple[list[int], str]:
         raise DataError(f"{xml.name} declares XML entities, which a label file may not do.") from error
     except ParseError as error:
         raise DataError(f"{xml.name} is not valid XML: {error}") from error
-    names = [node.get("name") for node in nodes if node.tag.rpartition("}")[2] == "label"]
-    if not names or None in names:
+    declared = [node.get("name") for node in nodes if node.tag.rpartition("}")[2] == "label"]
+    if not declared or None in declared:
         raise DataError(f'{xml.name} is not a MULAN label file, with a <label name="..."> for each label.')
-    position = {name: index for index, name in enumerate(frame.names)}
+    position = {name: index for index, name in enumerate(names)}
     # Some label files copy a name from the ARFF header with its quotes and escapes.
-    names = [name if name in position else re.sub(r"\\(.)", r"\1", name).strip("'\" ") for name in names]
-    if absent := [name for name in names if name not in position]:
+    declared = [name if name in position else re.sub(r"\\(.)", r"\1", name).strip("'\" ") for name in declared]
+    if absent := [name for name in declared if name not in position]:
         raise DataError(
-            f"{xml.name} names labels that {frame.name} does not have: {listing(absent)}."
-            f"{suggestion(absent[0], position)}"
+            f"{xml.name} names labels that {file} does not have: {listing(absent)}.{suggestion(absent[0], position)}"
         )
-    return sorted({position[name] for name in names}), f"the columns named in {xml.name}"
+    return sorted({position[name] for name in declared}), f"the columns named in {xml.name}"
+
+
+def xml_beside(source: Source) -> Source | None:
+    """The MULAN file for `x.arff`, `x-train.arff` or `x-sparse.arff`; in a zip, also its only XML file."""
+    by_case = {name.lower(): name for name in source.xml_files}
+    stems = [source.stem, family(source.stem), re.sub(r"[-_](sparse|dense)$", "", family(source.stem))]
+    found = [by_case[name] for stem in stems if (name := f"{stem.lower()}.xml") in by_case]
+    if source.archived and len(by_case) == 1:
+        found += source.xml_files
+    return Source(found[0], source.xml_files[found[0]]()) if found else None
 
 
 def find_columns(file: str, names: list[str], wanted: Names, option: str) -> list[int]:
@@ -129,11 +140,6 @@ def _label_values(frame: Frame, index: int) -> Array:
             "that the label is present. Write them as 0/1, -1/+1, no/yes or false/true."
         )
     return look_up(values, meanings)
-
-
-THREE_VALUES = (
-    "holds -1, 0 and +1, so 0 could mean absent or unknown. Use two values, and ? or NaN for unknown."
-)
 
 
 def not_label_values(values: Array) -> Array:

@@ -117,9 +117,7 @@ def _finish(data: Dataset, name: str) -> Dataset:
     """Name the dataset, and say what is missing from it whatever its format."""
     notices = list(data.notices)
     if missing := int(np.isnan(data.X.data if sparse.issparse(data.X) else data.X).sum()):
-        notices.append(
-            f"{plural(missing, 'missing feature value')} will be filled in from each training fold."
-        )
+        notices.append(f"{plural(missing, 'missing feature value')} will be filled in from each training fold.")
     if data.known is not None:
         unknown = plural(int((~data.known).sum()), "unknown label value")
         notices.append(f"{unknown} will count as absent in training and will not be scored.")

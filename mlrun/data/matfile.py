@@ -16,9 +16,7 @@ from mlrun.data.source import Source
 from mlrun.errors import DataError
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
-_NUMERIC = {"double", "single", "logical", "sparse"} | {
-    f"{u}int{b}" for u in ("", "u") for b in (8, 16, 32, 64)
-}
+_NUMERIC = {"double", "single", "logical", "sparse"} | {f"{u}int{b}" for u in ("", "u") for b in (8, 16, 32, 64)}
 
 
 def read_matrices(source: Source, wanted: set[str]) -> tuple[dict[str, Matrix], list[str]]:
@@ -91,12 +89,7 @@ def _read_hdf5(source: Source, wanted: set[str]) -> tuple[dict[str, Matrix], lis
             raise _not_a_matrix(source, name)
         node = group[key]
         if isinstance(node, h5py.Dataset):
-            if (
-                node.external
-                or node.is_virtual
-                or node.dtype.kind not in "biuf"
-                or "MATLAB_empty" in node.attrs
-            ):
+            if node.external or node.is_virtual or node.dtype.kind not in "biuf" or "MATLAB_empty" in node.attrs:
                 raise _not_a_matrix(source, name)
             limits.BYTES.check(node.size * node.dtype.itemsize, f"Variable {name} of {source.name}")
         return node
@@ -108,9 +101,7 @@ def _read_hdf5(source: Source, wanted: set[str]) -> tuple[dict[str, Matrix], lis
             return np.asarray(node).T  # MATLAB stores columns first
         if "MATLAB_sparse" not in node.attrs:
             raise _not_a_matrix(source, name)
-        data, rows, starts = (
-            stored(node, key, name)[()] if key in node else [] for key in ("data", "ir", "jc")
-        )
+        data, rows, starts = (stored(node, key, name)[()] if key in node else [] for key in ("data", "ir", "jc"))
         shape = (int(node.attrs["MATLAB_sparse"]), len(starts) - 1)
         _check_shape(source, name, shape, dense=False)
         return sparse.csc_array((data, np.asarray(rows, np.int64), np.asarray(starts, np.int64)), shape=shape)

@@ -37,9 +37,7 @@ def read_matlab(source: Source, options: Options) -> Dataset:
     by_case = {name.lower(): name for name in matrices}
     parts = {}
     for part in ("", "train", "test"):
-        found = {
-            role: [by_case[name] for name in _spellings(role, part) if name in by_case] for role in _ROLES
-        }
+        found = {role: [by_case[name] for name in _spellings(role, part) if name in by_case] for role in _ROLES}
         if found["features"] and found["labels"]:
             parts[part] = {role: spelled[0] for role, spelled in found.items() if spelled}
     if not parts:
@@ -54,9 +52,7 @@ def read_matlab(source: Source, options: Options) -> Dataset:
     datasets = [_read_part(source.name, matrices, part, by_rows) for part in used]
     data = datasets[0] if len(datasets) == 1 else pool(*datasets)
     if stray := [name for name in names if not any(name in part.values() for part in used)]:
-        data = replace(
-            data, notices=(*data.notices, f"Ignored {plural(len(stray), 'variable')}: {listing(stray)}.")
-        )
+        data = replace(data, notices=(*data.notices, f"Ignored {plural(len(stray), 'variable')}: {listing(stray)}."))
     return replace(data, label_origin="the variable " + " and ".join(part["labels"] for part in used))
 
 

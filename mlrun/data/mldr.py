@@ -25,13 +25,11 @@ def read_mldr(source: Source, options: Options) -> Dataset:
     options.allow_only("an R file", "labels", "text", "id", "ignore")
     frame, label_columns = read_r_frame(source)
     if options.labels is not None:
-        label_columns, origin = choose_labels(frame, options.labels)
+        label_columns, origin = choose_labels(frame.name, frame.names, options.labels)
     elif label_columns:
         origin = "the columns in mldr's labels$index"
     else:
-        raise DataError(
-            f"{source.name} holds a plain data frame. Say which columns are labels with `labels`."
-        )
+        raise DataError(f"{source.name} holds a plain data frame. Say which columns are labels with `labels`.")
     return assemble(frame, target_from_columns(frame, label_columns, origin), options)
 
 
@@ -42,9 +40,7 @@ def read_r_frame(source: Source) -> tuple[Frame, list[int]]:
     except DataError:
         raise
     except Exception as error:  # rdata reports damage with whatever exception it happens to cause
-        raise DataError(
-            f"Cannot read {source.name}: the R data is damaged or unsupported ({error})."
-        ) from error
+        raise DataError(f"Cannot read {source.name}: the R data is damaged or unsupported ({error}).") from error
 
 
 def _read(source: Source) -> tuple[Frame, list[int]]:
@@ -52,9 +48,7 @@ def _read(source: Source) -> tuple[Frame, list[int]]:
     found = [name for name, node in objects.items() if {"dataset", "labels"} <= rfile.members(node).keys()]
     found = found or [name for name, node in objects.items() if "row.names" in rfile.attributes(node)]
     if len(found) != 1:
-        raise DataError(
-            f"{source.name} must hold one mldr object or data frame; it has {listing(list(objects))}."
-        )
+        raise DataError(f"{source.name} must hold one mldr object or data frame; it has {listing(list(objects))}.")
     node = objects[found[0]]
     mldr = {} if "row.names" in rfile.attributes(node) else rfile.members(node)
     table = mldr.get("dataset", node)
@@ -102,9 +96,7 @@ def _read_column(file: str, name: str, node: RObject, declared: str) -> tuple[Co
     if declared.startswith("{"):
         order = {level: code for code, level in enumerate(read_levels(tokenize(declared, where), where))}
         if set(levels) <= {*order, "?"}:
-            return Column(name, "nominal", tuple(order)), look_up(
-                codes, [order.get(level) for level in levels]
-            )
+            return Column(name, "nominal", tuple(order)), look_up(codes, [order.get(level) for level in levels])
     factor = node.info.type != RObjectType.STR
     as_numbers = [np.nan if level == "?" else parse_number(level) for level in levels]
     if None not in as_numbers and (not factor or declared.lower() in ("numeric", "real", "integer")):
@@ -114,7 +106,5 @@ def _read_column(file: str, name: str, node: RObject, declared: str) -> tuple[Co
 
 def _finite(values: Array, where: str) -> Array:
     if np.isinf(values).any():
-        raise DataError(
-            f"{where} is infinite in row {np.isinf(values).argmax() + 1}. Write NA if it is missing."
-        )
+        raise DataError(f"{where} is infinite in row {np.isinf(values).argmax() + 1}. Write NA if it is missing.")
     return values

@@ -1,6 +1,7 @@
 """Numbers from text: one at a time, and in bulk."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -8,6 +9,7 @@ from scipy import sparse
 from mlrun.arrays import Array, Matrix
 
 _NUMBER_CHARACTERS = b"0123456789.eE+-?"
+_BLOCK_CHARACTERS = 2**18
 
 
 def parse_number(text: str) -> float | None:
@@ -23,13 +25,20 @@ def parse_finite(text: str) -> float | None:
     return number if number is not None and math.isfinite(number) else None
 
 
+def blocks(rows: list[str]) -> list[slice]:
+    """Runs of rows that are small enough for their scratch arrays to stay in the processor's cache."""
+    ends = np.cumsum([len(row) for row in rows]) // _BLOCK_CHARACTERS
+    cuts = [0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(rows)]
+    return [slice(start, stop) for start, stop in pairwise(cuts)]
+
+
 def parse_bulk(text: str, separators: str, repeats: int) -> Array | None:
     """Parse `repeats` groups of finite numbers or ?, each number followed by the next of `separators`.
 
     Returns None for anything else, and leaves it to a slower reader that can name the fault.
     """
     data = text.encode()
-    if data.translate(None, _NUMBER_CHARACTERS) != separators.encode() * repeats:
+    if not repeats or data.translate(None, _NUMBER_CHARACTERS) != separators.encode() * repeats:
         return None
     count = len(separators) * repeats
     if len(data) == 2 * count:

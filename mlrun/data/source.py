@@ -9,7 +9,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -167,6 +167,18 @@ def _choose_members(name: str, members: list[str]) -> list[str]:
     raise DataError(f"{name} holds several data files: {listing(files)}. Name one, as in {name}/{files[0]}")
 
 
+def transcode(source: Source, encoding: str | None) -> Source:
+    """The file in UTF-8, given the encoding that the user says it has."""
+    if encoding is None:
+        return source
+    try:
+        return replace(source, data=source.data.decode(encoding).encode())
+    except LookupError as error:
+        raise DataError(f"There is no encoding named {encoding!r}. Examples: cp1251, gbk, shift_jis.") from error
+    except ValueError as error:
+        raise DataError(f"{source.name} is not in the encoding {encoding}: {error}") from error
+
+
 def decode(source: Source, notices: list[str]) -> str:
     """The file as text with Unix line ends."""
     text = _decode(source, notices).lstrip("\ufeff").rstrip("\x1a")  # DOS tools end a file with Ctrl-Z
@@ -188,7 +200,7 @@ def _decode(source: Source, notices: list[str]) -> str:
     except UnicodeDecodeError as error:
         if wide:
             raise DataError(f"{source.name} starts as {wide.upper()} text but is damaged.") from error
-    notices.append(f"{source.name} is not UTF-8, so it was read as Windows-1252.")
+    notices.append(f"{source.name} is not UTF-8, so it was read as Windows-1252; `encoding` names another.")
     return decode_leniently(data)
 
 

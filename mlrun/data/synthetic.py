@@ -8,7 +8,7 @@ from mlrun.data.catalogue import SYNTHETIC
 from mlrun.data.dataset import LABEL_DTYPE, Dataset, as_features
 from mlrun.errors import DataError
 
-# Topics that stand a multiple of _THEMES apart share a theme: kitchen, garden, house, travel, computers, pastimes.
+# Every sixth topic has the same theme: kitchen, garden, house, travel, computers or pastimes.
 _THEMES = 6
 _TOPICS = {
     "baking": "oven flour dough yeast bread knead crust loaf",
@@ -49,14 +49,13 @@ _BACKGROUND = """
     difference notice happen enough water light cold hot clean dry open close minute morning night price
     quality size type brand friend family read online guide step result issue fix avoid choose compare plan
     prefer remove replace add wait stop move turn cover hold test learn beginner mistake option method tip
-    rule space weight colour noise power speed outside inside summer winter quick slow heavy strong loose tight smell
-""".split()  # fmt: skip
+    rule space weight colour noise power speed outside inside summer winter quick slow heavy
+    strong loose tight smell
+"""
 _WORDS_PER_TOPIC = 8
 
 
-def make_synthetic(
-    n_rows: int = 1200, n_features: int = 360, n_labels: int = 30, *, random_state: int = 0
-) -> Dataset:
+def make_synthetic(n_rows: int = 1200, n_features: int = 360, n_labels: int = 30, *, random_state: int = 0) -> Dataset:
     """Word counts of generated questions, each about one to four topics.
 
     Each topic has words of its own and borrows some from its theme. More than half of a question is
@@ -123,4 +122,4 @@ def _names(n_features: int, n_labels: int, own: int) -> tuple[list[str], list[st
     for label in labels:
         words += _TOPICS.get(label, "").split()[:own] or [f"{label}_{index + 1}" for index in range(own)]
     numbered = (f"word{index + 1}" for index in range(n_features))
-    return labels, [*words, *_BACKGROUND, *numbered][:n_features]
+    return labels, [*words, *_BACKGROUND.split(), *numbered][:n_features]

@@ -1,0 +1,102 @@
+"""`mlrun datasets`: the catalogue, and what mlrun makes of any data file."""
+
+from typing import Annotated
+
+import typer
+
+from mlrun.errors import DataError, UnavailableError
+
+app = typer.Typer(help="List and fetch the benchmark datasets, or inspect any data file.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_datasets() -> None:
+    """List the catalogue, with published sizes and where each dataset would come from."""
+    from rich import box
+    from rich.table import Table
+
+    from mlrun.cli.console import notice, out
+    from mlrun.data.catalogue import entries
+    from mlrun.data.fetch import data_folder
+    from mlrun.data.summary import availability
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in ("name", "group", "rows", "features", "labels", "cardinality", "where"):
+        table.add_column(heading, justify="left" if heading in ("name", "group", "where") else "right")
+    for entry in entries().values():
+        sizes = (entry.rows, entry.features, entry.labels, f"{entry.cardinality:.3f}")
+        table.add_row(entry.name, entry.group, *map(str, sizes), availability(entry))
+    out.print(table)
+    notice(f"The data folder is {data_folder()}")
+
+
+@app.command()
+def fetch(
+    names: Annotated[
+        list[str] | None, typer.Argument(help="Datasets, or groups: mcul, classic, partial or all.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Fetch the whole catalogue.")] = False,
+) -> None:
+    """Download, check and parse catalogue datasets, so that later runs need no network."""
+    from mlrun.cli.console import notice, out
+    from mlrun.data import load_dataset
+    from mlrun.data.catalogue import select_entries
+
+    if not names and not everything:
+        raise DataError("Name the datasets to fetch, or pass --all. `mlrun datasets list` shows them.")
+    failed = []
+    for entry in select_entries([*(names or []), *(["all"] if everything else [])]):
+        try:
+            data = load_dataset(entry.name)
+        except UnavailableError as error:
+            failed.append(entry.name)
+            notice(str(error))
+        else:
+            out.print(f"{entry.name}: ready, {len(data.Y):,} rows")
+    if failed:
+        notice(f"Not fetched: {', '.join(failed)}")
+        raise typer.Exit(1)
+
+
+@app.command()
+def info(
+    data: Annotated[str, typer.Argument(help="A catalogue name or a data file.")],
+    labels: Annotated[
+        str | None, typer.Option(help="An XML file, a count (-6: the last six), a pattern, or names.")
+    ] = None,
+    test: Annotated[str | None, typer.Option(help="The test file of a train and test pair.")] = None,
+    text: Annotated[str | None, typer.Option(help="The columns of free text.")] = None,
+    tags: Annotated[str | None, typer.Option(help="The column that lists each row's tags.")] = None,
+    id: Annotated[str | None, typer.Option(help="The column that identifies rows.")] = None,
+    ignore: Annotated[str | None, typer.Option(help="Columns to leave out.")] = None,
+    separator: Annotated[str | None, typer.Option(help="What separates a table's columns.")] = None,
+    tag_separator: Annotated[str | None, typer.Option(help="What separates the tags in a cell.")] = None,
+    decimal: Annotated[str | None, typer.Option(help="A table's decimal mark.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="The encoding of a text file.")] = None,
+) -> None:
+    """Show what was understood: sizes, where the labels are, and what was dropped or is missing."""
+    from rich.table import Table
+
+    from mlrun.cli.console import out
+    from mlrun.data import load_dataset
+    from mlrun.data.summary import describe
+
+    dataset = load_dataset(
+        data,
+        labels,
+        test=test,
+        text=text,
+        tags=tags,
+        id=id,
+        ignore=ignore,
+        separator=separator,
+        tag_separator=tag_separator,
+        decimal=decimal,
+        encoding=encoding,
+    )
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", no_wrap=True)
+    table.add_column(overflow="fold")
+    for heading, value in describe(dataset, data):
+        table.add_row(heading, value)
+    out.print(table)

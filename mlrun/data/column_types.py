@@ -1,0 +1,171 @@
+"""Typing a table's columns: numbers, flags, categories, dates or text."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from mlrun.arrays import Array
+from mlrun.data.cells import MARKS, is_date, is_decorated_number, is_missing, looks_like_number, read_number
+from mlrun.data.delimited import Grid
+from mlrun.data.frame import Column, truth
+from mlrun.data.labels import THREE_VALUES
+from mlrun.data.numbers import parse_bulk
+from mlrun.data.wording import quoted
+from mlrun.errors import DataError
+
+_TEXT_NAME = re.compile(
+    r"(.*[-_ ])?(text|title|body|abstract|description|content|summary|question|message|comment|review|"
+    r"document|sentence|subject|plot)s?",
+    re.IGNORECASE,
+)
+_WORDS_IN_TEXT = 4
+_FEW_CATEGORIES, _MOST_CATEGORIES = 20, 1000
+_FLAG = ("0", "1")
+
+
+class ColumnReader:
+    """Turns columns of cells into a frame's columns and values."""
+
+    def __init__(self, grid: Grid, decimal: str | None, notices: list[str]) -> None:
+        if decimal is not None and decimal not in MARKS:
+            raise DataError(f'The decimal mark is {decimal!r}; give "." or ",".')
+        self._grid, self._decimal, self._notices = grid, decimal, notices
+        self.number_columns: Sequence[int] = range(len(grid.header))
+        """The columns whose numbers may show what the file's decimal mark is."""
+
+    def text(self, index: int) -> tuple[Column, Array]:
+        cells = self._grid.column(index)
+        codes = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+        return Column(self._grid.header[index], "string", tuple(codes)), _coded(cells, codes)
+
+    def label(self, index: int) -> tuple[Column, Array]:
+        name, cells = self._grid.header[index], self._grid.column(index)
+        meanings: dict[str, float] = {}
+        for cell in dict.fromkeys(cells):
+            number = read_number(cell.replace(",", "."), ".")
+            meaning = truth(cell) if number is None else {1.0: True, 0.0: False, -1.0: False}.get(number)
+            if meaning is None and not is_missing(cell):
+                raise DataError(
+                    f"{self._place(cells, cell)}: label {quoted(name)} is {quoted(cell)}, but a label takes "
+                    "two values, such as 0/1 or no/yes. A column that lists tags is named with `tags`, and "
+                    "multi-target data is not supported."
+                )
+            meanings[cell] = math.nan if meaning is None else meaning
+        if {"-1", "0"} <= meanings.keys():
+            raise DataError(f"{self._grid.name}: label {quoted(name)} {THREE_VALUES}")
+        return Column(name, "nominal", _FLAG), _coded(cells, _blank_as_no(meanings))
+
+    def category(self, index: int) -> tuple[Column, Array]:
+        """Spellings that differ only in letter case are one category."""
+        cells = self._grid.column(index)
+        spelled = {cell.casefold(): cell for cell in reversed(cells) if not is_missing(cell)}
+        order = {key: code for code, key in enumerate(sorted(spelled))}
+        codes = {cell: order.get(cell.casefold(), math.nan) for cell in set(cells)}
+        return Column(self._grid.header[index], "nominal", [spelled[key] for key in order]), _coded(cells, codes)
+
+    def feature(self, index: int) -> tuple[Column, Array]:
+        """A column of whatever kind its cells show."""
+        name, cells = self._grid.header[index], self._grid.column(index)
+        if (plain := self._plain_numbers(cells)) is not None:
+            return Column(name, "numeric"), plain
+        distinct = list(dict.fromkeys(cells))
+        present = [cell for cell in distinct if not is_missing(cell)]
+        if present and all(map(is_date, present)):
+            return Column(name, "date", [""]), np.zeros(len(cells))
+        if _is_flag(present):
+            meanings = {cell: math.nan if is_missing(cell) else float(bool(truth(cell))) for cell in distinct}
+            return Column(name, "nominal", _FLAG), _coded(cells, _blank_as_no(meanings))
+        numeric = {cell for cell in present if looks_like_number(cell) or is_decorated_number(cell)}
+        if 2 * len(numeric) >= len(present) or 2 * sum(cell in numeric for cell in cells) > len(cells):
+            return Column(name, "numeric"), self._numbers(name, cells, present)
+        if len(present) <= max(_FEW_CATEGORIES, min(len(cells) // 2, _MOST_CATEGORIES)):
+            return self.category(index)
+        return self.text(index)
+
+    def holds_text(self, index: int) -> bool:
+        """Whether a column is plainly free text, by its name or by its long and varied cells."""
+        cells = [cell for cell in self._grid.column(index) if cell]
+        named = _TEXT_NAME.fullmatch(self._grid.header[index]) is not None
+        sample = [cell for cell in cells[:: len(cells) // 200 + 1] if not is_missing(cell)]
+        wordy = [cell for cell in sample if any(map(str.isalpha, cell)) and not looks_like_number(cell)]
+        wordy = [cell for cell in wordy if truth(cell) is None and not is_date(cell)]
+        if 2 * len(wordy) <= len(sample):
+            return False
+        if self._grid.header[index].casefold() == "text":
+            return True
+        varied = 2 * len(set(cells)) > len(cells) or len(set(cells)) > _FEW_CATEGORIES
+        return varied and (named or np.mean([len(cell.split()) for cell in wordy]) >= _WORDS_IN_TEXT)
+
+    def _plain_numbers(self, cells: list[str]) -> Array | None:
+        """The common case, in bulk. Where semicolons separate, 1.234 may be a thousand and needs a look."""
+        text = "\n".join(cells) + "\n"
+        if "." in text and (self._decimal or ("." if self._grid.separator == "," else "")) != ".":
+            has_evidence = self._decimal is None and any(_only_mark(cell) == "." for cell in cells)
+            if not has_evidence:
+                return None
+        values = parse_bulk(text, "\n", len(cells))
+        return None if values is None else values.ravel()
+
+    def _numbers(self, name: str, cells: list[str], present: list[str]) -> Array:
+        mark = self._decimal or next(filter(None, map(_only_mark, present)), None)
+        if mark is None:
+            doubtful = next((c for c in present if read_number(c, ".") != read_number(c, ",")), None)
+            mark = "." if doubtful is None else self._mark_of_file or self._usual_mark(doubtful)
+            if mark is None:
+                raise DataError(
+                    f"{self._place(cells, str(doubtful))}: column {quoted(name)} is {doubtful}, where the mark "
+                    'could be decimal or could group thousands. Set `decimal` to "." or ",".'
+                )
+        numbers = dict.fromkeys(cells, math.nan)
+        for cell in present:
+            number = read_number(cell, mark)
+            if number is None or math.isinf(number):
+                spelling = f" with the decimal mark {mark!r}" if looks_like_number(cell) else ""
+                raise DataError(
+                    f"{self._place(cells, cell)}: column {quoted(name)} holds numbers, but {quoted(cell)} is "
+                    f"not a plain finite number{spelling}. Correct it, empty the cell if the value is "
+                    "missing, or leave the column out with `ignore`."
+                )
+            numbers[cell] = number
+        if mark == ",":
+            self._notices.append(f"Numbers in {self._grid.name} were read with decimal commas.")
+        return _coded(cells, numbers)
+
+    @cached_property
+    def _mark_of_file(self) -> str | None:
+        cells = (cell for index in self.number_columns for cell in self._grid.column(index))
+        marks = {_only_mark(cell) for cell in cells if not is_date(cell)} - {None}
+        return marks.pop() if len(marks) == 1 else None
+
+    def _usual_mark(self, doubtful: str) -> str | None:
+        return "." if "." in doubtful and self._grid.separator != ";" else None
+
+    def _place(self, cells: list[str], cell: str) -> str:
+        return self._grid.records[cells.index(cell)].place
+
+
+def _only_mark(cell: str) -> str | None:
+    """The decimal mark, if only one makes a number of the cell: 0,5 shows it and 1,234 does not."""
+    marks = [mark for mark in MARKS if read_number(cell, mark) is not None]
+    return marks[0] if len(marks) == 1 else None
+
+
+def _is_flag(cells: list[str]) -> bool:
+    words = {cell.casefold() for cell in cells}
+    meanings = [truth(word) for word in words]
+    if None in meanings or all(map(looks_like_number, words)):
+        return False
+    # Letters such as x and y, or f and n, are more likely categories than two ways to say one thing.
+    return len(set(meanings)) == len(words) or not any(len(word) == 1 and word.isalpha() for word in words)
+
+
+def _blank_as_no(meanings: dict[str, float]) -> dict[str, float]:
+    """In a column of ticks an empty cell means no. Where no is written out, it means unknown."""
+    return meanings if 0 in meanings.values() else meanings | {"": 0}
+
+
+def _coded(cells: list[str], codes: dict[str, float] | dict[str, int]) -> Array:
+    return np.fromiter(map(codes.__getitem__, cells), dtype=np.float64, count=len(cells))
