@@ -46,7 +46,7 @@ GLOCAL_GRID: dict[str, list[Any]] = {
     **{f"lambda{i}": _decades(-5, 1) for i in (2, 1)},
     "n_groups": [3, 5, 10, 15, 20],
 }
-PML_CC_GRID: dict[str, list[Any]] = {"alpha": ALPHAS}
+PML_CC_GRID: dict[str, list[Any]] = {"alpha": ALPHAS, "discard": [0.0, 0.25, 0.5, 1.0]}
 
 MCUL_PAPER = "Huang, Xu, Qian, Wang and Yamanishi, 2021"
 LSML_PAPER = "Huang et al., 2019"

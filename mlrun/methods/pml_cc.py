@@ -1,0 +1,149 @@
+"""PML-CC ("Partial Multi-label Learning via Constraint Clustering"): a reconstruction.
+
+`centres` and `memberships` are the paper's Eq. 17, 12 and 14. We have only its abstract and appendix, so
+the loop around them and the predictor are this project's own.
+"""
+
+from functools import lru_cache
+from typing import Annotated, NamedTuple, TypeAlias
+
+import numpy as np
+from pydantic import Field
+from scipy.special import expit
+
+from mlrun.arrays import Array
+from mlrun.methods.base import Count, MultiLabelEstimator, Path, Point, Positive, Weight, estimator
+from mlrun.methods.features import Features
+from mlrun.methods.ridge import Ridge
+
+Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+
+CLUSTERING = "a1", "a2", "a3", "promote_above", "n_rounds", "max_iter", "tol"
+
+
+class Group(NamedTuple):
+    """A constraint group per label: a mask of its `rows` (rows x labels), and what each counts for in Eq. 14."""
+
+    rows: Array
+    weight: Array
+
+
+def centres(features: Features, U: Array) -> tuple[Array, Array]:
+    """Eq. 17: z₀ and z₁ (features x labels), the means of the rows under the memberships 1 − U and U."""
+    mass, sums = U.sum(axis=0), features.cross(U)
+    rest = features.n * features.mean()[:, None] - sums
+    return rest / np.maximum(features.n - mass, 1e-9), sums / np.maximum(mass, 1e-9)
+
+
+def distance_gap(features: Features, Z0: Array, Z1: Array) -> Array:
+    """‖x − z₀‖² − ‖x − z₁‖² for every row and label. ‖x‖² cancels, which leaves one product."""
+    gap = features.X @ (2 * (Z1 - Z0))
+    gap -= ((Z1 - Z0) * (Z1 + Z0)).sum(axis=0)
+    return gap
+
+
+def memberships(gap: Array, U: Array, groups: tuple[Group, Group], a1: float, a2: float, a3: float) -> Array:
+    """Eq. 12 with Eq. 14, from the last memberships U. With v = u₁ − u₀, it reads
+
+        u₁ = sigmoid([gap + A₂ Σ(v of the rest of the row's group) − A₃ Σ(v of the other group)] / A₁),
+
+    so the two groups' totals give every sum over pairs.
+    """
+    totals = [weight * (2 * np.einsum("ij,ij->j", U, rows) - rows.sum(axis=0)) for rows, weight in groups]
+    logit, pull = gap.copy(), np.empty_like(gap)
+    for (rows, weight), own, other in zip(groups, totals, totals[::-1], strict=True):
+        np.multiply(U, -2 * a2 * weight, out=pull)  # a row does not pull on itself
+        pull += a2 * (own + weight) - a3 * other
+        pull *= rows
+        logit += pull
+    logit /= a1
+    return expit(logit, out=logit)
+
+
+def _averaged(rows: Array) -> Group:
+    """Sums over thousands of pairs would drown the distances, so a group speaks with its mean."""
+    return Group(rows, 1 / np.maximum(rows.sum(axis=0), 1))
+
+
+def _in_deviations(gap: Array, features: Features) -> Array:
+    """The gap in units that suit any features; 0 where it varies by rounding error alone."""
+    deviation = gap.std(axis=0)
+    return gap / np.where(deviation > 1e-13 * features.squared_lengths().mean(), deviation, np.inf)
+
+
+@estimator
+class PMLCC(MultiLabelEstimator):
+    """Cleans candidate labels by constraint clustering, then fits BR's ridge. A reconstruction.
+
+    Each label divides the rows into two fuzzy clusters, with memberships u and centres z, under
+
+        Σ u_ik‖x_i − z_k‖² + A₁ Σ u_ik log u_ik + A₂ (pairs of a group, apart) + A₃ (other pairs, together).
+
+    Non-candidates form the negative group, and a row's only candidate starts the positive one. After each
+    clustering, candidates whose membership reaches `promote_above` join it, for up to `n_rounds` clusterings.
+    One ends when the candidates' memberships move by `tol` on average, or after `max_iter` steps.
+
+    `confidences_` holds the candidates' last memberships, 1 for each row's best and 0 for non-candidates.
+    The ridge learns Y − `discard`·(Y − `confidences_`), so with `discard=0` this is BR. Clusters do not
+    follow the labels in all data, and then discarding does harm: tune it.
+    """
+
+    alpha: Positive = 1.0
+    discard: Share = 0.5
+    a1: Positive = 1.0
+    a2: Weight = 10.0
+    a3: Weight = 10.0
+    promote_above: Share = 0.9
+    n_rounds: Count = 3
+    max_iter: Count = 10
+    tol: Weight = 0.01
+
+    def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
+        self.confidences_ = self._confidences(features, Y, known)
+        ridge = Ridge(features, Y - self.discard * (Y - self.confidences_))
+        W = ridge.weights(self.alpha)
+        self.coef_, self.intercept_ = W.T, ridge.intercept(W)
+
+    def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> Path:
+        # Ridge is linear in its targets: the scores of Y and of the doubt in it give those of every `discard`.
+        @lru_cache(maxsize=4)
+        def ridge_at(clustering: tuple[float, ...]) -> Ridge:
+            model = self._at(dict(zip(CLUSTERING, clustering, strict=True)))
+            return Ridge(train, np.hstack([Y, Y - model._confidences(train, Y, known)]), many_alphas=True)
+
+        @lru_cache(maxsize=16)
+        def scores_at(clustering: tuple[float, ...], alpha: float) -> list[Array]:
+            ridge = ridge_at(clustering)
+            W = ridge.weights(alpha)
+            return np.hsplit(valid.X @ W + ridge.intercept(W), 2)
+
+        def scores(point: Point) -> Array:
+            params = self.get_params() | point
+            plain, doubt = scores_at(tuple(params[name] for name in CLUSTERING), params["alpha"])
+            return plain - params["discard"] * doubt
+
+        return scores
+
+    def _confidences(self, features: Features, Y: Array, known: Array | None) -> Array:
+        negative = ~Y if known is None else known & ~Y
+        positive = Y & (Y.sum(axis=1, keepdims=True) == 1)
+        U = Y.astype(np.float64)
+        self.n_iter_ = 0
+        for _ in range(self.n_rounds):
+            U = self._cluster(features, U, (_averaged(negative), _averaged(positive)), Y)
+            promoted = Y & ~positive & (self.promote_above <= U)
+            if not promoted.any():
+                break
+            positive |= promoted
+        U = np.where(negative.any(axis=0), U, 1.0) * Y  # a label that no row lacks has no second cluster
+        return np.where(Y & (U.max(axis=1, keepdims=True) == U), 1.0, U)
+
+    def _cluster(self, features: Features, U: Array, groups: tuple[Group, Group], Y: Array) -> Array:
+        candidates = np.nonzero(Y)
+        for _ in range(self.max_iter):
+            gap = _in_deviations(distance_gap(features, *centres(features, U)), features)
+            U, before = memberships(gap, U, groups, self.a1, self.a2, self.a3), U[candidates]
+            self.n_iter_ += 1
+            if abs(U[candidates] - before).sum() <= self.tol * before.size:
+                break
+        return U
