@@ -6,12 +6,18 @@ from typing import Annotated
 import typer
 
 from mlrun import __version__
+from mlrun.cli import datasets
 from mlrun.cli.console import notice, out
+from mlrun.cli.export import export
+from mlrun.cli.init import init
+from mlrun.cli.methods import methods
+from mlrun.cli.report import report
+from mlrun.cli.run import run
+from mlrun.cli.stats import stats
+from mlrun.cli.table import table
 from mlrun.errors import DataError
 
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 def _print_version(wanted: bool) -> None:
@@ -27,6 +33,11 @@ def _options(
     ] = False,
 ) -> None:
     """Experiments in multi-label learning with missing, unobserved and false labels."""
+
+
+for command in (run, table, stats, report, export, methods, init):
+    app.command()(command)
+app.add_typer(datasets.app, name="datasets")
 
 
 def main() -> None:

@@ -1,0 +1,8 @@
+# A first look, in under a minute: real yeast data (from the `demo` extra) and the generated set.
+extends: base.yaml
+name: demo
+datasets: [yeast, synthetic]
+protocol:
+  repeats: 1
+  missing_rates: [0.1]
+methods: [mcul, mcul-o, pml-cc, br, ecc, mlknn, lsml, discover, chance, supervised]

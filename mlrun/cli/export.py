@@ -1,0 +1,47 @@
+"""`mlrun export`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mlrun.cli.console import notice
+from mlrun.errors import DataError
+
+
+class Format(StrEnum):
+    NPZ = "npz"
+    MAT = "mat"
+
+
+def export(
+    config: Annotated[Path, typer.Argument(help="The experiment's YAML file.", show_default=False)],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the files go.  [default: folds/<name>]")
+    ] = None,
+    file_format: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="NumPy or MATLAB files.")
+    ] = Format.NPZ,
+    test_labels: Annotated[
+        bool, typer.Option("--test-labels", help="Include Y_test, for programs that insist on it.")
+    ] = False,
+) -> None:
+    """Write the folds and corrupted labels for programs in other languages."""
+    from mlrun.experiment.config import load_config
+    from mlrun.experiment.export import export_folds
+    from mlrun.experiment.sources import load_sources
+
+    experiment = load_config(config)
+    folder = out or Path("folds") / experiment.name
+    datasets, skipped = load_sources(experiment.datasets, notice)
+    try:
+        paths = list(export_folds(experiment, datasets, folder, f".{file_format}", test_labels))
+    except OSError as error:
+        raise DataError(f"cannot write to {folder}: {error.strerror}") from None
+    notice(
+        f"Wrote {len(paths):,} files to {folder}. For each, save `scores` (test rows x observed labels) "
+        "under the same name in another folder, and add {scores: THAT_FOLDER, label: NAME} to `methods`."
+    )
+    if skipped:
+        raise typer.Exit(1)

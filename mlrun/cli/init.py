@@ -1,0 +1,35 @@
+"""`mlrun init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mlrun.cli.console import notice
+from mlrun.errors import DataError
+
+
+def bundled_configs() -> list[Path]:
+    """A wheel carries them inside the package, and a checkout has them beside it."""
+    package = Path(__file__).parents[1]
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return sorted(folder.glob("*.yaml"))
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the configs go.", show_default=False)],
+) -> None:
+    """Write the bundled configs into a folder. Files that are already there are kept."""
+    written = 0
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for config in bundled_configs():
+            target = folder / config.name
+            if not target.exists():
+                target.write_bytes(config.read_bytes())
+                written += 1
+            elif target.read_bytes() != config.read_bytes():
+                notice(f"Kept {target}, which differs from the bundled one.")
+    except OSError as error:
+        raise DataError(f"cannot write to {folder}: {error.strerror}") from None
+    notice(f"Wrote {written} configs to {folder}. Start with: mlrun run {folder / 'starter.yaml'}")

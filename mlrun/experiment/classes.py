@@ -1,0 +1,51 @@
+"""Finding the class that a `class:` names, in an installed module or in source text sent with the cell."""
+
+import builtins
+import hashlib
+import linecache
+import sys
+from collections.abc import Mapping
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from mlrun.errors import DataError
+from mlrun.experiment.names import nearest
+
+
+def find_class(target: Any, sources: Mapping[str, str]) -> Any:
+    """`package.module.Class`, `package.module:Class` or `file.py:Class`."""
+    place, _, name = str(target).rpartition(":" if ":" in str(target) else ".")
+    if not place or not name.isidentifier():
+        raise DataError(f"class: expected package.module.Class or file.py:Class, not {target!r}")
+    try:
+        module = _load(place, sources) if place in sources else import_module(place)
+    except ImportError as error:
+        raise DataError(f"cannot import {place}: {error}") from None
+    if not callable(getattr(module, name, None)):
+        classes = [public for public, value in vars(module).items() if isinstance(value, type)]
+        raise DataError(f"{place} has no class {name!r}; {nearest(name, classes)}")
+    return getattr(module, name)
+
+
+def _load(file: str, sources: Mapping[str, str]) -> ModuleType:
+    # Named after the text, because a cluster's worker outlives the edits of a file.
+    version = hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:12]
+    name = f"{file.removesuffix('.py')}_{version}"
+    if name in sys.modules:
+        return sys.modules[name]
+
+    def import_sibling(wanted: str, *args: Any, **kwargs: Any) -> ModuleType:
+        if f"{wanted}.py" in sources:
+            return _load(f"{wanted}.py", sources)
+        return builtins.__import__(wanted, *args, **kwargs)
+
+    module = sys.modules[name] = ModuleType(name)
+    vars(module).update(__file__=file, __builtins__=vars(builtins) | {"__import__": import_sibling})
+    linecache.cache[file] = (len(sources[file]), None, sources[file].splitlines(keepends=True), file)
+    try:
+        exec(compile(sources[file], file, "exec"), vars(module))
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module

@@ -1,0 +1,106 @@
+"""Folds out to programs in other languages, and their scores back in.
+
+A fold's file name ends in a digest of its rows and labels, and its scores come back under the same name.
+Scores computed on any other folds are therefore never found.
+"""
+
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import io as matlab
+from scipy import sparse
+
+from mlrun.arrays import Array, dense
+from mlrun.errors import DataError
+from mlrun.experiment.keys import digest, matrices_digest
+from mlrun.protocol import Fold, Labels, Split
+
+SUFFIXES = (".npz", ".mat", ".npy")
+_VARIABLES = ("scores", "predictions", "discovered_scores")
+
+
+def fold_stem(dataset: str, data_digest: str, condition: str, split: Split, test: Array, labels: Labels) -> str:
+    contents = matrices_digest({"test": test, "observed": labels.observed, "Y": labels.Y_train})
+    names = re.sub(r"[^\w.=-]+", "_", f"{dataset}_{condition.replace('%', '')}").strip("._")[:150]
+    return f"{names}_r{split.repeat}_f{split.fold}_{digest([data_digest, split.scaling, contents])[:8]}"
+
+
+def pack_fold(fold: Fold, labels: Labels, names: list[str], suffix: str, test_labels: bool) -> bytes:
+    """The contents of an exported file. Row numbers count as the format's language does."""
+    first = 1 if suffix == ".mat" else 0
+    variables: dict[str, Any] = {
+        "X_train": fold.X_train,
+        "X_test": fold.X_test,
+        "Y_train": labels.Y_train,
+        "known_train": labels.known_train,
+        "Y_test": labels.Y_test if test_labels else None,
+        "train_rows": fold.train + first,
+        "test_rows": fold.test + first,
+        "n_unobserved": np.array(labels.hidden.size),
+    }
+    variables = {name: value for name, value in variables.items() if value is not None}
+    text = {"label_names": [names[index] for index in labels.observed], "feature_names": fold.feature_names}
+    buffer = io.BytesIO()
+    if suffix == ".mat":
+        # MATLAB does arithmetic on doubles only, and keeps strings in cell arrays.
+        doubles = {name: value.astype(np.float64) for name, value in variables.items()}
+        cells = {name: np.array(strings, dtype=object) for name, strings in text.items()}
+        matlab.savemat(buffer, doubles | cells, do_compression=True, oned_as="column")
+        return buffer.getvalue()
+    arrays: dict[str, Any] = {name: np.array(strings, dtype=str) for name, strings in text.items()}
+    for name, value in variables.items():
+        if sparse.issparse(value):
+            arrays |= {f"{name}_{part}": getattr(value, part) for part in ("data", "indices", "indptr", "shape")}
+        else:
+            arrays[name] = value.astype(np.int8) if value.dtype == bool else value
+    np.savez_compressed(buffer, **arrays)
+    return buffer.getvalue()
+
+
+def find_scores(folder: Path, stem: str) -> Path | None:
+    found = [path for suffix in SUFFIXES if (path := folder / f"{stem}{suffix}").is_file()]
+    if len(found) > 1:
+        raise DataError(f"both {found[0]} and {found[1].name} hold the scores of one fold; keep one")
+    return found[0] if found else None
+
+
+def read_scores(path: Path, rows: int, labels: int) -> dict[str, Array]:
+    """`scores`, and any of `predictions` and `discovered_scores`, each with a row per test row."""
+    variables = _read(path)
+    if "scores" not in variables:
+        raise DataError(f"{path} has no variable `scores`; it has {', '.join(variables) or 'none'}")
+    return {
+        name: _oriented(variables[name], rows, None if name == "discovered_scores" else labels, f"{path}: {name}")
+        for name in _VARIABLES
+        if name in variables
+    }
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        if path.suffix == ".npy":
+            return {"scores": np.load(path)}
+        if path.suffix == ".npz":
+            with np.load(path) as archive:
+                return {name: archive[name] if name in _VARIABLES else None for name in archive}
+        return {name: value for name, value in matlab.loadmat(path).items() if not name.startswith("__")}
+    except NotImplementedError:
+        raise DataError(f"{path} is a MATLAB 7.3 file; save scores with save(..., '-v7')") from None
+    except Exception as error:  # these readers raise many kinds of error on a damaged file
+        raise DataError(f"cannot read {path}: {error}") from None
+
+
+def _oriented(value: Any, rows: int, columns: int | None, what: str) -> Array:
+    matrix = np.asarray(dense(value))
+    if matrix.dtype.kind not in "biuf" or not np.isfinite(matrix).all():
+        raise DataError(f"{what} must hold finite real numbers")
+    matrix = np.atleast_2d(matrix.astype(np.float64))
+    # MATLAB programs in this field often keep a row per label.
+    for candidate in (matrix, matrix.T):
+        if candidate.ndim == 2 and len(candidate) == rows and columns in (None, candidate.shape[1]):
+            return (candidate > 0).astype(int) if what.endswith("predictions") else candidate
+    wanted = f"{rows} test rows" + (f" x {columns} observed labels" if columns else "")
+    raise DataError(f"{what} is {' x '.join(map(str, matrix.shape))}, but the fold has {wanted}")

@@ -1,0 +1,130 @@
+"""Running an experiment: load, plan, compute what the folder lacks, and save each cell as it ends."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from mlrun.data import Dataset
+from mlrun.experiment.config import Config
+from mlrun.experiment.dispatch import dispatch
+from mlrun.experiment.executors import Executor, Processes, Serial
+from mlrun.experiment.forecast import Forecast, duration
+from mlrun.experiment.manifest import describe_plan, provenance, read_manifest, write_manifest
+from mlrun.experiment.plan import Record, Task, describe, plan
+from mlrun.experiment.progress import Meter
+from mlrun.experiment.sources import load_sources
+from mlrun.experiment.store import FAILURES, SUPERSEDED, Store
+
+_FAILURES_SHOWN = 3  # of each method on each dataset; failures.csv has them all
+
+
+@dataclass(frozen=True)
+class Study:
+    """A config set against its data and its result folder. Making one writes nothing."""
+
+    config: Config
+    store: Store
+    previous: dict[str, Any]
+    datasets: dict[str, Dataset]
+    records: dict[str, Record]
+    skipped: dict[str, str]
+    tasks: list[Task]
+    pending: list[Task]
+    """One task for each key that the folder lacks."""
+    forecast: Forecast
+
+
+def prepare(config: Config, folder: Path, fresh: bool, notice: Callable[[str], None]) -> Study:
+    previous = {} if fresh else read_manifest(folder)
+    store = Store(folder, fresh)
+    datasets, skipped = load_sources(config.datasets, notice)
+    # What an earlier run recorded of a dataset that cannot be had today keeps its finished rows current.
+    recorded = {record["name"]: record for record in previous.get("datasets", [])}
+    records = {
+        name: describe(config, name, datasets[name]) if name in datasets else recorded[name]
+        for name in config.datasets
+        if name in datasets or name in recorded
+    }
+    tasks = plan(config, records, datasets)
+    forecast = Forecast(tasks, datasets)
+    pending: dict[str, Task] = {}
+    for task in (task for task in tasks if task.cell.dataset in datasets):
+        if store.has(task.key, scores=config.save_scores):
+            forecast.observe(task, store.seconds(task.key))
+        else:
+            pending.setdefault(task.key, task)
+    return Study(config, store, previous, datasets, records, skipped, tasks, list(pending.values()), forecast)
+
+
+def execute(study: Study, jobs: int, scheduler: str | None, console: Console) -> int:
+    """Compute the pending cells, and return how many failed. The caller holds the folder's lock."""
+
+    def notice(text: str) -> None:
+        console.print(text, soft_wrap=True)
+
+    store, start = study.store, time.monotonic()
+    runnable = [task for task in study.pending if task.problem is None]
+    # Connecting comes first, so that a wrong address leaves the folder as it was.
+    with closing(_executor(min(jobs, len(runnable)), scheduler, jobs, notice)) as executor:
+        _begin(study, notice)
+        failures = _Failures(store, notice)
+        for task in study.pending:
+            if task.problem is not None:
+                failures.add(task, task.problem)
+        warned: set[tuple[str, str]] = set()
+        with Meter(study.config.name, runnable, study.forecast, console) as meter:
+            for task, reply in dispatch(runnable, study.datasets, executor):
+                if reply.outcome is None:
+                    failures.add(task, reply.error or "no result")
+                else:
+                    store.save(task.key, reply.outcome)
+                    study.forecast.observe(task, reply.seconds)
+                for warning in reply.warnings:
+                    if (said := (task.cell.method.label, warning.partition(":")[0])) not in warned:
+                        warned.add(said)
+                        notice(f"{task.name}: {warning}")
+                meter.advance(task, len(executor.lanes()))
+    store.tidy()
+    failed = failures.counts.total()
+    if computed := len(study.pending) - failed:
+        notice(f"Computed {computed:,} cells in {duration(time.monotonic() - start)}.")
+    if failed:
+        notice(f"{failed:,} failed, and will be tried again by the next run: see {store.folder / FAILURES}")
+    return failed
+
+
+def _executor(workers: int, scheduler: str | None, jobs: int, notice: Callable[[str], None]) -> Executor:
+    if workers and scheduler is not None:
+        from mlrun.experiment.cluster import Cluster
+
+        return Cluster(scheduler, notice)
+    # Even one cell gets a process of its own unless told otherwise: it may be the one that crashed last time.
+    return Processes(workers) if jobs > 1 else Serial()
+
+
+def _begin(study: Study, notice: Callable[[str], None]) -> None:
+    store = study.store
+    if stale := store.begin([task.head for task in study.tasks]):
+        notice(f"{stale:,} rows no longer match the config or the code, and are kept in {SUPERSEDED}.")
+    finished = sum(store.has(task.key) for task in study.tasks)
+    origin = provenance(study.previous, reusing=finished > 0, computing=bool(study.pending))
+    write_manifest(store.folder, describe_plan(study.config, study.records, study.skipped) | origin)
+    notice(f"{study.config.name}: {len(study.tasks):,} cells, {finished:,} already in {store.folder}")
+
+
+class _Failures:
+    def __init__(self, store: Store, notice: Callable[[str], None]) -> None:
+        self._store, self._notice = store, notice
+        self.counts: Counter[tuple[str, str]] = Counter()
+
+    def add(self, task: Task, error: str) -> None:
+        self._store.fail(task.key, error)
+        self.counts[name := (task.cell.dataset, task.cell.method.label)] += 1
+        if self.counts[name] <= _FAILURES_SHOWN:
+            self._notice(f"failed: {task.name}: {error}")
