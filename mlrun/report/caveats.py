@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -37,20 +38,26 @@ def synthetic_note(run: Run, datasets: list[str]) -> list[str]:
     return [f"Generated data, which is no evidence about real data: {listed(names)}."] if names else []
 
 
+def chosen_parameters(run: Run) -> dict[tuple[str, str], list[dict[str, Any]]]:
+    """For each tuned method and each dataset, the parameters of its cells."""
+    tuned = {entry.label for entry in run.methods if entry.grid}
+    chosen = defaultdict(list)
+    for method, dataset, params in run.cells[["method", "dataset", "params"]].to_numpy().tolist():
+        if method in tuned:
+            chosen[method, dataset].append(_parsed(params))
+    return chosen
+
+
 def grid_edges(run: Run) -> dict[tuple[str, str, str, float], list[str]]:
     """For each (method, axis, end, value), the datasets on most of whose cells tuning chose that end."""
-    grids = {entry.label: entry.grid for entry in run.methods if entry.grid}
-    chosen = defaultdict(list)
-    for method, dataset, params in zip(*(run.cells[c] for c in ("method", "dataset", "params")), strict=True):
-        if method in grids:
-            chosen[method, dataset].append(_parsed(params))
+    chosen = chosen_parameters(run)
     edges = defaultdict(list)
-    for method, grid in grids.items():
-        for axis, end, value in _open_ends(grid):
+    for entry in run.methods:
+        for axis, end, value in _open_ends(entry.grid):
             for dataset in run.datasets:
-                hits = [params.get(axis) == value for params in chosen[method, dataset]]
+                hits = [params.get(axis) == value for params in chosen[entry.label, dataset]]
                 if sum(hits) >= HABIT and np.mean(hits) > 0.5:
-                    edges[method, axis, end, value].append(dataset)
+                    edges[entry.label, axis, end, value].append(dataset)
     return edges
 
 
@@ -63,6 +70,7 @@ def _open_ends(grid: dict[str, list[Any]]) -> Iterator[tuple[str, str, float]]:
             yield axis, "largest", max(values)
 
 
+@lru_cache(maxsize=4096)
 def _parsed(params: str) -> dict[str, Any]:
     try:
         parsed = json.loads(params)

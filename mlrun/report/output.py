@@ -100,10 +100,12 @@ def _print_section(section: Section, named: bool, out: Console) -> None:
 
 
 def _tests(metrics: list[Scores], control: str | None = None) -> list[Table]:
-    tables: list[Table | None] = [*significance.rank_tests(metrics)]
-    if len(metrics) == 1:
-        tested = [each for b in blockings(metrics[0].run) for each in significance.testable(metrics, b)]
-        tables += [significance.nemenyi_table(each) for each in tested if each.rejects]
-    if control is None:
-        tables.append(significance.record_table(metrics))
-    return [table for table in tables if table] + significance.control_tables(metrics, control)
+    tables = []
+    for blocking in blockings(metrics[0].run):
+        if tested := significance.testable(metrics, blocking):
+            tables += [significance.friedman_table(tested), significance.rank_table(tested)]
+        # The tables of pairs are long, so they come only with a single metric.
+        tables += [significance.nemenyi_table(each) for each in tested if each.rejects and len(metrics) == 1]
+    if (pairwise := significance.control_tables(metrics, control)) or control:
+        return tables + pairwise
+    return tables + (significance.duel_table(metrics[0]) if len(metrics) == 1 else significance.record_table(metrics))

@@ -10,7 +10,6 @@ from mlrun.report.comparison import (
     Blocking,
     Comparison,
     against_control,
-    blockings,
     compare,
     overlap,
     win_tie_loss,
@@ -32,15 +31,6 @@ def limits(metrics: list[Scores]) -> list[str]:
     """Why a test is missing or weak."""
     notes = [note for scores in metrics for note in _limits(compare(scores, "dataset"))]
     return list(dict.fromkeys(notes))
-
-
-def rank_tests(metrics: list[Scores]) -> list[Table]:
-    """Under each blocking, Friedman's test and the average ranks with Nemenyi's groups."""
-    tables = []
-    for blocking in blockings(metrics[0].run):
-        if tested := testable(metrics, blocking):
-            tables += [friedman_table(tested), _rank_table(tested)]
-    return tables
 
 
 def testable(metrics: list[Scores], blocking: Blocking) -> list[Comparison]:
@@ -93,7 +83,7 @@ def nemenyi_table(comparison: Comparison) -> Table:
     return Table(title, ["Method", "Rank", *map(str, range(1, comparison.k))], rows, notes=[note])
 
 
-def record_table(metrics: list[Scores]) -> Table | None:
+def record_table(metrics: list[Scores]) -> list[Table]:
     """Each method's wins, ties and losses against all the others."""
     columns = {}
     for scores in metrics:
@@ -102,9 +92,19 @@ def record_table(metrics: list[Scores]) -> Table | None:
             labels = [scores.methods[j].label for j in scores.ranked]
             columns[heading(scores.metric)] = dict(zip(labels, map(_record, totals), strict=True))
     if not columns:
-        return None
+        return []
     note = f"One contest for each other method, dataset and condition, decided on the folds by {T_TEST}."
-    return _by_method("Win/tie/loss against the other methods", columns, [note])
+    return [_by_method("Win/tie/loss against the other methods", columns, [note])]
+
+
+def duel_table(scores: Scores) -> list[Table]:
+    """Every pair's win/tie/loss."""
+    tally = win_tie_loss(scores)
+    labels = [scores.methods[j].label for j in scores.ranked]
+    rows = [[Cell(label), *map(_record, records)] for label, records in zip(labels, tally, strict=True)]
+    title = f"Win/tie/loss of the row against the column: {heading(scores.metric)}"
+    note = f"One contest for each dataset and condition, by {T_TEST}."
+    return [Table(title, ["Method", *labels], rows, notes=[note])] if tally.any() else []
 
 
 def control_tables(metrics: list[Scores], control: str | None) -> list[Table]:
@@ -157,7 +157,7 @@ def _by_method(title: str, columns: dict[str, dict[str, Cell]], notes: list[str]
     return Table(title, ["Method", *columns], rows, notes=notes)
 
 
-def _rank_table(comparisons: list[Comparison]) -> Table:
+def rank_table(comparisons: list[Comparison]) -> Table:
     columns = {}
     for each in comparisons:
         groups = each.groups if each.rejects else []

@@ -1,11 +1,14 @@
-"""The tests themselves, on plain arrays in which more is better (Demšar 2006; Nadeau and Bengio 2003)."""
+"""The tests themselves, on plain arrays in which more is better (Demšar 2006; Nadeau and Bengio 2003).
+
+Every run ends with these, so they stay clear of `scipy.stats`, whose import takes longer than all the rest.
+"""
 
 from dataclasses import dataclass
 from functools import cache
 from math import factorial, inf, prod, sqrt
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from mlrun.arrays import Array
 
@@ -29,7 +32,9 @@ class Friedman:
 
 def rank_rows(gains: Array) -> Array:
     """Rank 1 for each row's largest value; ties share the mean of their ranks."""
-    return stats.rankdata(-gains.round(DECIMALS), axis=1) if gains.size else gains
+    rounded = gains.round(DECIMALS)
+    behind = np.sign(rounded[:, None, :] - rounded[:, :, None]).sum(axis=2)
+    return (gains.shape[1] + 1 + behind) / 2
 
 
 def friedman(ranks: Array) -> Friedman:
@@ -45,13 +50,17 @@ def friedman(ranks: Array) -> Friedman:
         f, p = inf, (prod(factorial(size) for size in ties) / factorial(k)) ** (n - 1)
     else:
         f = (n - 1) * chi2 / (n * (k - 1) - chi2)
-        p = float(stats.f.sf(f, *freedom))
-    return Friedman(chi2, float(stats.chi2.sf(chi2, k - 1)), f, p, float(stats.f.isf(ALPHA, *freedom)))
+        p = float(special.fdtrc(*freedom, f))
+    return Friedman(chi2, float(special.chdtrc(k - 1, chi2)), f, p, float(special.fdtri(*freedom, 1 - ALPHA)))
 
 
 @cache
 def nemenyi_q(k: int) -> float:
-    return float(stats.studentized_range.ppf(1 - ALPHA, k, inf)) / sqrt(2)
+    low, high = 0.0, 12.0
+    while high - low > 1e-12:
+        middle = (low + high) / 2
+        low, high = (middle, high) if _range_tail(middle, k) > ALPHA else (low, middle)
+    return high / sqrt(2)
 
 
 def critical_difference(k: int, n: int) -> float:
@@ -60,7 +69,7 @@ def critical_difference(k: int, n: int) -> float:
 
 def nemenyi_p(difference: float, k: int, n: int) -> float:
     """The p-value of a difference between two of k average ranks over n blocks."""
-    return _range_tail(round(abs(difference) / _rank_error(k, n) * sqrt(2), DECIMALS), k)
+    return _range_tail(abs(difference) / _rank_error(k, n) * sqrt(2), k)
 
 
 def cliques(average_ranks: Array, cd: float) -> list[list[int]]:
@@ -76,8 +85,10 @@ def cliques(average_ranks: Array, cd: float) -> list[list[int]]:
 
 def wilcoxon_p(differences: Array) -> float:
     """The two-sided signed-rank test; blocks with no difference are dropped."""
+    from scipy.stats import wilcoxon
+
     differences = differences.round(DECIMALS)
-    return float(stats.wilcoxon(differences).pvalue) if np.count_nonzero(differences) > 1 else 1.0
+    return float(wilcoxon(differences).pvalue) if np.count_nonzero(differences) > 1 else 1.0
 
 
 def holm(p_values: Array) -> Array:
@@ -93,14 +104,17 @@ def corrected_t_p(differences: Array, test_to_train: float) -> Array:
     mean = np.abs(differences.mean(axis=-1)).round(DECIMALS)
     error = np.sqrt((1 / n + test_to_train) * differences.var(axis=-1, ddof=1))
     t = np.divide(mean, error, out=np.where(mean > 0, inf, 0.0), where=error > 0)
-    return 2 * stats.t.sf(t, n - 1)
+    return 2 * special.stdtr(n - 1, -t)
 
 
 def _rank_error(k: int, n: int) -> float:
     return sqrt(k * (k + 1) / (6 * n))
 
 
-@cache
 def _range_tail(q: float, k: int) -> float:
-    # Each call is a numerical integral, and average ranks take few distinct values.
-    return float(stats.studentized_range.sf(q, k, inf))
+    """The chance that k standard normals span more than q, integrated over the largest of them."""
+    # On an integrand this smooth and quickly vanishing, an even grid is exact to rounding.
+    z, step = np.linspace(-9, 15, 481, retstep=True)
+    below = special.ndtr(z)
+    wider = below ** (k - 1) - (below - special.ndtr(z - q)) ** (k - 1)
+    return min(1.0, float(k * step * (np.exp(-(z**2) / 2) * wider).sum() / sqrt(2 * np.pi)))

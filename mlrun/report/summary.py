@@ -39,10 +39,8 @@ def print_summary(folder: Path, console: Console) -> None:
     run = load_run(Path(folder))
     ranking = score_all(run, choose_metrics(RANKING))
     tables = _means(run, ranking)
-    if tested := testable(ranking, "dataset"):
-        tables.append(friedman_table(tested))
-    elif record := record_table(ranking):
-        tables.append(record)
+    tested = testable(ranking, "dataset")
+    tables += [friedman_table(tested)] if tested else record_table(ranking)
     print_tables(console, tables)
     if len(run.cells):
         print_notes(console, ["* marks the best mean. ↑ higher is better, ↓ lower is better."], "dim")

@@ -60,10 +60,10 @@ def setting_tables(metrics: list[Scores]) -> list[Table]:
     return tables
 
 
-def time_table(run: Run) -> Table | None:
+def time_table(run: Run) -> list[Table]:
     seconds = run.cube("fit_seconds") + np.nan_to_num(run.cube("tune_seconds"))
     if np.isnan(seconds).all():
-        return None
+        return []
     names = np.array([setting.dataset for setting in run.settings])
     rows = []
     for j, entry in enumerate(run.methods):
@@ -75,7 +75,7 @@ def time_table(run: Run) -> Table | None:
         "to need it pays, so these are not benchmarks."
     )
     header = ["Method", *map(run.shown, run.datasets), "All cells, minutes"]
-    return Table("Seconds to tune and fit one cell", header, rows, notes=[note])
+    return [Table("Seconds to tune and fit one cell", header, rows, notes=[note])]
 
 
 def _edges(run: Run) -> set[tuple[str, str]]:

@@ -10,6 +10,7 @@ import typer
 from typer.testing import CliRunner
 
 from mlrun.cli import console
+from mlrun.cli.report import report
 from mlrun.cli.stats import stats
 from mlrun.cli.table import table
 from mlrun.metrics.catalogue import METRIC_COLUMNS, METRICS
@@ -153,7 +154,7 @@ def study(tmp_path_factory):
 def mlrun(monkeypatch):
     """Run a command in an 80-column terminal; a `DataError` is raised to the test."""
     app = typer.Typer()
-    for command in (table, stats):
+    for command in (table, stats, report):
         app.command()(command)
     monkeypatch.setattr(console.out, "_width", 80)
     return lambda *words: CliRunner().invoke(app, [*map(str, words)], catch_exceptions=False)

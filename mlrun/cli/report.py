@@ -1,0 +1,35 @@
+"""`mlrun report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mlrun.cli import filters
+from mlrun.cli.console import err, out
+
+
+def report(
+    folder: filters.Folder,
+    destination: Annotated[
+        Path | None, typer.Option("--out", metavar="DIR", help="Write here, not into the experiment's folder.")
+    ] = None,
+    methods: filters.Methods = None,
+    datasets: filters.Datasets = None,
+    condition: filters.Conditions = None,
+    convention: filters.ConventionOption = filters.Convention.standard,
+) -> None:
+    """Write an HTML page, and its figures as PNG and PDF.
+
+    The page is report.html and needs no other file; the figures go to figures/ beside it.
+    """
+    from mlrun.report import caveats, page, results, selection, terminal
+
+    for run in selection.open_runs(folder, methods or (), datasets or (), condition or ()):
+        target = run.folder
+        if destination:
+            target = destination if results.is_run(folder) else destination / run.name
+        terminal.print_notes(err, caveats.gaps(run))
+        with err.status("Drawing the figures"):
+            path = page.write_report(run, target, convention)
+        out.print(str(path), soft_wrap=True)

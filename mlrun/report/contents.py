@@ -1,0 +1,97 @@
+"""What the page holds, in order."""
+
+from dataclasses import dataclass, field
+
+from mlrun.report import descriptions, significance
+from mlrun.report.comparison import Blocking, blockings
+from mlrun.report.display import Table, heading
+from mlrun.report.figures import dots, lines, ranks
+from mlrun.report.figures.canvas import Plot
+from mlrun.report.results import Run
+from mlrun.report.scores import Scores, score_all
+from mlrun.report.selection import choose_metrics
+from mlrun.report.tables import metric_tables, time_table
+
+FIGURE_6 = ["matched_ap", "matched_f1", "f_u", "rl_u", "cov_u", "lm_u"]
+FIGURE_7 = ["average_precision", "one_error", "f_u", "matched_ap"]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A section of the page, or a drawer inside one. It shows its notes, tables, plots and drawers, in that order."""
+
+    title: str
+    notes: list[str] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    plots: list[Plot] = field(default_factory=list)
+    drawers: list["Part"] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.notes or self.tables or self.plots or any(self.drawers))
+
+
+def contents(run: Run, convention: str) -> list[Part]:
+    def scored(*names: str) -> list[Scores]:
+        return score_all(run, choose_metrics(names, convention))
+
+    ranking = scored("ranking")
+    # The points of a sweep are one method, and its own figures show them better than a line or a row for each.
+    rivals = [] if all(entry.sweep or entry.control for entry in run.methods) else ranking
+    parts = [
+        Part("Data", tables=descriptions.dataset_table(run)),
+        Part("Sweeps", plots=lines.sweeps(scored(*FIGURE_7))),
+        Part(
+            "Observed labels",
+            plots=[dots.per_dataset(scores) for scores in rivals],
+            drawers=_drawers([*ranking, *scored("classification")]),
+        ),
+        Part("Effect of the damage", plots=[plot for scores in rivals for plot in lines.against_damage(scores)]),
+        _tests(ranking, "dataset"),
+        *(_tests(ranking, blocking) for blocking in blockings(run)[1:]),
+        Part(
+            "Win/tie/loss",
+            tables=significance.control_tables(ranking, None) or significance.record_table(ranking),
+            drawers=[Part("Every pair", tables=[t for scores in rivals for t in significance.duel_table(scores)])],
+        ),
+        _hidden(scored("gap_closed"), scored(*FIGURE_6) if rivals else [], scored("discovery")),
+        Part("Top features", drawers=_feature_drawers(run)),
+        Part("Cleaning", tables=[table for scores in scored("cleaning") for table in metric_tables(scores)]),
+        Part("Convergence", plots=lines.convergence(run)),
+        Part("Tuning and run time", tables=[*descriptions.tuning_table(run), *time_table(run)]),
+        Part("Provenance", tables=descriptions.provenance_table(run)),
+    ]
+    return [part for part in parts if part]
+
+
+def _drawers(metrics: list[Scores]) -> list[Part]:
+    return [Part(heading(scores.metric), tables=metric_tables(scores)) for scores in metrics]
+
+
+def _tests(ranking: list[Scores], blocking: Blocking) -> Part:
+    title = "Rank tests" if blocking == "dataset" else "Rank tests, the paper's blocks"
+    notes = significance.limits(ranking) if blocking == "dataset" else []
+    tested = significance.testable(ranking, blocking)
+    if not tested:
+        return Part(title, notes)
+    pairs = [significance.nemenyi_table(each) for each in tested if each.rejects]
+    return Part(
+        title,
+        notes,
+        [significance.friedman_table(tested)],
+        [ranks.critical_difference(each) for each in tested],
+        [Part("Average ranks and Nemenyi's p-values", tables=[significance.rank_table(tested), *pairs])],
+    )
+
+
+def _hidden(gap: list[Scores], drawn: list[Scores], every: list[Scores]) -> Part:
+    """The first condition stands for the rest, which are in the drawers."""
+    plots = []
+    for scores in drawn:
+        first = next(s for s, counts in zip(scores.run.settings, scores.counts, strict=True) if counts.any())
+        plots += dots.beside_controls(scores, first.condition)
+    tables = [metric_tables(scores)[0] for scores in gap]
+    return Part("Hidden labels", tables=tables, plots=plots, drawers=_drawers(every))
+
+
+def _feature_drawers(run: Run) -> list[Part]:
+    return [Part(run.shown(name), tables=descriptions.feature_tables(run, name)) for name in run.datasets]

@@ -1,0 +1,79 @@
+"""Tables that describe rather than compare: the data, the discovered labels, the tuning and the provenance."""
+
+from mlrun.report.caveats import chosen_parameters, synthetic_note
+from mlrun.report.display import ABSENT, Table, number, words
+from mlrun.report.results import Run, read_artifact
+
+BEST_LABELS = 5
+
+
+def dataset_table(run: Run) -> list[Table]:
+    """The MCUL paper's Table 1."""
+    recorded = {data["name"]: data for data in run.record.get("datasets", [])}
+    rows = [
+        words(
+            run.shown(name),
+            *(f"{recorded[name][size]:,}" for size in ("rows", "features", "labels")),
+            number(recorded[name]["cardinality"], 2),
+        )
+        for name in run.datasets
+        if name in recorded
+    ]
+    notes = ["Cardinality is the mean number of labels per row.", *synthetic_note(run, run.datasets)]
+    return [Table("Datasets", ["Dataset", "Rows", "Features", "Labels", "Cardinality"], rows, notes=notes)] * bool(rows)
+
+
+def feature_tables(run: Run, dataset: str) -> list[Table]:
+    """The MCUL paper's Tables 3-5, for each discoverer, from the first condition that has them."""
+    tables: dict[str, Table] = {}
+    for setting in (setting for setting in run.settings if setting.dataset == dataset):
+        for entry in run.methods:
+            if entry.control or entry.sweep or entry.label in tables:
+                continue
+            if found := read_artifact(run, setting, entry.label).get("discovered"):
+                rows = [
+                    words(
+                        label["hidden_label"],
+                        number(label["f1"]),
+                        number(label["average_precision"]),
+                        ", ".join(label["features"]) or ABSENT,
+                    )
+                    for label in found[:BEST_LABELS]
+                ]
+                title = f"Best-matched hidden labels: {run.shown(dataset)}, {entry.label}, {setting.condition}"
+                header = ["Hidden label", "F1", "AP", "Top features of the discovered label"]
+                note = "From the first fold, and picked by their F1 on its test rows: the best cases, not typical ones."
+                tables[entry.label] = Table(title, header, rows, notes=[note], prose=True)
+    return list(tables.values())
+
+
+def tuning_table(run: Run) -> list[Table]:
+    chosen = chosen_parameters(run)
+    rows = []
+    for entry in run.methods:
+        points = [params for dataset in run.datasets for params in chosen[entry.label, dataset]]
+        for axis, values in entry.grid.items() if points else ():
+            shares = [(value, sum(params.get(axis) == value for params in points)) for value in values]
+            text = ", ".join(f"{value} ({count / len(points):.0%})" if count else str(value) for value, count in shares)
+            rows.append(words(entry.label, axis, text))
+    header = ["Method", "Parameter", "Grid, with the share of cells that chose each value"]
+    return [Table("Chosen parameters", header, rows, prose=True)] * bool(rows)
+
+
+def provenance_table(run: Run) -> list[Table]:
+    record = run.record
+    if not record:
+        return []
+    facts = {
+        "mlrun": record.get("mlrun", ABSENT),
+        **{name.replace("_gb", ", GB").capitalize(): value for name, value in record.get("hardware", {}).items()},
+        "Libraries": ", ".join(f"{name} {version}" for name, version in record.get("libraries", {}).items()),
+        **{
+            f"Digest of {run.shown(data['name'])}": data["digest"]
+            for data in record["datasets"]
+            if data["name"] in run.datasets
+        },
+    }
+    return [
+        Table("Software, machine and data", ["Item", "Value"], [words(*fact) for fact in facts.items()], prose=True)
+    ]

@@ -1,0 +1,99 @@
+"""Dot plots of each dataset's results: observed labels (the MCUL paper's Fig. 3) and hidden ones (Fig. 6)."""
+
+import textwrap
+from math import ceil
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.ticker import MaxNLocator
+
+from mlrun.report.display import heading
+from mlrun.report.figures.canvas import (
+    COLUMN,
+    FAINT,
+    GREY,
+    INK,
+    PAGE,
+    Plot,
+    add_legend,
+    canvas,
+    looks,
+    name_rows,
+    room_for,
+)
+from mlrun.report.scores import Scores, control_means
+
+PANEL = 1.2  # the least width of one dataset's panel, in inches
+CONTROL_LOOKS = {
+    "chance": {"marker": "x", "color": GREY, "markersize": 4.5},
+    "supervised": {"marker": "|", "color": INK, "markersize": 9, "markeredgewidth": 1.4},
+}
+
+
+def per_dataset(scores: Scores) -> Plot:
+    """A panel per dataset with its own scale, since datasets differ far more than methods do."""
+    run = scores.run
+    present = {i: setting for i, setting in enumerate(run.settings) if scores.counts[i].any()}
+    datasets = list(dict.fromkeys(setting.dataset for setting in present.values()))
+    style = looks([name for name in run.conditions if any(s.condition == name for s in present.values())])
+    labels = [entry.label for entry in scores.methods]
+    margin = room_for(labels) + 0.15
+    rows = ceil(len(datasets) / max(1, int((PAGE - margin) / PANEL)))
+    columns = ceil(len(datasets) / rows)
+    width = max(COLUMN, min(PAGE, margin + 2.1 * columns), margin + PANEL * columns)
+    most = max(sum(s.dataset == name for s in present.values()) for name in datasets)
+    step = 0.12 + 0.025 * min(most, 5)
+    figure, panels = canvas(width, 0.2 + rows * (0.5 + step * len(labels)), rows, columns, sharey=True)
+    handles: dict[str, Artist] = {}
+    for axes, dataset in zip(panels, datasets, strict=False):
+        places = [i for i, setting in present.items() if setting.dataset == dataset]
+        for i, shift in zip(places, _shifts(len(places)), strict=True):
+            look = style[present[i].condition] | {"linestyle": "", "markersize": 3}
+            y, mean, spread = np.arange(len(labels)) + shift, scores.means[i], scores.deviations[i]
+            axes.hlines(y, mean - spread, mean + spread, look["color"], linewidth=0.6)
+            (handles[present[i].condition],) = axes.plot(mean, y, **look)
+        axes.hlines(np.arange(len(labels) - 1) + 0.5, 0, 1, FAINT, linewidth=0.5, transform=axes.get_yaxis_transform())
+        axes.set_title(textwrap.fill(run.shown(dataset), int(16 * (width - margin) / columns)))
+        axes.xaxis.set_major_locator(MaxNLocator(2 if columns > 3 else 3, min_n_ticks=2))
+        axes.margins(x=0.1)
+    name_rows(panels[0], labels)
+    for axes in panels:
+        axes.tick_params(axis="y", length=0)
+    for axes in panels[len(datasets) :]:
+        axes.remove()
+    figure.suptitle(heading(scores.metric), size=7.5, weight="bold")
+    add_legend(figure, {name: handles[name] for name in style})
+    caption = f"{scores.metric.title}: mean and sample deviation over folds. Each dataset has its own scale."
+    return Plot(f"results-{scores.metric.name}", caption, figure)
+
+
+def beside_controls(scores: Scores, condition: str) -> list[Plot]:
+    run = scores.run
+    places = [i for i, setting in enumerate(run.settings) if setting.condition == condition and scores.counts[i].any()]
+    if not places:
+        return []
+    names, y = [run.shown(run.settings[i].dataset) for i in places], np.arange(len(places))
+    step = 0.14 + 0.03 * len(scores.ranked)
+    figure, (axes,) = canvas(max(COLUMN, room_for(names) + 2), 0.6 + step * len(places))
+    if (controls := control_means(scores)) is not None:
+        chance, supervised = (means[places] for means in controls)
+        axes.barh(y, supervised - chance, 0.8, chance, color=FAINT)
+        axes.use_sticky_edges = False
+    style = looks([entry.label for entry in run.methods if not entry.control])
+    shifts = dict(zip(scores.ranked, _shifts(len(scores.ranked)), strict=True))
+    handles: dict[str, Artist] = {}
+    for j, entry in enumerate(scores.methods):
+        look = CONTROL_LOOKS[entry.estimator] if entry.control else style[entry.label]
+        (handles[entry.label],) = axes.plot(scores.means[places, j], y + shifts.get(j, 0), **look | {"linestyle": ""})
+    name_rows(axes, names)
+    axes.set_xlabel(heading(scores.metric))
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    add_legend(figure, handles)
+    band = "The band runs from chance to supervised." if controls else "The run lacks a control to set it beside."
+    caption = f"{scores.metric.title} on the hidden labels, {condition}. {band}"
+    return [Plot(f"hidden-{scores.metric.name}", caption, figure)]
+
+
+def _shifts(count: int) -> list[float]:
+    """Offsets that keep a row's marks from hiding one another."""
+    return [(i - (count - 1) / 2) * 0.72 / count for i in range(count)]
