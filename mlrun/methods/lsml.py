@@ -1,5 +1,7 @@
 """LSML (Huang et al., 2019), as its first author's program computes it."""
 
+import math
+from collections.abc import Callable
 from itertools import islice
 from typing import Self
 
@@ -14,30 +16,35 @@ from mlrun.methods.numerics import inner, laplacian, momentum, soft
 from mlrun.methods.ridge import LARGEST_FACTOR, Ridge
 
 
+def _normal(features: Features, dtype: type[np.floating]) -> Callable[[Array], Array]:
+    """W ↦ XᵀXW, without forming XᵀX if it would be large."""
+    if features.d <= min(features.n, LARGEST_FACTOR):
+        gram = features.gram().astype(dtype, copy=False)
+        return lambda W: gram @ W
+    X = features.X.astype(dtype, copy=False)
+    return lambda W: X.T @ (X @ W)
+
+
+def _lanczos(A: Callable[[Array], Array], d: int) -> float:
+    start = np.random.RandomState(0).standard_normal(d)
+    return float(eigsh(LinearOperator((d, d), A, dtype=np.float64), k=1, v0=start, return_eigenvectors=False)[0])
+
+
+def _ahead(now: Array, before: Array, theta: float) -> Array:
+    return now + theta * (now - before)
+
+
 class _Products:
     """A = XᵀX, B = XᵀY, G = YᵀY and their spectral norms: all that the rounds need of the data."""
 
-    def __init__(self, features: Features, Y: Array) -> None:
-        self.features = features.with_constant()
-        self.ridge = Ridge(self.features, Y, centre=False)
+    def __init__(self, features: Features, Y: Array, dtype: type[np.floating] = np.float64) -> None:
+        features = features.with_constant()
+        self.ridge = Ridge(features, Y, centre=False)
         Y = np.asarray(Y, dtype=np.float64)
-        self.B, self.G = self.ridge.cross, Y.T @ Y
-        self.norm_A = self.features.shared("gram norm", self._lanczos)
-        self.norm_B = np.sqrt(linalg.eigvalsh(self.B.T @ self.B)[-1])
-        self.norm_G = linalg.eigvalsh(self.G)[-1]
-
-    def A(self, W: Array) -> Array:
-        """AW, without forming A if it would be large."""
-        features = self.features
-        if features.d <= min(features.n, LARGEST_FACTOR):
-            return features.gram() @ W
-        return features.cross(features.X @ W)
-
-    def _lanczos(self) -> float:
-        d = self.features.d
-        start = np.random.RandomState(0).standard_normal(d)
-        operator = LinearOperator((d, d), self.A, dtype=np.float64)
-        return float(eigsh(operator, k=1, v0=start, return_eigenvectors=False)[0])
+        B, G = self.ridge.cross, Y.T @ Y
+        self.A, self.B, self.G = _normal(features, dtype), B.astype(dtype, order="C"), G.astype(dtype)
+        self.norm_A = features.shared("gram norm", lambda: _lanczos(_normal(features, np.float64), features.d))
+        self.norm_B, self.norm_G = np.sqrt(linalg.eigvalsh(B.T @ B)[-1]), linalg.eigvalsh(G)[-1]
 
 
 @estimator
@@ -69,45 +76,46 @@ class LSML(MultiLabelEstimator):
         self._solve(_Products(features, self._targets(features, Y)))
 
     def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> Path:
-        products = _Products(train, self._targets(train, Y))
+        # Single precision halves the cost and is ample for choosing among grid points.
+        products = _Products(train, self._targets(train, Y), np.float32)
         return lambda point: self._at(point)._solve(products)._linear(valid, slice(Y.shape[1]))
 
     def _solve(self, data: _Products) -> Self:
-        lip = np.sqrt(2) * np.linalg.norm([data.norm_A, data.norm_B, (1 + self.lambda1) * data.norm_G])
-        W = W_before = W_ahead = np.ascontiguousarray(data.ridge.weights(self.rho))
+        lip = math.sqrt(2) * math.hypot(data.norm_A, data.norm_B, (1 + self.lambda1) * data.norm_G)
+        W = W_before = W_ahead = np.ascontiguousarray(data.ridge.weights(self.rho), data.B.dtype)
         AW = AW_before = AW_ahead = data.A(W)
-        C = C_before = np.zeros_like(data.G)
+        C = C_before = GC = GC_before = np.zeros_like(data.G)
         BW = data.B.T @ W
         self.objective_: list[float] = []
+        # Products are linear, so those made for the objective also give the extrapolated points' products.
         for theta in islice(momentum(), self.max_iter):
             L = laplacian(C)
-            lip = self._backtrack(data, lip, W - W_ahead, AW - AW_ahead, L)
-            C, C_before = self._step_C(data, lip, C + theta * (C - C_before), BW), C
-            # A is linear, so one product with it serves both the extrapolated point and the objective.
-            W_ahead, AW_ahead = W + theta * (W - W_before), AW + theta * (AW - AW_before)
+            if data.norm_A + self.lambda4 * np.linalg.norm(L + L.T, 1) > lip:  # else no direction curves enough
+                lip = self._backtrack(lip, W - W_ahead, AW - AW_ahead, L)
+            C, C_before = self._step_C(data, lip, _ahead(C, C_before, theta), _ahead(GC, GC_before, theta), BW), C
+            W_ahead, AW_ahead = _ahead(W, W_before, theta), _ahead(AW, AW_before, theta)
             W, W_before = self._step_W(data, lip, W_ahead, AW_ahead, C), W
-            AW, AW_before, BW = data.A(W), AW, data.B.T @ W
-            self.objective_.append(self._progress(data, W, AW, BW, C, L))
+            AW_before, GC_before = AW, GC
+            AW, GC, BW = data.A(W), data.G @ C, data.B.T @ W
+            self.objective_.append(self._progress(data, W, AW, BW, C, GC, L))
             if self._converged():
                 break
         self._keep_weights(W)
         self.correlations_, self.n_iter_ = C, len(self.objective_)
         return self
 
-    def _backtrack(self, data: _Products, lip: float, D: Array, AD: Array, L: Array) -> float:
+    def _backtrack(self, lip: float, D: Array, AD: Array, L: Array) -> float:
         """Raise `lip` until it bounds the curvature along W's last step D. That step is not redone.
 
         The smooth part is quadratic in W, so this is the usual test of sufficient decrease.
         """
-        if data.norm_A + self.lambda4 * np.linalg.norm(L + L.T, 1) <= lip:
-            return lip  # it bounds the curvature in every direction
         curvature, size = inner(D, AD) + 2 * self.lambda4 * inner(D.T @ D, L), inner(D, D)
         while curvature > lip * size > 0:
             lip *= 10
         return lip
 
-    def _step_C(self, data: _Products, lip: float, C: Array, BW: Array) -> Array:
-        gradient = (1 + self.lambda1) * (data.G @ C) - BW - self.lambda1 * data.G
+    def _step_C(self, data: _Products, lip: float, C: Array, GC: Array, BW: Array) -> Array:
+        gradient = (1 + self.lambda1) * GC - BW - self.lambda1 * data.G
         return np.maximum(C - (gradient + self.lambda3) / lip, 0)
 
     def _step_W(self, data: _Products, lip: float, W: Array, AW: Array, C: Array) -> Array:
@@ -115,12 +123,12 @@ class LSML(MultiLabelEstimator):
         gradient = AW - data.B @ C + W @ (self.lambda4 * (L + L.T))
         return soft(W - gradient / lip, self.lambda2 / lip)
 
-    def _progress(self, data: _Products, W: Array, AW: Array, BW: Array, C: Array, L: Array) -> float:
+    def _progress(self, data: _Products, W: Array, AW: Array, BW: Array, C: Array, GC: Array, L: Array) -> float:
         """‖XW − YC‖² + λ₁‖YC − Y‖² + λ₂ nnz(W) + λ₃ nnz(C) + λ₄ tr(WLWᵀ), with L from the round's start."""
-        YC_squared = inner(C, data.G @ C)
+        YC_squared = inner(C, GC)
         return float(
             (inner(W, AW) - 2 * inner(BW, C) + YC_squared)
-            + self.lambda1 * (YC_squared - 2 * inner(data.G, C) + np.trace(data.G))
+            + self.lambda1 * (YC_squared - 2 * inner(data.G, C) + float(np.trace(data.G)))
             + self.lambda2 * np.count_nonzero(W)
             + self.lambda3 * np.count_nonzero(C)
             + self.lambda4 * inner(W.T @ W, L)

@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from mlrun import load_dataset
-from mlrun.arrays import dense
+from mlrun.arrays import compact, dense
 from mlrun.methods import LSML
 from mlrun.methods.features import Features
 from tests.methods import printed_partial as printed
@@ -65,16 +65,17 @@ def test_a_subclass_may_add_real_valued_targets():
     model = Wider().fit(X, Y)
     assert_as_printed(model, X, targets)
     path = Wider()._path(Features(X), Y, None, Features(X))
-    np.testing.assert_allclose(path({}), model.decision_function(X), atol=1e-12)
+    np.testing.assert_allclose(path({}), model.decision_function(X), atol=1e-5)
     assert path({}).shape == Y.shape
 
 
-def test_path_equals_cold_fits():
-    X, Y = problem()
-    path = LSML(lambda3=0.1)._path(Features(X[:40]), Y[:40], None, Features(X[40:]))
+@pytest.mark.parametrize("shape", ["tall", "sparse"])
+def test_path_equals_cold_fits_to_single_precision(shape):
+    X, Y = problem(**SHAPES[shape])
+    path = LSML(lambda3=0.1)._path(Features(compact(X[:40])), Y[:40], None, Features(X[40:]))
     for point in ({"rho": 8}, {"lambda2": 1}, {"rho": 8, "lambda1": 1}):
         cold = LSML(lambda3=0.1, **point).fit(X[:40], Y[:40])
-        np.testing.assert_allclose(path(point), cold.decision_function(X[40:]), atol=1e-12)
+        np.testing.assert_allclose(path(point), cold.decision_function(X[40:]), atol=1e-5)
 
 
 def test_wide_features_need_no_gram_matrix(monkeypatch):
