@@ -27,7 +27,7 @@ def export(
         bool, typer.Option("--test-labels", help="Include Y_test, for programs that insist on it.")
     ] = False,
 ) -> None:
-    """Write the folds and corrupted labels for programs in other languages."""
+    """Write the folds for programs in other languages."""
     from mlrun.experiment.config import load_config
     from mlrun.experiment.export import export_folds
     from mlrun.experiment.sources import load_sources

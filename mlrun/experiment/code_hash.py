@@ -62,7 +62,7 @@ def _canonical(node: Any) -> Any:
         return ["JoinedStr", parts]
     if isinstance(node, ast.AST):
         fields = {name: _canonical(value) for name, value in ast.iter_fields(node) if name != "ctx"}
-        return [type(node).__name__, {name: value for name, value in fields.items() if value not in (None, [])}]
+        return [type(node).__name__, {name: value for name, value in fields.items() if value}]
     return node
 
 

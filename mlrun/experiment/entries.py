@@ -13,7 +13,7 @@ from mlrun.experiment.schema import ConfigError, DatasetEntry, Document, MethodE
 from mlrun.experiment.spec import Method, Tuning
 from mlrun.experiment.tuning import searched_grid
 from mlrun.experiment.user_code import collect_sources
-from mlrun.experiment.yaml_reader import Text, typed
+from mlrun.experiment.yaml_reader import Text, number, typed
 from mlrun.methods.registry import REGISTRY
 
 
@@ -130,7 +130,8 @@ def _builtin(name: str, label: str, params: dict[Any, Any], grid: dict[Any, list
             parameter = choose(written, valid, "parameter")
             if parameter in result:
                 raise ConfigError(written.where, f"the key {parameter!r} is repeated")
-            result[parameter] = typed(values)
+            # No built-in parameter takes digits as text, so a number in quotes is a number.
+            result[parameter] = [number(value) if isinstance(value, str) else value for value in typed(values)]
             for value in result[parameter]:
                 try:
                     estimator(**entry.fixed, **{parameter: value}).check_params()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
@@ -47,8 +48,8 @@ def choose(name: Any, valid: Iterable[str], what: str) -> str:
 
 def check_name(name: str) -> str:
     """Names become cells of CSV files and parts of file names."""
-    name = name.strip()
-    if not name or not name.isprintable() or name[0] in "=+-@":
+    name = unicodedata.normalize("NFC", name.strip())
+    if not name or re.search("^[-=+@]|[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", name):
         raise ValueError(f"{name!r} cannot be a name: it must be one line, and not start with = + - or @")
     return name
 
@@ -158,7 +159,7 @@ class Section(BaseModel):
             name = choose(key, valid, "key")
             if name in tidied:
                 raise ConfigError(key.where, f"the key {name!r} is repeated")
-            tidied[name] = value
+            tidied[key.respelled(name) if isinstance(key, Text) else name] = value
         return tidied
 
     @model_validator(mode="wrap")

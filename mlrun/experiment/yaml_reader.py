@@ -30,6 +30,7 @@ _WORDS = {
 _HINTS = {
     "character '\\t'": "indent with spaces, not tabs",
     "character '%'": "put the value in quotes",
+    "character '`'": "remove the Markdown fence",
     "escape": "write paths with / or in single quotes",
     "mapping values are not allowed": "check the indentation, and that each key has a space after its colon",
     "another document": "a config is one document: remove the second `---`",
@@ -48,6 +49,11 @@ class Text(str):
     @property
     def where(self) -> str:
         return f"{self.file}, line {self.line}"
+
+    def respelled(self, spelling: str) -> "Text":
+        text = Text(spelling)
+        vars(text).update(vars(self))
+        return text
 
 
 def read_yaml(path: Path) -> Any:
