@@ -77,6 +77,10 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
         """Override this where grid points can share more than `Features` already does."""
         return lambda point: self._at(point)._learn(train, Y, known)._scores(valid)
 
+    def _path_cost(self, point: Point, tried: list[Point]) -> float:
+        """What the path spends on a point after those `tried`, in fits from cold on the same rows."""
+        return 1.0
+
     def fit(self, X: Matrix, Y: Array, known: Array | None = None) -> Self:
         """Fit to features X and 0/1 labels Y. `known` marks with False the entries of Y that are unknown."""
         self.check_params()
@@ -109,9 +113,7 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
         for name, validator in _validators(type(self)).items():
             value = getattr(self, name)
             try:
-                validator.validate_python(
-                    value.item() if isinstance(value, np.generic) else value, strict=True
-                )
+                validator.validate_python(value.item() if isinstance(value, np.generic) else value, strict=True)
             except ValidationError as error:
                 wanted = " or ".join(item["msg"].removeprefix("Input should be ") for item in error.errors())
                 raise ValueError(f"{type(self).__name__}: {name} should be {wanted}, not {value!r}") from None
@@ -137,9 +139,7 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
         if not reset:
             check_is_fitted(self, "threshold_")
         if not isinstance(X, Features):
-            return Features(
-                compact(validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=reset))
-            )
+            return Features(compact(validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=reset)))
         if reset:
             self.n_features_in_ = X.d
         return X

@@ -1,6 +1,7 @@
 """Small numerical pieces that several methods use."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 
@@ -45,3 +46,42 @@ def conjugate_gradient(apply: Callable[[Array], Array], B: Array, tol: float = 1
         previous, size = size, (residual * residual).sum(axis=0)
         direction = residual + np.divide(size, previous, out=np.zeros_like(size), where=active) * direction
     return W
+
+
+def norm_bound(A: Array) -> float:
+    """An upper bound on ‖A‖₂ of a symmetric A, for a few products with a vector. It is tight when A ≥ 0.
+
+    For any positive v, ‖A‖₂ ≤ max(|A|v / v) (Collatz and Wielandt); power steps bring v near the best one.
+    """
+    A, v = np.abs(A), np.ones(len(A), A.dtype)
+    for _ in range(8):
+        v = A @ v
+        v = v / (v.max() or 1.0) + 1e-6
+    return float((A @ v / v).max())
+
+
+def fixed_seed(random_state: int | None) -> int:
+    """The given seed, or a fresh one for None."""
+    return int(np.random.default_rng().integers(2**31)) if random_state is None else random_state
+
+
+def rescale_columns(H: Array) -> None:
+    """Min-max each column in place. A constant column has no range, and is only clipped to at most 1."""
+    low, high = H.min(axis=0), H.max(axis=0)
+    varies = high - low > 1e-12
+    low = np.where(varies, low, 0)
+    if low.any():
+        H -= low
+    H *= 1 / np.where(varies, high - low, np.maximum(high, 1))
+
+
+@cache
+def prime_blas() -> None:
+    """Have BLAS touch its whole work buffer, once per process.
+
+    OpenBLAS prefetches past the part of the buffer in use. While those pages are unmapped, products with a
+    short inner dimension can run at under half speed on virtual machines.
+    """
+    A = np.ones((800, 800))
+    A @ A[:, :200]
+    A[:200] @ A

@@ -12,7 +12,7 @@ class Entry:
     summary: str
     citation: str
     grid: dict[str, list[Any]] = field(default_factory=dict)
-    """Values in rising order and axes in order of importance, which is the order `auto` searches them in."""
+    """`auto` takes the axes in this order, and walks along each from the default value."""
     fixed: dict[str, Any] = field(default_factory=dict)
     iterative: bool = False
     """Under `auto` an iterative method has a budget of fits, and the others search their whole grid."""
@@ -36,11 +36,11 @@ MCUL_GRID = {
     "lambda0": _decades(-1, 1),
 }
 LSML_GRID: dict[str, list[Any]] = {
-    "rho": [0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0],
+    "rho": [0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0],
     **{f"lambda{i}": _decades(-5, 3) for i in (2, 4, 1, 3)},
 }
 GLOCAL_GRID: dict[str, list[Any]] = {
-    "k": [20, 0.3, 0.6, 1.0],
+    "k": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 1.0, 20],  # shares of the labels, and the default count
     "lambda5": [*_decades(-5, -2), 0.125, 1.0, 10.0],
     **{f"lambda{i}": [*_decades(-5, -2), 0.125, 1.0, 10.0] for i in (4, 3)},
     **{f"lambda{i}": _decades(-5, 1) for i in (2, 1)},

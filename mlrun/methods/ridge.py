@@ -77,9 +77,7 @@ class Ridge:
     which is several times cheaper for one.
     """
 
-    def __init__(
-        self, features: Features, Y: Array, *, centre: bool = True, many_alphas: bool = False
-    ) -> None:
+    def __init__(self, features: Features, Y: Array, *, centre: bool = True, many_alphas: bool = False) -> None:
         self.features, self.Y, self.centre, self.many_alphas = features, Y, centre, many_alphas
 
     @cached_property
@@ -95,9 +93,7 @@ class Ridge:
     def weights(self, alpha: float) -> Array:
         features = self.features
         if min(features.n, features.d) > LARGEST_FACTOR:
-            return conjugate_gradient(
-                lambda W: _cross(features, features.X @ W, self.centre) + alpha * W, self.cross
-            )
+            return conjugate_gradient(lambda W: _cross(features, features.X @ W, self.centre) + alpha * W, self.cross)
         if self.many_alphas:
             spectrum, projected = self._projected
             return spectrum.lift(projected / (spectrum.values + alpha)[:, None])

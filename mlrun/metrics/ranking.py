@@ -40,9 +40,7 @@ def mean(values: Array) -> float:
 class Ranking:
     """Where the relevant labels stand in each row. Entries where `known` is False are left out altogether."""
 
-    def __init__(
-        self, Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None
-    ):
+    def __init__(self, Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None):
         if convention not in ("standard", "huang"):
             raise ValueError(f"convention must be 'standard' or 'huang', not {convention!r}")
         self.Y, self.scores = checked(Y, scores, known)
@@ -132,23 +130,17 @@ class Ranking:
         return ranks, among_relevant
 
 
-def one_error(
-    Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None
-) -> float:
+def one_error(Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None) -> float:
     """The share of rows whose top label is not relevant."""
     return Ranking(Y, scores, convention, known).one_error()
 
 
-def coverage(
-    Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None
-) -> float:
+def coverage(Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None) -> float:
     """(The worst rank of a relevant label − 1) / the number of labels, averaged over rows."""
     return Ranking(Y, scores, convention, known).coverage()
 
 
-def ranking_loss(
-    Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None
-) -> float:
+def ranking_loss(Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None) -> float:
     """The share of (relevant, irrelevant) pairs that are in the wrong order, averaged over rows."""
     return Ranking(Y, scores, convention, known).ranking_loss()
 
@@ -160,8 +152,6 @@ def average_precision(
     return Ranking(Y, scores, convention, known).average_precision()
 
 
-def macro_auc(
-    Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None
-) -> float:
+def macro_auc(Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None) -> float:
     """The mean AUC of the labels that have both classes; under `huang`, the pooled AUC."""
     return Ranking(Y, scores, convention, known).macro_auc()

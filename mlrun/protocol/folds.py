@@ -35,9 +35,7 @@ def split_rows(data: Dataset, split: Split) -> tuple[Array, Array]:
     n = len(data.Y)
     if split.kind == "given":
         if data.train_rows is None:
-            raise DataError(
-                f"{data.name} has no train and test parts of its own; use split: kfold or holdout"
-            )
+            raise DataError(f"{data.name} has no train and test parts of its own; use split: kfold or holdout")
         return np.arange(data.train_rows), np.arange(data.train_rows, n)
     folds = split.folds if split.kind == "kfold" else HOLDOUT_PARTS
     if n < folds:

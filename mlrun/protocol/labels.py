@@ -67,9 +67,7 @@ def clear_positives(Y: Array, rate: float, random: np.random.RandomState) -> Arr
     return cleared
 
 
-def add_false_labels(
-    Y: Array, count: int, random: np.random.RandomState, known: Array | None = None
-) -> Array:
+def add_false_labels(Y: Array, count: int, random: np.random.RandomState, known: Array | None = None) -> Array:
     """Y with `count` more labels in each row, or all that it lacks. A higher count adds a superset."""
     absent = ~Y if known is None else known & ~Y
     order = np.where(absent, random.random_sample(Y.shape), 2.0).argsort(axis=1)
@@ -89,9 +87,7 @@ def make_labels(data: Dataset, split: Split, condition: Condition, train: Array,
     given = data.Y if data.candidates is None else data.candidates
     Y, known = given[np.ix_(train, observed)] > 0, block(data.known, train, observed)
     if condition.missing_rate:
-        Y = clear_positives(
-            Y, condition.missing_rate, generator(split.seed, "missing", split.repeat, split.fold)
-        )
+        Y = clear_positives(Y, condition.missing_rate, generator(split.seed, "missing", split.repeat, split.fold))
     if condition.false_labels:
         random = generator(split.seed, "false", split.repeat, split.fold)
         Y = add_false_labels(Y, condition.false_labels, random, known)

@@ -1,0 +1,121 @@
+"""Choosing parameters by validation inside the training fold, on its corrupted labels."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import product
+from typing import Any, TypeAlias
+
+from mlrun.experiment.spec import Method, Tuning
+from mlrun.methods.registry import REGISTRY
+
+Point: TypeAlias = dict[str, Any]
+Grid: TypeAlias = dict[str, list[Any]]
+Position: TypeAlias = tuple[int, ...]
+
+VALIDATION_ROWS = 1000  # `auto` takes inner folds until it has validated on this many rows
+LEAST_BUDGET, MOST_BUDGET = 3.0, 40.0
+BUDGET_ENTRIES = 200_000  # the default budget is this, divided by the training labels' rows x columns
+
+
+def searched_grid(method: Method, tuning: Tuning) -> Grid:
+    """The axes that this method's cells search."""
+    if tuning.search == "none":
+        return {}
+    if method.grid is not None or method.kind != "builtin":
+        return method.grid or {}
+    return {axis: values for axis, values in REGISTRY[method.estimator].grid.items() if axis not in method.params}
+
+
+def budget(method: Method, tuning: Tuning, rows: int, labels: int) -> float:
+    """The full fits that a cell may spend on tuning."""
+    if tuning.search == "grid" or method.kind != "builtin" or not REGISTRY[method.estimator].iterative:
+        return math.inf
+    return tuning.budget or min(max(BUDGET_ENTRIES // (rows * labels), LEAST_BUDGET), MOST_BUDGET)
+
+
+def inner_splits(method: Method, tuning: Tuning, rows: int, labels: int) -> int:
+    """How many of the inner folds take their turn as the validation rows."""
+    folds = min(tuning.folds, rows)
+    if tuning.search == "grid":
+        return folds
+    affordable = max(budget(method, tuning, rows, labels) / LEAST_BUDGET, 1)
+    return int(min(folds, math.ceil(VALIDATION_ROWS * folds / rows), affordable))
+
+
+def planned_fits(method: Method, tuning: Tuning, rows: int, labels: int) -> float:
+    """The most full fits that a cell makes, the final one included."""
+    points = math.prod(map(len, searched_grid(method, tuning).values()))
+    if points == 1:
+        return 1.0
+    everything = points * inner_splits(method, tuning, rows, labels) * (1 - 1 / tuning.folds)
+    return 1 + min(everything, budget(method, tuning, rows, labels))
+
+
+def search(
+    grid: Grid,
+    default: Point,
+    evaluate: Callable[[Point], float],
+    cost: Callable[[Point, list[Point]], float],
+    allowance: float,
+) -> Point:
+    """The point with the highest value. The default point is tried first, whatever it costs, and wins ties.
+
+    A grid that the allowance covers is searched in full. On any other, walk from the best point so far along one
+    axis after another for as long as that improves it, until nothing does or the allowance is spent.
+    """
+    tried: list[Point] = []
+    spent = 0.0
+
+    def at(position: Position) -> Point:
+        return {axis: values[index] for (axis, values), index in zip(grid.items(), position, strict=True)}
+
+    @cache
+    def value(position: Position) -> float:
+        nonlocal spent
+        point = at(position)
+        price = cost(point, tried) if math.isfinite(allowance) else 0.0
+        if tried and spent + price > allowance + 1e-9:
+            return -math.inf
+        spent += price
+        tried.append(point)
+        result = evaluate(point)
+        return -math.inf if math.isnan(result) else result
+
+    sizes = [len(values) for values in grid.values()]
+    best = tuple(_nearest(values, default.get(axis)) for axis, values in grid.items())
+    if math.prod(sizes) * cost(at(best), []) <= allowance:
+        # The first axis changes fastest: the later ones are those whose work a path shares.
+        everything = (position[::-1] for position in product(*map(range, sizes[::-1])))
+        return at(max([best, *everything], key=value))
+    while (improved := _sweep(best, sizes, value)) != best:
+        best = improved
+    return at(best)
+
+
+def _sweep(best: Position, sizes: list[int], value: Callable[[Position], float]) -> Position:
+    for axis, size in enumerate(sizes):
+        start = best
+        for direction in (1, -1):
+            for position in _line(start, axis, direction, size):
+                # An equal value is a plateau, such as a penalty so strong that every weight is 0: walk on.
+                if value(best) > value(position):
+                    break
+                best = max(best, position, key=value)
+            if best != start:
+                break
+    return best
+
+
+def _line(start: Position, axis: int, direction: int, size: int) -> Iterator[Position]:
+    for index in range(start[axis] + direction, size if direction > 0 else -1, direction):
+        yield (*start[:axis], index, *start[axis + 1 :])
+
+
+def _nearest(values: list[Any], default: Any) -> int:
+    """Where on an axis to start: at the default value or, on a user's axis without it, as near as can be."""
+    if default in values:
+        return values.index(default)
+    if all(isinstance(value, int | float) and value > 0 for value in (default, *values)):
+        return min(range(len(values)), key=lambda index: abs(math.log(values[index] / default)))
+    return 0

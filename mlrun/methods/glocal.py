@@ -1,0 +1,111 @@
+"""Glocal: multi-label learning with global and local label correlation (Zhu, Kwok and Zhou, 2018)."""
+
+import warnings
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+
+from mlrun.arrays import Array
+from mlrun.methods.base import Count, MultiLabelEstimator, Path, Point, Positive, Seed, Weight, estimator
+from mlrun.methods.features import Features
+from mlrun.methods.glocal_solver import Solver, Targets, Weights
+from mlrun.methods.numerics import fixed_seed, prime_blas
+from mlrun.methods.ridge import Spectrum
+
+PATH_ROUNDS = 3, 1  # without and with the correlation terms
+
+
+@estimator
+class Glocal(MultiLabelEstimator):
+    """With Y as ±1 and J the mask of its observed entries, minimise over U, V, W and Z_m with unit rows
+
+        ½‖J∘(Y − VUᵀ)‖² + (c₀/2)‖V − XW‖² + ½Σ_m tr(Z_mZ_mᵀUWᵀK_mWUᵀ) + (c_V/2)‖V‖² + (c_U/2)‖U‖² + (c_W/2)‖W‖².
+
+    k-means divides the rows into `n_groups` groups X_m with shares β_m, and K_m = c_glob β_m XᵀX + c_loc X_mᵀX_m.
+    The c are `lambda0` to `lambda5`, rescaled as in the authors' program. `k` is the latent size: a count, or as
+    a float a share of the labels. Up to `max_iter` rounds run without the Z terms, and as many with them.
+
+    The authors use no intercept, but centred features then cannot say that a label is common or rare: `auto`
+    adds a constant column to those alone. Scores are xWUᵀ, moved from ±1 to the 0/1 scale.
+    """
+
+    k: Count | Annotated[float, Field(gt=0, le=1)] = 20
+    k2: Count = 20
+    n_groups: Count = 3
+    lambda0: Positive = 1.0
+    lambda1: Weight = 1e-5
+    lambda2: Weight = 1e-3
+    lambda3: Positive = 0.125
+    lambda4: Positive = 0.125
+    lambda5: Positive = 0.125
+    max_iter: Count = 15
+    tol: Weight = 5e-3
+    fit_intercept: bool | Literal["auto"] = "auto"
+    random_state: Seed = None
+
+    def _targets(self, features: Features, Y: Array, known: Array) -> tuple[Array, Array]:
+        return Y, known
+
+    def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
+        self._solve(features, Y, known, (self.max_iter, self.max_iter))
+
+    def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> Path:
+        """Exact block solves bring the scores close to their final values in a few rounds."""
+
+        def scores(point: Point) -> Array:
+            model = self._at(point)
+            model._solve(train, Y, known, PATH_ROUNDS)
+            return model._scores(valid)
+
+        return scores
+
+    def _path_cost(self, point: Point, tried: list[Point]) -> float:
+        return 1 / 3
+
+    def _solve(self, features: Features, Y: Array, known: Array | None, rounds: tuple[int, int]) -> None:
+        prime_blas()
+        self.n_labels_, seed = Y.shape[1], fixed_seed(self.random_state)
+        Y, known = self._targets(features, Y, np.ones_like(Y) if known is None else known)
+        constant = _is_centred(features) if self.fit_intercept == "auto" else self.fit_intercept
+        spectrum = Spectrum(features.with_constant() if constant else features, centre=False)
+        q, groups, random = Y.shape[1], min(self.n_groups, features.n), np.random.RandomState(seed)
+        k = max(1, round(self.k * q)) if isinstance(self.k, float) else min(self.k, q)
+        weights = self._weights(max(int(known.sum()), 1), features.n, features.d, q, k, groups)
+        solver = Solver(Targets(spectrum, Y, known), weights, random.random_sample((q, k)))
+        self._descend(solver, rounds[0])
+        solver.correlate(_groups(features, groups, seed), random.random_sample((groups, q, min(self.k2, q))))
+        self.objective_ = self._descend(solver, rounds[1])
+        self.n_iter_ = len(self.objective_)
+        W = spectrum.lift(solver.W) @ solver.U.T / 2
+        self._keep_weights(W if constant else np.vstack([W, np.zeros(q)]))
+        self.intercept_ += 0.5
+
+    def _descend(self, solver: Solver, rounds: int) -> list[float]:
+        history = [solver.round()]
+        while len(history) < rounds and (len(history) < 2 or history[-2] - history[-1] > self.tol * history[-1]):
+            history.append(solver.round())
+        return history
+
+    def _weights(self, observed: int, n: int, d: int, q: int, k: int, groups: int) -> Weights:
+        lambdas = self.lambda0, self.lambda1, self.lambda2, self.lambda3, self.lambda4, self.lambda5
+        sizes = n * k, (n / groups) ** 2, n**2, n * k, q * k, d * k
+        return Weights(*(weight * observed / size for weight, size in zip(lambdas, sizes, strict=True)))
+
+
+def _is_centred(features: Features) -> bool:
+    mean = features.mean()
+    return not sparse.issparse(features.X) and bool(mean @ mean < 0.01 * features.squared_lengths().mean())
+
+
+def _groups(features: Features, count: int, seed: int) -> Array:
+    def cluster() -> Array:
+        with warnings.catch_warnings():
+            # With fewer distinct rows than groups some groups are empty, which does no harm.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            return KMeans(count, n_init=1, max_iter=100, random_state=seed).fit_predict(features.X)
+
+    return features.shared(("groups", count, seed), cluster)

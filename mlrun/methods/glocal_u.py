@@ -1,0 +1,23 @@
+"""Glocal-U: Glocal on the observed labels and on those that clustering proposes."""
+
+import numpy as np
+
+from mlrun.arrays import Array
+from mlrun.methods.base import CountOrZero, DiscoveringEstimator, estimator
+from mlrun.methods.clustering import unobserved_labels
+from mlrun.methods.features import Features
+from mlrun.methods.glocal import Glocal
+
+
+@estimator
+class GlocalU(Glocal, DiscoveringEstimator):
+    """Solve S ≈ HHᵀ for the last `n_unobserved` columns of H = [Y, H_u], then fit `Glocal` to H.
+
+    An entry of H_u above 0.5 is an observed positive, and the others are unobserved.
+    """
+
+    n_unobserved: CountOrZero = 0
+
+    def _targets(self, features: Features, Y: Array, known: Array) -> tuple[Array, Array]:
+        found = unobserved_labels(features, Y, self.n_unobserved, self.random_state) > 0.5
+        return np.hstack([Y, found]), np.hstack([known, found])

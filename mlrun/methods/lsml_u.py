@@ -1,0 +1,20 @@
+"""LSML-U: LSML on the observed labels and on those that clustering proposes."""
+
+import numpy as np
+
+from mlrun.arrays import Array
+from mlrun.methods.base import CountOrZero, DiscoveringEstimator, Seed, estimator
+from mlrun.methods.clustering import unobserved_labels
+from mlrun.methods.features import Features
+from mlrun.methods.lsml import LSML
+
+
+@estimator
+class LSMLU(LSML, DiscoveringEstimator):
+    """Solve S ≈ HHᵀ for the last `n_unobserved` columns of H = [Y, H_u], then fit `LSML` to H."""
+
+    n_unobserved: CountOrZero = 0
+    random_state: Seed = None
+
+    def _targets(self, features: Features, Y: Array) -> Array:
+        return np.hstack([Y, unobserved_labels(features, Y, self.n_unobserved, self.random_state)], dtype=np.float64)

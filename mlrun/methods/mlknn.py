@@ -1,0 +1,57 @@
+"""ML-kNN (Zhang and Zhou, 2007)."""
+
+import numpy as np
+from scipy import sparse
+
+from mlrun.arrays import Array, compact, dense
+from mlrun.methods.base import Count, MultiLabelEstimator, Positive, estimator
+from mlrun.methods.features import Features
+from mlrun.methods.neighbours import nearest
+
+_SEARCHED = 17  # the top of the usual grid: one search of this depth serves every smaller k
+
+
+@estimator
+class MLkNN(MultiLabelEstimator):
+    """Per label, the probability that it is present given that c of the k nearest rows have it:
+
+        πp₁[c] / (πp₁[c] + (1 − π)p₀[c]),
+
+    with the prior π and the likelihoods p counted on the training rows and smoothed by `s`. A training row is
+    not its own neighbour. With k rows or fewer, all the others are used.
+    """
+
+    k: Count = 10
+    s: Positive = 1.0
+
+    def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
+        n, q = Y.shape
+        self._X, self._name, self._Y = features.X, features.name, compact(Y)
+        self.k_ = min(self.k, n - 1)
+        cells = self._cells(features, None)
+        total, positive = (
+            np.bincount(chosen, minlength=q * (self.k_ + 1)).reshape(q, -1) for chosen in (cells.ravel(), cells[Y])
+        )
+        prior = (self.s + Y.sum(axis=0)[:, None]) / (2 * self.s + n)
+        present, absent = prior * self._likelihood(positive), (1 - prior) * self._likelihood(total - positive)
+        self.posterior_ = present / (present + absent)
+
+    def _scores(self, features: Features) -> Array:
+        return self.posterior_.take(self._cells(Features(self._X), features))
+
+    def _training_scores(self, features: Features, Y: Array) -> Array:
+        return self.posterior_.take(self._cells(features, None))
+
+    def _likelihood(self, counts: Array) -> Array:
+        return (self.s + counts) / (self.s * (self.k_ + 1) + counts.sum(axis=1, keepdims=True))
+
+    def _cells(self, train: Features, queries: Features | None) -> Array:
+        """Per row and label, the flat index of (label, positive neighbours) in a labels x (k + 1) table."""
+        asking, k = train if queries is None else queries, self.k_
+        depth = min(max(k, _SEARCHED), train.n - 1)
+        name = "neighbours", self._name, queries is None, depth
+        neighbours = asking.shared(name, lambda: nearest(train, queries, depth))[:, :k]
+        graph = sparse.csr_array(
+            (np.ones(neighbours.size), neighbours.ravel(), k * np.arange(asking.n + 1)), shape=(asking.n, train.n)
+        )
+        return dense(graph @ self._Y).astype(np.intp) + (k + 1) * np.arange(self.n_labels_)
