@@ -9,7 +9,7 @@ from mlrun.experiment.plan import Task
 from mlrun.experiment.spec import Cell
 from mlrun.experiment.tuning import planned_fits
 from mlrun.methods.registry import REGISTRY
-from mlrun.protocol import split_rows
+from mlrun.protocol import hidden_labels, split_rows
 
 # Seconds for one fit, per training row x label x (label + feature), as timed on one core of a small server.
 _ITERATIVE_RATE = 3e-9
@@ -61,8 +61,9 @@ def _guess(cell: Cell, data: Dataset) -> tuple[float, float]:
     method = cell.method
     if method.kind == "scores":
         return 0.0, _OVERHEAD_SECONDS
-    rows, labels = len(split_rows(data, cell.split)[0]), data.Y.shape[1]
-    fits = planned_fits(method, cell.tuning, rows)
+    rows = len(split_rows(data, cell.split)[0])
+    labels = data.Y.shape[1] - hidden_labels(data, cell.split, cell.condition).size
+    fits = planned_fits(method, cell.tuning, rows, labels)
     direct = method.kind == "builtin" and not REGISTRY[method.estimator].iterative
     size = rows * labels * (labels + min(data.X.shape[1], rows))
     return fits, _OVERHEAD_SECONDS + fits * size * (_DIRECT_RATE if direct else _ITERATIVE_RATE)
