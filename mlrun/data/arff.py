@@ -2,6 +2,7 @@
 
 import re
 
+from mlrun.data import limits
 from mlrun.data.arff_header import Header, read_header
 from mlrun.data.arff_rows import RowReader
 from mlrun.data.assemble import assemble, target_from_columns
@@ -44,6 +45,7 @@ def read_arff_frame(parts: list[Source]) -> tuple[Frame, str]:
     notices: list[str] = []
     headers, blocks, line_numbers = [], [], []
     for source in parts:
+        limits.WIDTH.check(source.data.count(b"\n@") - 1, f"The width of {source.name}")
         lines = decode(source, notices).split("\n")
         headers.append(header := read_header(source.name, lines))
         if source is parts[0]:

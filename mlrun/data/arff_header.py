@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from mlrun.data import limits
 from mlrun.data.frame import Column
 from mlrun.data.wording import quoted
 from mlrun.errors import DataError
@@ -64,7 +63,6 @@ def read_header(name: str, lines: list[str]) -> Header:
             if keyword == "@data":
                 if not columns or tokenize(line, where)[1:]:
                     raise DataError(f"{where}: @data must follow the attributes, on a line of its own.")
-                limits.WIDTH.check(len(columns), f"The width of {name}")
                 return Header(relation, list(columns.values()), number)
             if keyword != "@attribute":
                 raise DataError(f"{where} starts with {quoted(words[0])}, not @relation, @attribute or @data.")

@@ -5,7 +5,8 @@ which defines what is legal and names what is not.
 """
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -20,6 +21,8 @@ from mlrun.data.numbers import blocks, parse_bulk, parse_finite, parse_number, r
 from mlrun.data.wording import listing, plural, quoted
 from mlrun.errors import DataError
 
+_NEEDS_TOKENS = re.compile(r"""['"%{}]|[^\S\n]""")
+
 
 class RowReader:
     """Reads rows under one header; a train and a test file share it, so their strings share codes."""
@@ -33,10 +36,10 @@ class RowReader:
             for index, column in enumerate(columns)
             if column.kind != "numeric"
         }
-        self._nominal = np.array([column.kind == "nominal" for column in columns])
         self._binary = np.array([column.levels == ("0", "1") for column in columns])
         self._by_number = {index: _codes_by_number(columns[index]) for index in self._codes}
-        self._bulk = all(self._by_number.values())
+        self._numbered = np.array([bool(self._by_number.get(index)) for index in range(len(columns))])
+        self._worded = [index for index, codes in self._by_number.items() if not codes]
 
     @property
     def columns(self) -> list[Column]:
@@ -49,7 +52,7 @@ class RowReader:
     def read(self, name: str, rows: list[str], numbers: list[int]) -> Iterator[Matrix]:
         """Yield blocks of values for stripped, non-empty lines and their line numbers."""
         for part in blocks(rows):
-            block = self._read_in_bulk(rows[part]) if self._bulk else None
+            block = self._read_in_bulk(rows[part])
             if block is None:
                 places = [f"{name} line {number}" for number in numbers[part]]
                 block = self._read_by_token(rows[part], places)
@@ -61,9 +64,11 @@ class RowReader:
             text = "\n".join(rows).replace(", ", ",") + "\n"
             if len(text) < width * len(rows):
                 return None
+            if self._worded:
+                text = self._words_as_codes(text)
             values = parse_bulk(text, "," * (width - 1) + "\n", len(rows))
             return values if values is not None and self._encode_dense(values) else None
-        if not all(row[0] == "{" and row[-1] == "}" for row in rows):
+        if self._worded or not all(row[0] == "{" and row[-1] == "}" for row in rows):
             return None
         bodies = [row[1:-1].strip() for row in rows]
         counts = [body.count(",") + 1 if body else 0 for body in bodies]
@@ -73,17 +78,33 @@ class RowReader:
         block = None if pairs is None else rows_from_pairs(pairs, counts, width)
         return block if block is not None and self._encode_sparse(block) else None
 
+    def _words_as_codes(self, text: str) -> str:
+        """Dense rows with each unquoted word replaced by its code; empty if they need the tokenizer."""
+        rows = [row.split(",") for row in text[:-1].split("\n")]
+        if _NEEDS_TOKENS.search(text) or any(len(row) != len(self._columns) or "" in row for row in rows):
+            return ""
+        columns: list[Sequence[str]] = list(zip(*rows, strict=True))
+        for index in self._worded:
+            codes = self._codes[index]
+            if self._columns[index].kind != "nominal":
+                for word in columns[index]:
+                    if word != "?":
+                        codes.setdefault(word, len(codes))
+            numerals = {word: str(codes.get(word, "undeclared")) for word in set(columns[index])} | {"?": "?"}
+            columns[index] = [numerals[word] for word in columns[index]]
+        return "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
+
     def _encode_dense(self, values: Array) -> bool:
         """Turn nominal values into codes in place; False if one is undeclared."""
         if (_not_binary(values) & self._binary).any():
             return False
-        others = np.flatnonzero(self._nominal & ~self._binary)
+        others = np.flatnonzero(self._numbered & ~self._binary)
         return all(self._encode(values[:, index], slice(None), index) for index in others)
 
     def _encode_sparse(self, block: Matrix) -> bool:
         if (_not_binary(block.data) & self._binary[block.indices]).any():
             return False
-        others = np.flatnonzero((self._nominal & ~self._binary)[block.indices])
+        others = np.flatnonzero((self._numbered & ~self._binary)[block.indices])
         others = others[np.argsort(block.indices[others], kind="stable")]
         indices, starts = np.unique(block.indices[others], return_index=True)
         groups = zip(np.split(others, starts[1:]), indices, strict=False)

@@ -32,11 +32,11 @@ def assemble(frame: Frame, target: Target, options: Options) -> Dataset:
     """Whatever is not a label, a text, an identifier or ignored is a feature."""
     roles = dict.fromkeys(target.columns, "labels")
     text = _claim(frame, roles, options.text, "text")
-    identifiers = _claim(frame, roles, options.id, "id")
+    given = _claim(frame, roles, options.id, "id")
     if ignored := _claim(frame, roles, options.ignore, "ignore"):
         _say_dropped(frame, ignored, "ignored")
     rest = [index for index in range(len(frame.columns)) if index not in roles]
-    identifiers += [index for index in rest if is_identifier(frame, index)]
+    identifiers = given + [index for index in rest if is_identifier(frame, index)]
     _say_dropped(frame, identifiers, "identifier")
     rest = [index for index in rest if index not in identifiers]
     for kind in ("string", "date"):
@@ -46,6 +46,7 @@ def assemble(frame: Frame, target: Target, options: Options) -> Dataset:
         raise DataError(
             f"{frame.name} has no features besides its labels. If a column holds text, name it with `text`."
         )
+    keys = given or [index for index in identifiers if len(set(frame.strings(index))) == len(target.Y)]
     X, feature_names = encode_features(frame, features)
     return Dataset(
         name=frame.name,
@@ -59,8 +60,8 @@ def assemble(frame: Frame, target: Target, options: Options) -> Dataset:
         notices=tuple(frame.notices),
         label_origin=target.origin,
         text_columns=tuple(frame.columns[index].name for index in text),
-        id_column=frame.columns[identifiers[0]].name if identifiers else None,
-        row_ids=frame.strings(identifiers[0]) if identifiers else None,
+        id_column=frame.columns[keys[0]].name if keys else None,
+        row_ids=frame.strings(keys[0]) if keys else None,
     )
 
 

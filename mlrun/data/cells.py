@@ -1,8 +1,9 @@
 """What the text in a table's cell means: a number in some country's spelling, a date, or nothing."""
 
 import re
+import unicodedata
 
-MISSING = {"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "#nv", "\\n"}
+_MISSING = {"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "#nv", "\\n"}
 MARKS = (".", ",")
 
 
@@ -27,8 +28,13 @@ _DATE = re.compile(
 )
 
 
+def spelling_key(text: str) -> str:
+    """Equal for spellings that differ only in letter case, spacing or the way accents are encoded."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
 def is_missing(cell: str) -> bool:
-    return cell.casefold() in MISSING
+    return cell.casefold() in _MISSING
 
 
 def read_number(cell: str, mark: str) -> float | None:

@@ -8,7 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from mlrun.arrays import Array
-from mlrun.data.cells import MARKS, is_date, is_decorated_number, is_missing, looks_like_number, read_number
+from mlrun.data.cells import (
+    MARKS,
+    is_date,
+    is_decorated_number,
+    is_missing,
+    looks_like_number,
+    read_number,
+    spelling_key,
+)
 from mlrun.data.delimited import Grid
 from mlrun.data.frame import Column, truth
 from mlrun.data.labels import THREE_VALUES
@@ -59,11 +67,11 @@ class ColumnReader:
         return Column(name, "nominal", _FLAG), _coded(cells, _blank_as_no(meanings))
 
     def category(self, index: int) -> tuple[Column, Array]:
-        """Spellings that differ only in letter case are one category."""
+        """Each category is named as it is first spelled."""
         cells = self._grid.column(index)
-        spelled = {cell.casefold(): cell for cell in reversed(cells) if not is_missing(cell)}
+        spelled = {spelling_key(cell): cell for cell in reversed(dict.fromkeys(cells)) if not is_missing(cell)}
         order = {key: code for code, key in enumerate(sorted(spelled))}
-        codes = {cell: order.get(cell.casefold(), math.nan) for cell in set(cells)}
+        codes = {cell: order.get(spelling_key(cell), math.nan) for cell in set(cells)}
         return Column(self._grid.header[index], "nominal", [spelled[key] for key in order]), _coded(cells, codes)
 
     def feature(self, index: int) -> tuple[Column, Array]:
@@ -100,17 +108,15 @@ class ColumnReader:
         return varied and (named or np.mean([len(cell.split()) for cell in wordy]) >= _WORDS_IN_TEXT)
 
     def _plain_numbers(self, cells: list[str]) -> Array | None:
-        """The common case, in bulk. Where semicolons separate, 1.234 may be a thousand and needs a look."""
+        """The common case, in bulk. A column of numbers like 1.234 needs a look: they may be thousands."""
         text = "\n".join(cells) + "\n"
-        if "." in text and (self._decimal or ("." if self._grid.separator == "," else "")) != ".":
-            has_evidence = self._decimal is None and any(_only_mark(cell) == "." for cell in cells)
-            if not has_evidence:
-                return None
+        if "." in text and (self._decimal or _mark_shown(cells)) != ".":
+            return None
         values = parse_bulk(text, "\n", len(cells))
         return None if values is None else values.ravel()
 
     def _numbers(self, name: str, cells: list[str], present: list[str]) -> Array:
-        mark = self._decimal or next(filter(None, map(_only_mark, present)), None)
+        mark = self._decimal or _mark_shown(present)
         if mark is None:
             doubtful = next((c for c in present if read_number(c, ".") != read_number(c, ",")), None)
             mark = "." if doubtful is None else self._mark_of_file or self._usual_mark(doubtful)
@@ -136,8 +142,7 @@ class ColumnReader:
 
     @cached_property
     def _mark_of_file(self) -> str | None:
-        cells = (cell for index in self.number_columns for cell in self._grid.column(index))
-        marks = {_only_mark(cell) for cell in cells if not is_date(cell)} - {None}
+        marks = {_mark_shown(self._grid.column(index)) for index in self.number_columns} - {None}
         return marks.pop() if len(marks) == 1 else None
 
     def _usual_mark(self, doubtful: str) -> str | None:
@@ -147,10 +152,14 @@ class ColumnReader:
         return self._grid.records[cells.index(cell)].place
 
 
-def _only_mark(cell: str) -> str | None:
-    """The decimal mark, if only one makes a number of the cell: 0,5 shows it and 1,234 does not."""
-    marks = [mark for mark in MARKS if read_number(cell, mark) is not None]
-    return marks[0] if len(marks) == 1 else None
+def _mark_shown(cells: list[str]) -> str | None:
+    """The decimal mark, from the first cell that only one makes a number of: 0,5 but not 1,234."""
+    for cell in cells:
+        if "." in cell or "," in cell:
+            marks = [mark for mark in MARKS if read_number(cell, mark) is not None]
+            if len(marks) == 1:
+                return marks[0]
+    return None
 
 
 def _is_flag(cells: list[str]) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -54,7 +55,8 @@ class Grid:
 
 def read_grid(source: Source, separator: str | None, notices: list[str], sole_column: str = "") -> Grid:
     """Read a table. A file whose first line is `sole_column` has only that, whatever its rows contain."""
-    name, text = source.name, decode(source, notices)
+    _check_size(source)
+    name, text = source.name, unicodedata.normalize("NFC", decode(source, notices))
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
     hint = re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE)
     if hint:  # Excel's own way to name the separator
@@ -69,7 +71,6 @@ def read_grid(source: Source, separator: str | None, notices: list[str], sole_co
     records = _records(name, text, separator)
     if not records:
         raise DataError(f"{name} is empty.")
-    limits.WIDTH.check(max(len(record.cells) for record in records), f"The width of {name}")
 
     start = _find_start(records[:_SAMPLE])
     if start:
@@ -89,6 +90,14 @@ def read_grid(source: Source, separator: str | None, notices: list[str], sole_co
     return _align(name, header, records, separator)
 
 
+def _check_size(source: Source) -> None:
+    """Judged on the bytes, because cells take many times their room."""
+    line_end = min(source.data.find(end) % (len(source.data) + 1) for end in (b"\n", b"\r"))
+    for separator in map(str.encode, _SEPARATORS):
+        limits.WIDTH.check(source.data.count(separator, 0, line_end), f"The width of {source.name}")
+        limits.CELLS.check(source.data.count(separator), f"The size of {source.name}")
+
+
 def _split(text: str, separator: str, quotes: bool = True) -> Iterator[tuple[list[str], int]]:
     """Each row's cells and its last line."""
     reader = csv.reader(
@@ -102,14 +111,14 @@ def _split(text: str, separator: str, quotes: bool = True) -> Iterator[tuple[lis
 
 
 def _find_separator(text: str) -> str:
-    """The separator that cuts the most rows into the same number of cells."""
+    """The separator that cuts the largest share of rows into the same number of cells."""
     head = text[: 2**22]
 
-    def evenness(separator: str) -> int:
+    def evenness(separator: str) -> float:
         # Not strict here, so that a broken quote is reported as that and not as a wrong separator.
         rows = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
-        widths = Counter(len(cells) for cells in islice(filter(None, rows), _SAMPLE) if len(cells) > 1)
-        return max(widths.values(), default=0)
+        widths = Counter(map(len, islice(filter(None, rows), _SAMPLE)))
+        return max((count / widths.total() for width, count in widths.items() if width > 1), default=0)
 
     best = max(_SEPARATORS, key=evenness)
     return best if evenness(best) else " "

@@ -21,14 +21,16 @@ def named_as_identifier(name: str) -> bool:
 
 
 def is_identifier(frame: Frame, index: int) -> bool:
-    """Whether a column only tells rows apart: its values all differ, and it is not a measurement."""
+    """Whether a column only tells rows apart: its values differ, and it is not a measurement."""
     column, rows = frame.columns[index], frame.values.shape[0]
     named = named_as_identifier(column.name)
     if column.kind == "numeric":
-        if not named or rows < 3:
+        if not named:
             return False
         values = frame.column(index)
-        return bool((values == np.round(values)).all()) and len(np.unique(values)) == rows
+        values = values[~np.isnan(values)]
+        # Numbering may start again in the test part, so an identifier can occur twice.
+        return bool((values == np.round(values)).all()) and len(np.unique(values)) >= max(3, rows / 2)
     if len(column.levels) < rows or rows < (3 if named else _ROWS_TO_TELL_IDENTIFIER):
         return False
     values = frame.column(index)

@@ -35,7 +35,7 @@ _NOT_DATA = {
     rb"Rar!|7z\xbc\xaf|(?s:.{257})ustar": "a RAR, 7z or tar archive. Unpack it first",
     rb"PAR1|\x93NUMPY|\x80[\x02-\x05]": "a Parquet, NumPy or pickle file. Save the data as CSV or .mat",
 }
-_LIBSVM_ROW = re.compile(rb"^[^\s:]*( *, *\d+)*[ \t]+(qid:\d+ +)?\d+:[-+.\deE]+([ \t]+\d+:|[ \t]*(#.*)?\r?$)", re.M)
+_LIBSVM_ROW = re.compile(rb"^[^\s:]*+( *, *\d+)*+[ \t]++(qid:\d+ +)?\d+:[-+.\deE]+([ \t]+\d+:|[ \t]*(#.*)?$)", re.M)
 
 
 def detect_format(source: Source) -> Format:
@@ -51,7 +51,8 @@ def detect_format(source: Source) -> Format:
     if not source.data or source.data.isspace():
         raise DataError(f"{source.name} is empty.")
     text = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")  # enough to see through UTF-16
-    if re.match(rb"(\s++|%[^\r\n]*+)*+@(relation|attribute)\s", text, re.IGNORECASE):
+    text = text.replace(b"\r", b"\n")
+    if re.match(rb"(\s++|%.*+)*+@(relation|attribute)\s", text, re.IGNORECASE):
         return "ARFF"
     return _BY_SUFFIX.get(source.suffix) or ("LIBSVM" if _LIBSVM_ROW.search(text) else "CSV")
 

@@ -84,7 +84,7 @@ def find_columns(file: str, names: list[str], wanted: Names, option: str) -> lis
     """Match names or patterns such as `tag_*`; letter case matters only where it tells columns apart."""
     position = {name: index for index, name in enumerate(names)}
     if isinstance(wanted, str):
-        wanted = [wanted] if _matches(wanted, position) else wanted.split(",")
+        wanted = [wanted] if _matches(wanted, position) else list(filter(None, wanted.split(",")))
     found: list[int] = []
     for name in map(str, wanted):
         matches = _matches(name, position)

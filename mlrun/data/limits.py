@@ -35,4 +35,5 @@ class Limit:
 
 BYTES = Limit(2**30, "bytes")
 WIDTH = Limit(5_000_000, "columns")
+LINES = Limit(20_000_000, "lines")
 CELLS = Limit(250_000_000, "cells")

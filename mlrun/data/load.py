@@ -73,7 +73,10 @@ def load_dataset(
         parts += open_sources(Path(test).expanduser())
     if len(parts) > 2:
         raise DataError(f"{path.name} and its test file hold more than one train and one test part.")
-    data = read_sources(parts, options)
+    try:
+        data = read_sources(parts, options)
+    except MemoryError as error:
+        raise DataError(f"There is not enough memory to read {path.name}.") from error
     return _finish(data, family(parts[0].stem) if len(parts) > 1 else parts[0].stem)
 
 

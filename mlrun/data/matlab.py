@@ -53,7 +53,7 @@ def read_matlab(source: Source, options: Options) -> Dataset:
     data = datasets[0] if len(datasets) == 1 else pool(*datasets)
     if stray := [name for name in names if not any(name in part.values() for part in used)]:
         data = replace(data, notices=(*data.notices, f"Ignored {plural(len(stray), 'variable')}: {listing(stray)}."))
-    return replace(data, label_origin="the variable " + " and ".join(part["labels"] for part in used))
+    return replace(data, label_origin=" and ".join(f"the variable {part['labels']}" for part in used))
 
 
 def read_matlab_features(source: Source) -> Matrix:

@@ -27,7 +27,7 @@ def read_mldr(source: Source, options: Options) -> Dataset:
     if options.labels is not None:
         label_columns, origin = choose_labels(frame.name, frame.names, options.labels)
     elif label_columns:
-        origin = "the columns in mldr's labels$index"
+        origin = "the columns in mldr's labels$index (its .labelcount and .SCUMBLE are left out)"
     else:
         raise DataError(f"{source.name} holds a plain data frame. Say which columns are labels with `labels`.")
     return assemble(frame, target_from_columns(frame, label_columns, origin), options)

@@ -9,6 +9,7 @@ from scipy import sparse
 from mlrun.arrays import Array, Matrix
 from mlrun.data.arff import read_arff_frame
 from mlrun.data.assemble import join_texts
+from mlrun.data.cells import spelling_key
 from mlrun.data.column_types import ColumnReader
 from mlrun.data.dataset import LABEL_DTYPE, Dataset, as_dense, as_features
 from mlrun.data.delimited import read_grid
@@ -133,7 +134,7 @@ def _feature(frame: Frame, index: int, level: str | None) -> Array:
     if level is not None:
         if column.kind == "numeric":
             return np.where(np.isnan(values), np.nan, np.array(frame.strings(index)) == level)
-        fold = str if level in column.levels else str.casefold
+        fold = str if level in column.levels else spelling_key
         return look_up(values, [fold(other) == fold(level) for other in column.levels])
     if column.kind == "numeric":
         return values

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import os
 import re
 import zipfile
 import zlib
@@ -68,7 +69,7 @@ def family(stem: str) -> str:
 
 def open_sources(path: Path) -> list[Source]:
     """Open a file. A zip gives its one data file, or its train and test files; `x.zip/y.arff` picks one."""
-    archive = next((parent for parent in path.parents if parent.is_file()), None)
+    archive = next((parent for parent in path.parents if os.path.isfile(parent)), None)
     if archive is not None and zipfile.is_zipfile(archive):
         return _unzip(archive.name, read_file(archive), path.relative_to(archive).as_posix())
     data = read_file(path)
@@ -80,15 +81,15 @@ def open_sources(path: Path) -> list[Source]:
 
 def read_file(path: Path) -> bytes:
     """A file's bytes, decompressed if they are compressed."""
-    if path.is_dir():
+    if os.path.isdir(path):
         raise DataError(f"{path} is a folder. Name a data file in it.")
-    if not path.exists():
-        beside = [other.name for other in path.parent.glob("*")]
-        raise DataError(f"There is no file {path}.{suggestion(path.name, beside)}")
     try:
         limits.BYTES.check(path.stat().st_size, f"The size of {path.name}")
         if path.is_file():
             return decompress(path.name, path.read_bytes())
+    except FileNotFoundError as error:
+        beside = [other.name for other in path.parent.glob("*")]
+        raise DataError(f"There is no file {path}.{suggestion(path.name, beside)}") from error
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}") from error
     raise DataError(f"{path} is not a regular file. Save the data to a file first.")
@@ -181,9 +182,14 @@ def transcode(source: Source, encoding: str | None) -> Source:
 
 def decode(source: Source, notices: list[str]) -> str:
     """The file as text with Unix line ends."""
+    limits.LINES.check(max(map(source.data.count, (b"\n", b"\r"))), f"The length of {source.name}")
     text = _decode(source, notices).lstrip("\ufeff").rstrip("\x1a")  # DOS tools end a file with Ctrl-Z
     if "\0" in text:
-        raise DataError(f"{source.name} holds binary data, and is in no format that mlrun reads.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise DataError(
+            f"{source.name} line {line} has a NUL byte: the file is damaged, or binary in a format that "
+            "mlrun does not read."
+        )
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text

@@ -35,6 +35,8 @@ def read_table(parts: list[Source], options: Options) -> Dataset:
         _named(grid, wanted, option)
         for option, wanted in (("ignore", options.ignore), ("id", options.id), ("text", options.text))
     )
+    if len(identifier) > 1:
+        raise DataError(f"`id` must name one column of {grid.name}. Leave others out with `ignore`.")
     taken = {*tags, *labels, *ignored, *identifier, *text}
     if options.id is None:
         identifier = find_identifier(grid, taken)
@@ -61,7 +63,9 @@ def read_table(parts: list[Source], options: Options) -> Dataset:
         target = replace(read_tags(grid, tags[0], options.tag_separator, notices), columns=[kept.index(tags[0])])
     else:
         target = target_from_columns(frame, [kept.index(index) for index in labels], origin)
-    roles = Options(text=_names(grid, text), id=_names(grid, identifier), ignore=_names(grid, ignored))
+    roles = Options(
+        text=_names(grid, text), id=next(iter(_names(grid, identifier)), None), ignore=_names(grid, ignored)
+    )
     data = assemble(frame, target, roles)
     return data if data.id_column else replace(data, row_ids=row_numbers(grid))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlrun.data import limits
 from mlrun.data.assemble import Target
-from mlrun.data.cells import is_missing
+from mlrun.data.cells import is_missing, spelling_key
 from mlrun.data.dataset import LABEL_DTYPE
 from mlrun.data.delimited import Grid
 from mlrun.data.wording import listing, quoted
@@ -25,16 +25,17 @@ def read_tags(grid: Grid, index: int, separator: str | None, notices: list[str])
     tags = {cell: [tag for part in split(cell) if (tag := " ".join(part.split()))] for cell in given}
 
     uses = Counter(tag for cell in cells for tag in tags.get(cell, ()))
-    spelling = {tag.casefold(): tag for tag, _ in reversed(uses.most_common())}
+    keys = {tag: spelling_key(tag) for tag in uses}
+    spelling = {keys[tag]: tag for tag, _ in reversed(uses.most_common())}
     if not spelling:
         raise DataError(f"{grid.name}: column {quoted(name)} holds no tags.")
-    if merged := [tag for tag in uses if spelling[tag.casefold()] != tag]:
-        notices.append(f"Merged tags that differ from a commoner one only in letter case: {listing(merged)}.")
+    if merged := [tag for tag in uses if spelling[keys[tag]] != tag]:
+        notices.append(f"Merged tags that differ from another only in letter case or encoding: {listing(merged)}.")
     position = {key: place for place, key in enumerate(sorted(spelling, key=_natural_order))}
     limits.CELLS.check(len(cells) * len(position), f"The label matrix of {grid.name}")
     Y = np.zeros((len(cells), len(position)), dtype=LABEL_DTYPE)
     for row, cell in enumerate(cells):
-        Y[row, [position[tag.casefold()] for tag in tags.get(cell, ())]] = 1
+        Y[row, [position[keys[tag]] for tag in tags.get(cell, ())]] = 1
     stated = np.array([not cell or cell in tags for cell in cells])
     known = None if stated.all() else np.repeat(stated[:, np.newaxis], len(position), axis=1)
     origin = f"the tags in column {quoted(name)}, {style}"
@@ -52,13 +53,16 @@ def _by_characters(separators: str) -> tuple[Callable[[str], list[str]], str]:
 
 def _split_list(cell: str) -> list[str]:
     """A list as Python or JSON prints it."""
-    parts = ("".join(groups) for groups in _LIST_ITEM.findall(cell[1:-1]))
-    return [
-        part.encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
-        if "\\u" in part
-        else re.sub(r"\\(.)", r"\1", part)
-        for part in parts
-    ]
+    return [_unescape("".join(groups)) for groups in _LIST_ITEM.findall(cell[1:-1])]
+
+
+def _unescape(text: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        return chr(int(escape[1], 16)) if escape[1] else escape[2]
+
+    # JSON writes an emoji as two halves, which a trip through UTF-16 joins.
+    halves = re.sub(r"\\(?:u([0-9a-fA-F]{4})|(.))", character, text)
+    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _find_style(grid: Grid, index: int, cells: list[str]) -> tuple[Callable[[str], list[str]], str]:

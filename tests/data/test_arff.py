@@ -1,0 +1,139 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mlrun import DataError, load_dataset
+
+CASES = Path(__file__).parent / "arff-cases"
+EXPECTED = json.loads((CASES / "expected.json").read_text())
+NAN = np.nan
+
+
+def arff(attributes, rows, relation="r"):
+    return "\n".join([f"@relation {relation}", *(f"@attribute {a}" for a in attributes), "@data", *rows, ""])
+
+
+def xml(*names):
+    labels = "".join(f'<label name="{name}"/>' for name in names)
+    return f'<labels xmlns="http://mulan.sourceforge.net/labels">{labels}</labels>'
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_cases(name, assert_matrices):
+    expected = EXPECTED[name]
+    if "error" in expected:
+        with pytest.raises(DataError, match=expected["error"]):
+            load_dataset(CASES / name, labels=-2)
+        return
+    data = load_dataset(CASES / name, labels=-2)
+    assert_matrices(data, expected["X"], expected["Y"])
+    assert data.feature_names == expected.get("feature_names", ["x"])
+    assert expected.get("notice", "") in " ".join(data.notices)
+    assert (None if data.known is None else (~data.known).tolist()) == expected.get("unknown")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_encodings_and_line_ends(load, encoding, end):
+    text = arff(["'prix €' REAL", "café {0,1}"], ["1.5,1", "", "2,0"])
+    saved = text.replace("\n", end).encode(encoding)
+    assert load("a.arff", saved, labels=-1).digest == load("a.arff", text, labels=-1).digest
+
+
+def test_nominal_features(load, assert_matrices):
+    attributes = ["a {YES,NO}", "b {low,high}", "c {3,1,2}", "d {'?',other}", "y {0,1}"]
+    data = load("a.arff", arff(attributes, ["NO,high,1,'?',1", "{}", "?,low,?,?,0"]), labels=-1)
+    assert data.feature_names == ["a", "b=high", "c=3", "c=1", "c=2", "d=other"]
+    assert_matrices(data, [[0, 1, 0, 1, 0, 0], [1, 0, 1, 0, 0, 0], [NAN, 0, NAN, NAN, NAN, NAN]], [[1], [0], [0]])
+    assert "5 missing feature values" in data.notices[-1]
+
+
+def test_identifiers_strings_and_dates_are_dropped_aloud(load):
+    names = ",".join(f"p{row}" for row in range(25))
+    attributes = [f"protein {{{names}}}", "note string", "day date 'yyyy-MM-dd'", "x numeric", "y {0,1}"]
+    text = arff(attributes, [f"p{row},'a, b %',2020-01-01,{row},1" for row in range(25)])
+    data = load("a.arff", text, labels=-1)
+    assert (data.feature_names, data.id_column, data.row_ids[3]) == (["x"], "protein", "p3")
+    assert [notice.split()[2] for notice in data.notices] == ["identifier", "string", "date"]
+    assert load("a.arff", text, labels=-1, text="note").texts[0] == "a, b %"
+
+
+@pytest.mark.parametrize(
+    ("kind", "yes", "no"),
+    [("{true,false}", "true", "false"), ("{+1,-1}", "+1", "-1"), ("{1,-1}", "1", "-1"), ("numeric", "1", "-1")],
+)
+def test_truth_is_the_text(load, kind, yes, no):
+    data = load("a.arff", arff(["x real", f"y {kind}"], [f"1,{yes}", f"2,{no}"]), labels=-1)
+    assert data.Y.tolist() == [[1], [0]]
+
+
+def test_explicit_labels_beat_xml_which_beats_meka(write):
+    path = write("a-train.arff", arff([f"{name} {{0,1}}" for name in "pqrs"], ["0,1,1,0"], "'r: -C 1'"))
+    assert load_dataset(path).label_names == ["p"]
+    write("a.xml", xml("s", "q"))
+    assert load_dataset(path).label_names == ["q", "s"]
+    assert load_dataset(path, labels=["r"]).label_names == ["r"]
+    assert load_dataset(path, labels=write("other.xml", xml("p", "r"))).label_names == ["p", "r"]
+
+
+def test_nested_and_escaped_xml_names(write):
+    path = write("a.arff", arff(["x real", r"'Jay\'s' {0,1}", "a&b {0,1}"], ["1,0,1"]))
+    write("a.xml", '<labels><label name="a&amp;b"><label name="Jay&apos;s"/></label></labels>')
+    assert load_dataset(path).label_names == ["Jay's", "a&b"]
+
+
+@pytest.mark.parametrize(
+    ("attribute", "row", "message"),
+    [
+        ("x real", "1e999,1", "line 5: attribute 'x' is '1e999', which is infinite"),
+        ("x real", "1_0,1", "not a number"),
+        ("x real", "-?,1", "not a number"),
+        ("x real", "1,2", "attribute 'y' is '2', which is not among its declared values"),
+        ("x {a,b}", "A,1", "not among its declared values"),
+        ("x {2,4}", "{0 3}", "not among its declared values"),
+        ("x real", "{2 1}", "index '2', out of the range 0 to 1"),
+        ("x real", "{0 1,1}", "not a sparse row"),
+        ("x string", "'open,1", "never closed"),
+        ("x relational", "1,1", "is relational"),
+        ("two words real", "1,1", "a name with spaces needs quotes"),
+        ("x real", "% nothing", "no rows"),
+    ],
+)
+def test_faults_are_named(load, attribute, row, message):
+    with pytest.raises(DataError, match=message):
+        load("a.arff", arff([attribute, "y {0,1}"], [row]), labels=-1)
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (None, "does not say which attributes are labels"),
+        (-4, "at least one label and one other column"),
+        (0, "at least one label"),
+        (["wide"], "multi-target"),
+        (["coded"], "nothing says which means"),
+        (["size"], "line 7: label 'size' is 2.5"),
+        (["sise"], "Did you mean 'size'"),
+        ("absent.xml", "There is no file"),
+    ],
+)
+def test_wrong_labels(load, labels, message):
+    with pytest.raises(DataError, match=message):
+        load("a.arff", arff(["size real", "wide {0,1,2}", "coded {1,2}", "y {0,1}"], ["2.5,0,1,1"]), labels=labels)
+
+
+def test_a_late_fault_has_its_line(load):
+    rows = ["0.123456789,1"] * 30_000 + ["0.5"]
+    with pytest.raises(DataError, match="line 30005 has 1 value, 2 are declared"):
+        load("a.arff", arff(["x real", "y {0,1}"], rows), labels=-1)
+
+
+def test_train_and_test_headers_must_agree(write, assert_matrices):
+    train = write("a-train.arff", arff(["x real", "y {0,1}"], ["1,1"]))
+    data = load_dataset(train, -1, test=write("a-test.arff", arff(["x numeric", "y {0,1}"], ["2,0", "3,1"])))
+    assert_matrices(data, [[1], [2], [3]], [[1], [0], [1]])
+    assert (data.name, data.train_rows) == ("a", 1)
+    with pytest.raises(DataError, match="must agree, but attribute 2"):
+        load_dataset(train, -1, test=write("b.arff", arff(["x real", "y {1,0}"], ["2,0"])))

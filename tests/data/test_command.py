@@ -1,0 +1,36 @@
+import pytest
+from typer.testing import CliRunner
+
+from mlrun import DataError
+from mlrun.cli.datasets import app
+from mlrun.data.catalogue import entries
+
+
+@pytest.fixture
+def datasets(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLRUN_DATA", str(tmp_path))
+    return lambda *arguments: CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def test_list_shows_every_name_whole(datasets):
+    first_words = [line.split()[0] for line in datasets("list").stdout.splitlines()[2:]]
+    assert first_words == list(entries())
+
+
+def test_info_says_what_was_understood(datasets, write):
+    path = write("a.csv", "Survey\nid,x,[red]a,b\n7,1.5,1,0\n8,,1,1\n")
+    text = " ".join(datasets("info", path, "--labels", "-2").stdout.split())
+    for part in ("rows 2", "'[red]a', 'b'", "last 2 columns", "cardinality 1.500", "1 title row", "1 missing"):
+        assert part in text
+
+
+def test_fetch_goes_on_after_a_failure(datasets):
+    result = datasets("fetch", "medical", "synthetic")
+    assert result.exit_code == 1
+    assert entries()["medical"].files[0].url in result.stderr
+    assert "synthetic: ready" in result.stdout
+
+
+def test_fetch_suggests_a_name(datasets):
+    with pytest.raises(DataError, match="Did you mean 'medical'"):
+        datasets("fetch", "medicl")

@@ -1,0 +1,149 @@
+import numpy as np
+import pytest
+
+from mlrun import DataError, load_dataset
+
+PLAIN = "price,colour,café,b\n1234.5,red,1,0\n-0.25,blue,0,1\n3,red,1,1\n"
+ROWS = PLAIN.partition("\n")[2]
+SAVED_OTHERWISE = {
+    "semicolons": PLAIN.replace(",", ";"),
+    "decimal commas": PLAIN.replace(",", ";").replace(".", ","),
+    "German thousands": PLAIN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
+    "English thousands": PLAIN.replace("1234.5", '"1,234.5"'),
+    "French thousands": PLAIN.replace("1234", "1\u202f234").replace("-", "−"),
+    "percent": PLAIN.replace("-0.25", "-25%"),
+    "tabs in UTF-16": PLAIN.replace(",", "\t").encode("utf-16"),
+    "spaces": PLAIN.replace(",", "  "),
+    "Windows": PLAIN.replace("\n", "\r\n").encode("cp1252"),
+    "old Mac": PLAIN.replace("\n", "\r"),
+    "sep line": "\ufeffsep=|\n" + PLAIN.replace(",", "|"),
+    "titles": "Survey of 2024\nExported,today,,\n,,,\n" + PLAIN,
+    "empty rows": PLAIN.replace("\n", "\n\n,,,\n"),
+    "empty columns": "".join(f",{line},,\n" for line in PLAIN.splitlines()),
+    "padding": PLAIN.replace(",", " , "),
+    "repeated header": PLAIN.replace("3,red", "price,colour,café,b\n3,red"),
+    "footer": PLAIN + "Total,,2,2\n\nSource: a survey,,,\n",
+    "letter case": PLAIN.replace("3,red", "3,RED"),
+    "decomposed accent": PLAIN.replace("é", "e\u0301"),
+    "words": "price,colour,café,b\n1234.5,red,TRUE,no\n-0.25,blue,false,Yes\n3,red,True,yes\n",
+    "ticks": "price,colour,café,b\n1234.5,red,x,\n-0.25,blue,,X\n3,red,x,x\n",
+    "pandas index": "".join(f"{i},{line}\n" for i, line in zip(["", 0, 1, 2], PLAIN.splitlines(), strict=True)),
+}
+
+
+def test_plain(load, assert_matrices):
+    data = load("a.csv", PLAIN, labels=-2)
+    assert_matrices(data, [[1234.5, 1], [-0.25, 0], [3, 1]], [[1, 0], [0, 1], [1, 1]])
+    assert (data.feature_names, data.label_names) == (["price", "colour=red"], ["café", "b"])
+    assert (data.id_column, data.row_ids, data.notices) == (None, ["2", "3", "4"], ())
+
+
+@pytest.mark.parametrize("how", SAVED_OTHERWISE)
+def test_saved_otherwise(load, how):
+    assert load("a.csv", SAVED_OTHERWISE[how], labels=-2).digest == load("a.csv", PLAIN, labels=-2).digest
+
+
+@pytest.mark.parametrize("labels", [["B", "Café"], "café,b", "-2", ["caf*", "b"]])
+def test_ways_to_name_labels(load, labels):
+    assert load("a.csv", PLAIN, labels=labels).label_names == ["café", "b"]
+
+
+def test_a_file_without_a_header_keeps_its_first_row(load):
+    data = load("a.csv", ROWS, labels=-2)
+    assert (len(data.Y), data.label_names) == (3, ["column3", "column4"])
+    assert load("a.csv", "0,1,2\n5,1,0\n6,0,1\n", labels=-2).label_names == ["1", "2"]
+    assert load("a.csv", "size,401,402\n5,1,0\n6,0,1\n", labels=-2).label_names == ["401", "402"]
+
+
+def test_a_doubtful_mark_is_settled_by_the_file_or_the_user(load):
+    doubtful = "a;y\n1.234;1\n15;0\n"
+    with pytest.raises(DataError, match=r"line 2: column 'a' is 1\.234.*Set `decimal`"):
+        load("a.csv", doubtful, labels=-1)
+    assert load("a.csv", doubtful, labels=-1, decimal=",").X[0, 0] == 1234
+    assert load("a.csv", doubtful, labels=-1, decimal=".").X[0, 0] == 1.234
+    assert load("a.csv", 'a,b,y\n1.234,"0,5",1\n', labels=-1).X.tolist() == [[1234, 0.5]]
+    assert load("a.csv", "a,y\n1.234,1\n", labels=-1).X[0, 0] == 1.234
+
+
+def test_missing_values(load, assert_matrices):
+    data = load("a.csv", "x,none,p,q\n1,,1,?\nNA,,,0\n,,0,1\n", labels=-2)
+    assert_matrices(data, [[1], [np.nan], [np.nan]], [[1, 0], [0, 0], [0, 1]])
+    assert data.known.tolist() == [[True, False], [False, True], [True, True]]
+    assert "1 empty column" in data.notices[0]
+
+
+def test_text_tags_and_identifier_are_found_and_announced(load):
+    data = load("a.csv", 'ID,Title,Body,Tags\n007,Flat loaf,"Why,\nthough?",Bread|yeast\n8,Sour,Too much,bread\n')
+    assert data.texts == ["Flat loaf\nWhy,\nthough?", "Sour\nToo much"]
+    assert (data.X.shape, data.Y.tolist()) == ((2, 0), [[1, 1], [1, 0]])
+    assert (data.id_column, data.row_ids, data.text_columns) == ("ID", ["007", "8"], ("Title", "Body"))
+    assert all(word in " ".join(data.notices) for word in ("'Tags' as the tags", "as the text", "letter case"))
+
+
+def test_texts_of_many_lines_do_not_hide_the_separator(load):
+    text = "\n".join(["one, two"] * 9)
+    assert load("a.csv", f'text;tags\n"{text}";a\n"{text}!";b\n').texts == [text, text + "!"]
+
+
+def test_unquoted_tsv_keeps_its_quotes(load):
+    assert load("a.tsv", 'text\ttags\n"Hi" she said\ta\n5" nail\tb\n').texts == ['"Hi" she said', '5" nail']
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [("b, a", "b"), ("b;a;", "b"), ("b a", "b"), ("<b><a>", "<b>"), ("['b', 'a']", "['b']"), ("b\na", "b")],
+)
+def test_tag_styles(load, cells):
+    data = load("a.csv", 'x,tags\n1,"{}"\n2,"{}"\n3,\n4,?\n'.format(*cells))
+    assert (data.label_names, data.Y.tolist()) == (["a", "b"], [[1, 1], [0, 1], [0, 0], [0, 0]])
+    assert data.known.all(axis=1).tolist() == [True, True, True, False]
+
+
+def test_json_escapes_and_numbered_tags(load):
+    data = load("a.tsv", 'x\ttags\n1\t["caf\\u00e9", "a, b", "\\ud83d\\ude00"]\n2\t[10, 9]\n3\t[]\n')
+    assert data.label_names == ["9", "10", "a, b", "café", "😀"]
+
+
+def test_options_settle_what_cannot_be_told(load):
+    text = "key:о чём:rank:about\nk1:хлеб:1:food, drink/travel\nk2:суп:2:travel\n".encode("cp1251")
+    options = {"separator": ":", "tag_separator": "/", "encoding": "cp1251"}
+    data = load("a.csv", text, tags="about", text="о чём", id="key", ignore="rank", **options)
+    assert (data.label_names, data.texts, data.row_ids) == (["food, drink", "travel"], ["хлеб", "суп"], ["k1", "k2"])
+    assert data.feature_names == []
+
+
+def test_parts_share_tags_and_categories_and_drop_restarted_numbering(write):
+    train = write("train.csv", "id,c,tags\n1,red,a\n2,red,a\n3,blue,a\n")
+    data = load_dataset(train, test=write("test.csv", "ID;c;tags\n1;green;b\n2;red;a\n"))
+    assert (data.feature_names, data.label_names) == (["c=blue", "c=green", "c=red"], ["a", "b"])
+    assert (data.train_rows, data.id_column) == (3, None)
+    with pytest.raises(DataError, match="only one has 'c'"):
+        load_dataset(train, test=write("test.csv", "id,tags\n1,b\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (PLAIN, {}, "give `labels` as -2"),
+        (PLAIN + "4,red,1\n", {"labels": -2}, "line 5 has 3 cells, but the header has 4"),
+        (PLAIN + "4,5,red,1,0\n", {"labels": -2}, "line 5 has 5 cells"),
+        (PLAIN + '4,"red,1,0\n5,red,1,0\n', {"labels": -2}, "line 5 opens a quote"),
+        (PLAIN + "#DIV/0!,red,1,0\n", {"labels": -2}, "line 5: column 'price' holds numbers, but '#DIV/0!'"),
+        (PLAIN + "1e999,red,1,0\n", {"labels": -2}, "finite"),
+        (PLAIN + '"2,5",red,1,0\n', {"labels": -2}, "with the decimal mark '.'"),
+        (PLAIN + "4,red,2,0\n", {"labels": -2}, "line 5: label 'café' is '2'"),
+        (PLAIN + "4,red,-1,0\n", {"labels": -2}, "absent or unknown"),
+        ("p,y\n$5,1\n$6,0\n", {"labels": -1}, r"'\$5' is not a plain"),
+        ("a,a,y\n1,2,1\n", {"labels": -1}, "two columns named 'a'"),
+        ("a,y\n", {"labels": -1}, "a header and no rows"),
+        ('x,tags\n1,"a,b"\n2,a;b\n', {}, "Set `tag_separator`"),
+        ("x,tags\n1,machine learning\n2,fine art\n", {}, "has spaces"),
+        ("x,tags,labels\n1,a,b\n", {}, "Choose with `tags`"),
+        (PLAIN, {"labels": -2, "tags": "colour"}, "not both"),
+        (PLAIN, {"labels": -2, "text": "b"}, "both `labels` and `text`"),
+        (PLAIN, {"labels": -2, "encoding": "klingon"}, "no encoding named"),
+    ],
+)
+def test_faults_are_named(load, text, options, message):
+    with pytest.raises(DataError, match=message):
+        load("a.csv", text, **options)
