@@ -101,7 +101,7 @@ def _unfinished(run: Run) -> list[str]:
     lacking = defaultdict(list)
     for dataset in run.datasets:
         todo = ~finished[[setting.dataset == dataset for setting in run.settings]]
-        behind = [entry.label for entry, late in zip(run.methods, todo.any(axis=(0, 2)), strict=True) if late]
+        behind = [entry.label for j, entry in enumerate(run.methods) if todo[:, j].any()]
         if behind:
             who = "every method" if len(behind) == len(run.methods) > 1 else listed(behind)
             lacking[who].append(f"{run.shown(dataset)} ({todo.sum():,} of {todo.size:,} cells)")

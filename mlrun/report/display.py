@@ -1,5 +1,6 @@
 """A table as the reader sees it, before it is drawn in any one format."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from math import isnan
@@ -7,6 +8,8 @@ from math import isnan
 from mlrun.metrics.catalogue import Metric
 
 ABSENT = "–"
+SUBSCRIPTED = re.compile(r"\b(F|RL|Cov|LM)\\?_([UF])\b")
+"""The papers' symbols, such as F_U, before or after their underscore is escaped."""
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
-from mlrun.report.display import Cell, Table, panels
+from mlrun.report.display import SUBSCRIPTED, Cell, Table, panels
 
-LATEX_WIDTH = 82  # characters of \footnotesize that fit the text block of a plain article
+LATEX_WIDTH = 74  # characters of \footnotesize that fit the text block of a plain article
 GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi".split()  # noqa: SIM905
 LATEX = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
@@ -73,7 +73,8 @@ def latex(table: Table) -> str:
 
 
 def escape_latex(text: str) -> str:
-    return "".join(map(_latex_character, unicodedata.normalize("NFC", re.sub(r"\s", " ", text))))
+    escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", re.sub(r"\s", " ", text))))
+    return SUBSCRIPTED.sub(r"\1\\textsubscript{\2}", escaped)
 
 
 def _latex_character(char: str) -> str:
@@ -81,9 +82,9 @@ def _latex_character(char: str) -> str:
         return LATEX[char]
     if char.isascii() and char.isprintable():
         return char
-    letter, *marks = unicodedata.normalize("NFD", char)
-    if letter.isascii() and len(marks) == 1 and marks[0] in ACCENTS:
-        return f"\\{ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", char)
+    if parts[0].isascii() and parts[1:] in ACCENTS:
+        return f"\\{ACCENTS[parts[1:]]}{{{parts[0]}}}"
     # pdflatex stops at a character that it has no glyph for.
     return f"{{[U+{ord(char):04X}]}}"
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import jinja2
 import yaml
+from markupsafe import Markup, escape
 
 from mlrun.errors import DataError
 from mlrun.report.caveats import caveats, gaps
 from mlrun.report.contents import contents
-from mlrun.report.display import counted
+from mlrun.report.display import SUBSCRIPTED, counted
 from mlrun.report.figures.canvas import Plot, save, styled
 from mlrun.report.markup import latex
 from mlrun.report.results import Run
@@ -58,6 +59,7 @@ def _rendered(run: Run, figures: Path, convention: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.filters["symbols"] = lambda text: Markup(SUBSCRIPTED.sub(r"\1<sub>\2</sub>", str(escape(text))))
     missing, config = gaps(run), run.record.get("config")
     with styled():
         return templates.get_template("page.html").render(

@@ -48,7 +48,7 @@ class Scores:
     @cached_property
     def complete(self) -> Array:
         """For each setting, whether every competing method has a result in it."""
-        return self.counts[:, self.ranked].all(axis=1) & bool(self.ranked)
+        return np.count_nonzero(self.counts[:, self.ranked], axis=1) == max(len(self.ranked), 1)
 
     @cached_property
     def ranks(self) -> Array:
@@ -78,8 +78,12 @@ def score(run: Run, metric: Metric) -> Scores:
     values = run.cube(metric.name)
     known = np.isfinite(values)
     # A method that has yet to finish a cell keeps its row, empty, in the tables that every method fills.
-    awaited = ~run.finished.any(axis=(0, 2)) & (metric.family in ("ranking", "classification"))
-    columns = [j for j, entry in enumerate(run.methods) if known[:, j].any() or awaited[j] > entry.control]
+    universal = metric.family in ("ranking", "classification")
+    columns = [
+        j
+        for j, entry in enumerate(run.methods)
+        if known[:, j].any() or (universal and not entry.control and not run.finished[:, j].any())
+    ]
     columns.sort(key=lambda j: run.methods[j].control)
     values, known = values[:, columns], known[:, columns]
     # A method with nothing in a setting is a hole there, and does not empty the setting for the others.

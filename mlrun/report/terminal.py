@@ -13,6 +13,7 @@ from rich.text import Text
 from mlrun.report.display import Cell, Table, panels
 
 NOTE_WIDTH = 100
+SHORT_TITLE = 12  # no wider than a mean with its deviation, so never broken
 PLAIN = str.maketrans({"↑": "(+)", "↓": "(-)", "†": "+", "–": "-", "−": "-", "×": "x", "∞": "inf"})
 PLAIN |= str.maketrans({"χ": "chi", "²": "2", "±": "~"})
 # A rule under the header and above the footer, and nothing else.
@@ -63,7 +64,7 @@ def _body(table: Table, column: int, cell: Cell) -> str:
 
 def _pieces(title: str) -> list[str]:
     """A title's parts between the places where it may break; an arrow stays with its word."""
-    return re.split(r"(?<=[ -])(?![↑↓])", title)
+    return re.split(r"(?<=[ -])(?![↑↓])", title) if cell_len(title) > SHORT_TITLE else [title]
 
 
 def _widths(table: Table) -> list[int]:

@@ -74,6 +74,7 @@ def write_run(
     folds=4,
     split="kfold",
     synthetic=(),
+    columns=METRIC_COLUMNS,
     keep=lambda cell: True,
     alpha=lambda cell: 1,
 ):
@@ -101,9 +102,11 @@ def write_run(
                 if repeat == fold == 0 and (extras := _extras(rng, label, row)):
                     (folder / "artifacts" / f"{row['key']}.json").write_text(json.dumps(extras))
     header = ["dataset", "condition", "method", "repeat", "fold", "unobserved", "missing_rate"]
-    header += ["false_labels", "estimator", *METRIC_COLUMNS, "params", "rows_scored", "rows_skipped"]
+    header += ["false_labels", "estimator", *columns, "params", "rows_scored", "rows_skipped"]
     with (folder / "folds.csv").open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, [*header, "tune_seconds", "fit_seconds", "key"], lineterminator="\n")
+        writer = csv.DictWriter(
+            file, [*header, "tune_seconds", "fit_seconds", "key"], extrasaction="ignore", lineterminator="\n"
+        )
         writer.writeheader()
         writer.writerows(rows)
     sizes = {"digest": "ab" * 32, "rows": 500, "features": 80, "labels": 20, "cardinality": 2.5}

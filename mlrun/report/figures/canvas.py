@@ -14,6 +14,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
+
+from mlrun.metrics.catalogue import Metric
+from mlrun.report.display import SUBSCRIPTED, heading
 
 COLUMN, PAGE = 3.4, 7.0  # inches: one column of a two-column paper, and both
 DPI = 220
@@ -25,6 +29,10 @@ DASHES = ("-", "--", ":", "-.")
 STYLE = {
     "font.size": 7.5,
     "axes.titlesize": 7.5,
+    "axes.titlepad": 4,
+    "figure.titlesize": 7.5,
+    "figure.titleweight": "bold",
+    "figure.constrained_layout.w_pad": 0.06,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
@@ -85,6 +93,16 @@ def add_legend(figure: Figure, handles: dict[str, Artist]) -> None:
     lines = max(label.count("\n") for label in labels) + 1
     figure.set_size_inches(width, height + 0.1 + 0.15 * rows * lines)
     figure.legend(list(handles.values()), labels, loc="outside lower center", ncols=ceil(len(labels) / rows))
+
+
+def name_metric(axes: Axes, metric: Metric) -> None:
+    """Above the plot rather than along its side, where the arrow would point sideways."""
+    title = SUBSCRIPTED.sub(r"\1$_\\mathrm{\2}$", heading(metric))
+    axes.set_title(title, loc="left", parse_math=True)
+
+
+def round_ticks(most: int, **options: Any) -> MaxNLocator:
+    return MaxNLocator(most, steps=[1, 2, 5, 10], **options)
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:

@@ -2,6 +2,7 @@
 
 import textwrap
 from math import ceil
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -18,14 +19,16 @@ from mlrun.report.figures.canvas import (
     add_legend,
     canvas,
     looks,
+    name_metric,
     name_rows,
     room_for,
+    round_ticks,
 )
 from mlrun.report.scores import Scores, control_means
 
 PANEL = 1.2  # the least width of one dataset's panel, in inches
-CONTROL_LOOKS = {
-    "chance": {"marker": "x", "color": GREY, "markersize": 4.5},
+CONTROL_LOOKS: dict[str, dict[str, Any]] = {
+    "chance": {"marker": "o", "color": GREY, "markersize": 5.5, "markerfacecolor": "white"},
     "supervised": {"marker": "|", "color": INK, "markersize": 9, "markeredgewidth": 1.4},
 }
 
@@ -48,7 +51,7 @@ def per_dataset(scores: Scores) -> Plot:
     for axes, dataset in zip(panels, datasets, strict=False):
         places = [i for i, setting in present.items() if setting.dataset == dataset]
         for i, shift in zip(places, _shifts(len(places)), strict=True):
-            look = style[present[i].condition] | {"linestyle": "", "markersize": 3}
+            look: dict[str, Any] = style[present[i].condition] | {"linestyle": "", "markersize": 3}
             y, mean, spread = np.arange(len(labels)) + shift, scores.means[i], scores.deviations[i]
             axes.hlines(y, mean - spread, mean + spread, look["color"], linewidth=0.6)
             (handles[present[i].condition],) = axes.plot(mean, y, **look)
@@ -61,7 +64,7 @@ def per_dataset(scores: Scores) -> Plot:
         axes.tick_params(axis="y", length=0)
     for axes in panels[len(datasets) :]:
         axes.remove()
-    figure.suptitle(heading(scores.metric), size=7.5, weight="bold")
+    figure.suptitle(heading(scores.metric))
     add_legend(figure, {name: handles[name] for name in style})
     caption = f"{scores.metric.title}: mean and sample deviation over folds. Each dataset has its own scale."
     return Plot(f"results-{scores.metric.name}", caption, figure)
@@ -84,10 +87,12 @@ def beside_controls(scores: Scores, condition: str) -> list[Plot]:
     handles: dict[str, Artist] = {}
     for j, entry in enumerate(scores.methods):
         look = CONTROL_LOOKS[entry.estimator] if entry.control else style[entry.label]
-        (handles[entry.label],) = axes.plot(scores.means[places, j], y + shifts.get(j, 0), **look | {"linestyle": ""})
+        (handles[entry.label],) = axes.plot(scores.means[places, j], y + shifts.get(j, 0), **look)
+        # A control must not hide a method that does no better.
+        handles[entry.label].set(linestyle="", zorder=2 if entry.control else 3)
     name_rows(axes, names)
-    axes.set_xlabel(heading(scores.metric))
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    name_metric(axes, scores.metric)
+    axes.xaxis.set_major_locator(round_ticks(5))
     add_legend(figure, handles)
     band = "The band runs from chance to supervised." if controls else "The run lacks a control to set it beside."
     caption = f"{scores.metric.title} on the hidden labels, {condition}. {band}"

@@ -8,11 +8,20 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from mlrun.arrays import Array
-from mlrun.report.display import counted, heading, listed
-from mlrun.report.figures.canvas import COLUMN, GREY, Plot, add_legend, canvas, looks, room_for
+from mlrun.report.display import counted, listed
+from mlrun.report.figures.canvas import (
+    COLUMN,
+    GREY,
+    Plot,
+    add_legend,
+    canvas,
+    looks,
+    name_metric,
+    room_for,
+    round_ticks,
+)
 from mlrun.report.results import Run, Setting, read_artifact
 from mlrun.report.scores import Scores
 
@@ -39,7 +48,8 @@ def against_damage(scores: Scores) -> list[Plot]:
             label = scores.methods[j].label
             (handles[label],) = axes.plot(list(levels), means[:, :, j].mean(axis=0), **style[label])
         _ticks(axes, list(levels), [form.format(level * scale) for level in levels], 2.7)
-        axes.set(xlabel=title, ylabel=heading(scores.metric))
+        axes.set_xlabel(title)
+        name_metric(axes, scores.metric)
         axes.grid(axis="y")
         add_legend(figure, handles)
         names = listed(map(run.shown, datasets), 10)
@@ -75,11 +85,11 @@ def convergence(run: Run) -> list[Plot]:
         handles: dict[str, Artist] = {}
         for i, (dataset, curve) in enumerate(curves.items()):
             every = ceil(len(curve) / 5)
-            marks = {"markevery": (i % every, every), "markersize": 3}
+            marks: dict[str, Any] = {"markevery": (i % every, every), "markersize": 3}
             (handles[run.shown(dataset)],) = axes.plot(np.arange(len(curve)) + 1, curve, **style[dataset], **marks)
         axes.set(xlabel="Round", ylabel="Objective / its first value")
         axes.set_title(textwrap.fill(entry.label, 40), weight="bold")
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.xaxis.set_major_locator(round_ticks(6, integer=True))
         axes.grid(axis="y")
         add_legend(figure, handles)
         caption = f"The objective of {entry.label} on each dataset's first fold and first condition."
@@ -148,13 +158,12 @@ def _sweep(
             axes.fill_between(x, mean - spread, mean + spread, color=style[line]["color"], alpha=0.13, linewidth=0)
             (handles[line],) = axes.plot(x, mean, **style[line])
         handles |= _chance_line(axes, scores, series)
-        axes.set_ylabel(textwrap.fill(heading(scores.metric), 17))
-        axes.yaxis.set_major_locator(MaxNLocator(4))
+        name_metric(axes, scores.metric)
+        axes.yaxis.set_major_locator(round_ticks(4))
         axes.grid(axis="y")
     _ticks(grid[-1], list(place.values()), list(place), 2.5)
     grid[-1].set_xlabel(parameter + " (log scale)" * logarithmic)
-    grid[0].set_title(textwrap.fill(run.shown(dataset), 40), weight="bold")
-    figure.align_ylabels()
+    figure.suptitle(textwrap.fill(run.shown(dataset), 40))
     add_legend(figure, handles)
     caption = f"The effect of {parameter} on {run.shown(dataset)}: mean and sample deviation over folds."
     if parameter == "n_unobserved":

@@ -5,6 +5,7 @@ from math import ceil
 import numpy as np
 from matplotlib.figure import Figure
 
+from mlrun.report.caveats import synthetic_note
 from mlrun.report.comparison import Comparison
 from mlrun.report.display import heading
 from mlrun.report.figures.canvas import COLOURS, COLUMN, DPI, GREY, INK, Plot, room_for
@@ -39,7 +40,8 @@ def critical_difference(comparison: Comparison) -> Plot:
     end = min(1 + comparison.cd, k)
     axes.hlines(-0.26, 1, end, GREY, linewidth=0.9)
     axes.vlines([1, end] if end < k else [1], -0.285, -0.235, GREY, linewidth=0.9)
-    axes.text(1, -0.3, f"CD = {comparison.cd:.2f}, N = {comparison.n}", va="bottom", size=7)
+    blocks = "datasets" if comparison.blocking == "dataset" else "dependent blocks"
+    axes.text(1, -0.3, f"CD = {comparison.cd:.2f}, {comparison.n} {blocks}", va="bottom", size=7)
 
     for place, j in enumerate(order):
         left = place < half
@@ -49,16 +51,19 @@ def critical_difference(comparison: Comparison) -> Plot:
         text = labels[j] if left else f"{ranks[j]:.2f}  {comparison.methods[j]}"
         axes.text(edge + 0.11 * outward, y, text, ha="right" if left else "left", va="center")
     for level, group in enumerate(bars):
-        y = 0.09 + BAR_STEP * level
-        axes.plot(
-            ranks[[group[0], group[-1]]], [y, y], color=COLOURS[0], linewidth=2.6, marker="o", ms=1.6, gid="clique"
-        )
+        ends, y = ranks[[group[0], group[-1]]], 0.09 + BAR_STEP * level
+        # The bar stops at its ranks, lest it seem to reach a neighbour; the dots show a bar between tied ranks.
+        axes.plot(ends, [y, y], "o-", color=COLOURS[0], lw=2.2, ms=2.2, mew=0, solid_capstyle="butt", gid="clique")
 
     verdict = (
         "A bar joins methods that Nemenyi's test cannot tell apart."
         if comparison.rejects
         else "Friedman's test does not reject, so one bar joins all methods."
     )
-    metric = comparison.scores.metric
+    metric, run = comparison.scores.metric, comparison.scores.run
     caption = f"Average ranks by {metric.title}, {BLOCKS[comparison.blocking]}. {verdict}"
-    return Plot(f"cd-{metric.name}-{comparison.blocking}-blocks", caption, figure)
+    return Plot(
+        f"cd-{metric.name}-{comparison.blocking}-blocks",
+        " ".join([caption, *synthetic_note(run, run.datasets)]),
+        figure,
+    )
