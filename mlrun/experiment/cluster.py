@@ -23,7 +23,7 @@ class Cluster:
             raise DataError("--scheduler needs Dask: install mlrun with its `dask` extra") from None
         self._wait = distributed.wait
         try:
-            self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            self._client = distributed.Client(address, timeout=_CONNECT_SECONDS)
         except (OSError, ValueError) as error:
             raise DataError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         self._running: dict[Hashable, Any] = {}

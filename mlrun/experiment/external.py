@@ -22,7 +22,7 @@ from mlrun.experiment.spec import Method
 _MOST_DENSE_VALUES = 2**27  # 1 GB
 _WANTS_ONE_LABEL = re.compile(r"\b1-?d\b|bad input shape|multilabel-indicator|multi-?label.*not supported", re.I)
 _WANTS_DENSE = re.compile(r"sparse|dense", re.I)
-_PASSED_ON = ("discovered_scores", "discovered_weights", "objective_")
+_PASSED_ON = ("discovered_scores", "discovered_weights", "confidences_")
 
 
 def build_external(method: Method, point: dict[str, Any], *, random_state: int, n_unobserved: int) -> "Adapter":
@@ -113,7 +113,7 @@ class Adapter:
 
     def __getattr__(self, name: str) -> Any:
         """What the wrapped estimator may offer beyond scores, and only if it does."""
-        if name not in (*_PASSED_ON, "confidences_") or len(self._models) != 1:
+        if name not in _PASSED_ON or len(self._models) != 1:
             raise AttributeError(name)
         found = getattr(self._models[0], name)
         if name == "discovered_scores":

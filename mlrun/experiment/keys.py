@@ -43,11 +43,12 @@ def method_digest(method: Method, tuning: Tuning, code: str) -> str:
     # Pairs, because a search within a budget takes the axes in their order.
     grid = [[axis, list(values)] for axis, values in searched_grid(method, tuning).items()]
     recipe: dict[str, Any] = {"estimator": method.estimator, "params": method.params, "code": code}
-    if grid:
-        recipe |= {"grid": grid, "tuning": asdict(tuning)}
     if method.kind == "builtin":
         entry = REGISTRY[method.estimator]
         recipe |= {"class": entry.class_name, "fixed": dict(entry.fixed), "iterative": entry.iterative}
+    if grid:
+        budgeted = recipe.get("iterative") and tuning.search == "auto"
+        recipe |= {"grid": grid, "tuning": asdict(tuning) | {"budget": tuning.budget if budgeted else None}}
     return digest(recipe)
 
 

@@ -1,0 +1,76 @@
+"""`mlrun export`, and the scores that come back."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.io import loadmat, savemat
+
+from mlrun.methods import BR
+
+PROTOCOL = "unobserved: 0.2, missing_rates: [0.1, 0.3]"
+
+
+def predict(lab, suffix):
+    """What a program in another language would do with the exported folds."""
+    assert lab.cli("export", "trial.yaml", "--format", suffix).code == 0
+    (lab.folder / "theirs").mkdir()
+    for path in (lab.folder / "folds/trial").iterdir():
+        fold = loadmat(path) if suffix == "mat" else np.load(path)
+        assert "Y_test" not in fold
+        scores = BR().fit(fold["X_train"], fold["Y_train"]).decision_function(fold["X_test"])
+        if suffix == "mat":
+            savemat(lab.folder / "theirs" / path.name, {"scores": scores.T})
+        else:
+            np.savez(lab.folder / "theirs" / path.name, scores=scores, discovered_scores=fold["X_test"][:, :1])
+    return sorted((lab.folder / "theirs").iterdir())
+
+
+@pytest.mark.parametrize("suffix", ["npz", "mat"])
+def test_outside_scores_meet_the_same_folds_as_built_in_methods(lab, suffix):
+    lab.config("[br, {scores: theirs/}]", PROTOCOL)
+    assert len(predict(lab, suffix)) == 6
+    lab.run()
+    ours, theirs = ([row for row in lab.rows() if row["method"] == method] for method in ("br", "theirs"))
+    for metric in ("ranking_loss", "average_precision", "macro_auc"):
+        assert [float(row[metric]) for row in theirs] == pytest.approx([float(row[metric]) for row in ours])
+    assert (theirs[0]["matched_ap"] != "") == (suffix == "npz")
+
+
+def test_scores_of_other_folds_are_never_used(lab):
+    lab.config("[{scores: theirs}]", PROTOCOL)
+    predict(lab, "npz")
+    lab.config("[{scores: theirs}]", f"{PROTOCOL}, seed: 1")
+    assert "has no scores for this config's folds" in lab.run(code=2).err
+
+
+def test_missing_changed_and_malformed_score_files(lab):
+    lab.config("[{scores: theirs}]", PROTOCOL)
+    first, second, *_ = predict(lab, "npz")
+    scores = np.load(first)["scores"]
+    first.unlink()
+    assert f"has no file {first.stem}" in lab.run(code=1).err
+    np.save(first.with_suffix(".npy"), scores)
+    np.savez(second, scores=-scores)
+    assert "Computed 2 cells" in lab.run().err
+    for variables, message in (
+        ({"scores": scores[1:]}, "is 19 x 4, but the fold has 20 test rows x 4 observed labels"),
+        ({"scores": scores * np.nan}, "finite"),
+        ({"Outputs": scores}, "no variable `scores`; it has Outputs"),
+        ({"scores": np.array([{}])}, "cannot read"),
+    ):
+        np.savez(second, **variables)
+        assert message in lab.run(code=2).err
+    assert len(lab.rows()) == 6
+
+
+def test_sparse_features_names_and_row_numbers_in_both_formats(lab):
+    (lab.folder / "trial.yaml").write_text("datasets: synthetic\nmethods: br\nprotocol: {split: holdout, repeats: 1}")
+    for suffix in ("npz", "mat"):
+        assert lab.cli("export", "trial.yaml", "--format", suffix, "--out", "out", "--test-labels").code == 0
+    mat_path, npz_path = sorted((lab.folder / "out").iterdir())
+    mat, npz = loadmat(mat_path, simplify_cells=True), np.load(npz_path)
+    X = sparse.csr_array((npz["X_test_data"], npz["X_test_indices"], npz["X_test_indptr"]), npz["X_test_shape"])
+    np.testing.assert_array_equal(X.toarray(), mat["X_test"].toarray())
+    np.testing.assert_array_equal(npz["test_rows"] + 1, mat["test_rows"])
+    np.testing.assert_array_equal(npz["Y_test"], mat["Y_test"])
+    assert list(mat["label_names"]) == list(npz["label_names"])
