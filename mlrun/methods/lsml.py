@@ -10,9 +10,9 @@ from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from mlrun.arrays import Array
-from mlrun.methods.base import Count, MultiLabelEstimator, Path, Positive, Weight, estimator
+from mlrun.methods.base import Count, MultiLabelEstimator, Path, Point, Positive, Weight, estimator
 from mlrun.methods.features import Features
-from mlrun.methods.numerics import inner, laplacian, momentum, soft
+from mlrun.methods.numerics import inner, laplacian, momentum, prime_blas, soft
 from mlrun.methods.ridge import LARGEST_FACTOR, Ridge
 
 
@@ -76,11 +76,16 @@ class LSML(MultiLabelEstimator):
         self._solve(_Products(features, self._targets(features, Y)))
 
     def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> Path:
-        # Single precision halves the cost and is ample for choosing among grid points.
+        # Single precision is ample for choosing among grid points. Fewer rounds are not: the penalties act
+        # more with every round, so a short run favours values that ruin a long one.
         products = _Products(train, self._targets(train, Y), np.float32)
         return lambda point: self._at(point)._solve(products)._linear(valid, slice(Y.shape[1]))
 
+    def _path_cost(self, point: Point, tried: list[Point]) -> float:
+        return 0.5
+
     def _solve(self, data: _Products) -> Self:
+        prime_blas()
         lip = math.sqrt(2) * math.hypot(data.norm_A, data.norm_B, (1 + self.lambda1) * data.norm_G)
         W = W_before = W_ahead = np.ascontiguousarray(data.ridge.weights(self.rho), data.B.dtype)
         AW = AW_before = AW_ahead = data.A(W)

@@ -9,7 +9,7 @@ from mlrun.arrays import Array
 from mlrun.methods.base import Count, MultiLabelEstimator, Positive, Weight, estimator
 from mlrun.methods.features import Features
 from mlrun.methods.krylov import Krylov
-from mlrun.methods.numerics import soft
+from mlrun.methods.numerics import prime_blas, soft
 from mlrun.methods.ridge import Spectrum
 
 # A Krylov basis takes about this many vectors a label, and pays once the full spectrum is larger and not small.
@@ -46,6 +46,7 @@ class PMLNI(MultiLabelEstimator):
     max_iter: Count = 500
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
+        prime_blas()
         fit = self._with_noise if self.gamma < self.beta else self._without_noise
         U, V = fit(features.with_constant(), Y)
         self._keep_weights(U)
