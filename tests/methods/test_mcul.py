@@ -1,0 +1,159 @@
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+
+from mlrun import load_dataset
+from mlrun.arrays import compact, dense
+from mlrun.methods import LSML, LSMLU, MCUL, mcul_solver
+from mlrun.methods.clustering import factorise, random_memberships, unobserved_labels
+from mlrun.methods.features import Features
+from mlrun.methods.kernel import similarity
+from mlrun.methods.numerics import laplacian, norm_bound
+from mlrun.metrics import average_precision
+from mlrun.protocol import Split, make_fold
+from tests.methods.partial_cases import SHAPES, problem
+
+LAMBDAS = {"lambda0": 0.5, "lambda1": 20.0, "lambda2": 3.0, "lambda3": 2.0, "lambda4": 0.05}
+F64 = np.dtype(np.float64)
+
+
+def gaussian(X, Y):
+    Z = np.hstack([X / np.sqrt((X**2).sum(axis=1).mean()), Y])
+    return np.exp(-((Z[:, None] - Z) ** 2).sum(axis=2) / 2)
+
+
+def min_max(H):
+    H = np.maximum(H, 0)
+    return (H - H.min(axis=0)) / np.ptp(H, axis=0)
+
+
+class Printed:
+    """Eq. 5, 7, 10 and 16 with every n x n matrix written out."""
+
+    def __init__(self, X, Y, S):
+        self.X, self.Y, self.S = np.hstack([X, np.ones((len(X), 1))]), Y, S
+        self.l0, self.l1, self.l2, self.l3, self.l4 = LAMBDAS.values()
+
+    def smooth(self, H, W, C, L):
+        return (
+            ((self.X @ W - H @ C) ** 2).sum() / 2
+            + self.l0 / 4 * ((self.S - H @ H.T) ** 2).sum()
+            + self.l1 / 2 * ((H[:, : self.Y.shape[1]] - self.Y) ** 2).sum()
+            + self.l2 / 2 * ((H @ C - H) ** 2).sum()
+            + self.l3 / 2 * np.trace(W @ L @ W.T)
+        )
+
+    def gradient_H(self, H, W, C):
+        P = np.eye(H.shape[1], self.Y.shape[1])
+        return (
+            (1 + self.l2) * H @ C @ C.T
+            - self.X @ W @ C.T
+            + self.l0 * (H @ H.T - self.S) @ H
+            + self.l1 * (H @ P - self.Y) @ P.T
+            + self.l2 * (H - H @ (C + C.T))
+        )
+
+    def gradient_W(self, H, W, C, L):
+        return self.X.T @ (self.X @ W - H @ C) + self.l3 * W @ L
+
+    def best_C(self, H, W, ridge=0):
+        HH = H.T @ H + ridge
+        return np.linalg.solve((1 + self.l2) * HH, H.T @ self.X @ W + ridge + self.l2 * HH)
+
+    def fit(self, H, rounds):
+        A, identity = self.X.T @ self.X, np.eye(H.shape[1])
+        diagonal = np.maximum(np.diag(A), 1e-12)
+        curvature = diagonal * np.linalg.eigvalsh(A / np.sqrt(np.outer(diagonal, diagonal)))[-1]
+        W = np.linalg.solve(A + np.diag([2.0] * (len(A) - 1) + [0]), self.X.T @ H)
+        C, H_before, W_before, a_before, a, history = identity, H, W, 1, 1, []
+        for _ in range(rounds):
+            theta, a_before, a = (a_before - 1) / a, a, (1 + np.sqrt(1 + 4 * a * a)) / 2
+            Z, V = H + theta * (H - H_before), W + theta * (W - W_before)
+            coupling = C @ C.T + self.l2 * (C - identity) @ (C - identity).T
+            lipschitz = 3 * self.l0 * norm_bound(Z.T @ Z) + self.l1 + norm_bound(coupling)
+            H_before, H = H, min_max(Z - self.gradient_H(Z, W, C) / lipschitz)
+            unit = H / np.linalg.norm(H, axis=0)
+            L = laplacian(unit.T @ unit)
+            step = 1 / (curvature[:, None] + 2 * self.l3 * np.diag(L))
+            moved = V - step * self.gradient_W(H, V, C, L)
+            W_before, W = W, np.sign(moved) * np.maximum(abs(moved) - self.l4 * step, 0)
+            C = self.best_C(H, W, np.diag(1e-4 * (H**2).sum(axis=0) + 1e-6))
+            history.append(self.smooth(H, W, C, L) + self.l4 * abs(W).sum())
+        return H, W, history
+
+
+def test_the_printed_gradients_are_those_of_the_objective():
+    random = np.random.RandomState(0)
+    X, Y = random.rand(8, 3), random.rand(8, 2) < 0.5
+    printed, H, W, C = Printed(X, Y, gaussian(X, Y)), random.rand(8, 4), random.rand(4, 4), random.rand(4, 4)
+    L = laplacian(H.T @ H)
+
+    def numerical(f, at):
+        return approx_fprime(at.ravel(), lambda flat: f(flat.reshape(at.shape)), 1e-7).reshape(at.shape)
+
+    close = {"rtol": 1e-4, "atol": 1e-4}
+    np.testing.assert_allclose(printed.gradient_H(H, W, C), numerical(lambda H: printed.smooth(H, W, C, L), H), **close)
+    np.testing.assert_allclose(
+        printed.gradient_W(H, W, C, L), numerical(lambda W: printed.smooth(H, W, C, L), W), **close
+    )
+    np.testing.assert_allclose(numerical(lambda C: printed.smooth(H, W, C, L), printed.best_C(H, W)), 0, **close)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("kernel", ["exact", "nystrom"])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-8), ("float32", 2e-3)])
+def test_the_fast_path_equals_the_printed_updates(shape, kernel, dtype, tolerance, monkeypatch):
+    monkeypatch.setattr(mcul_solver, "ROWS", 16)
+    X, Y = problem(**SHAPES[shape])
+    S = gaussian(dense(X), Y)
+    if kernel == "nystrom":
+        marks = np.random.RandomState(3).permutation(len(Y))[:12]
+        S = S[:, marks] @ np.linalg.pinv(S[np.ix_(marks, marks)], 1e-6) @ S[marks]
+        np.fill_diagonal(S, 1)
+    model = MCUL(n_unobserved=2, kernel=kernel, n_landmarks=12, dtype=dtype, tol=0, random_state=3, **LAMBDAS)
+    model.fit(X, Y)
+    printed = Printed(dense(X), Y, S)
+    H, W, history = printed.fit(np.hstack([Y, random_memberships(len(Y), 2, 3)]), model.max_iter)
+    np.testing.assert_allclose(model.H_, H, atol=tolerance)
+    np.testing.assert_allclose(model.objective_, history, rtol=tolerance)
+    scores = np.hstack([model.decision_function(X), model.discovered_scores(X)])
+    np.testing.assert_allclose(scores, printed.X @ W, atol=tolerance)
+
+
+def test_the_norm_bound_is_a_bound_and_tight_without_negative_entries():
+    A = np.random.RandomState(0).randn(30, 30)
+    A += A.T
+    assert norm_bound(A) >= np.linalg.norm(A, 2)
+    assert 1 <= norm_bound(abs(A)) / np.linalg.norm(abs(A), 2) < 1.001
+
+
+def test_clustering_equals_the_printed_steps():
+    X, Y = problem()
+    S, q = gaussian(dense(X), Y), Y.shape[1]
+    start = H = random_memberships(len(Y), 3, 0)
+    for _ in range(2):  # the first two steps have no momentum
+        full = np.hstack([Y, H])
+        H = min_max(H - ((full @ full.T - S) @ full)[:, q:] / (3 * (norm_bound(1.0 * Y.T @ Y) + norm_bound(H.T @ H))))
+    kernel = similarity(Features(X), Y > 0, "exact", 0, F64, 0)
+    np.testing.assert_allclose(factorise(kernel, Y.astype(float), start, rounds=2), H, atol=1e-9)
+
+
+def test_lsml_u_is_lsml_with_further_columns():
+    X, Y = problem()
+    np.testing.assert_allclose(LSMLU().fit(X, Y).decision_function(X), LSML().fit(X, Y).decision_function(X))
+    found = LSMLU(n_unobserved=2, rho=0.01, random_state=0).fit(X, Y).discovered_scores(X)
+    clusters = unobserved_labels(Features(compact(X)), Y > 0, 2, 0)
+    assert all(np.corrcoef(found[:, i], clusters[:, i])[0, 1] > 0.3 for i in range(2))
+
+
+def test_the_path_is_close_to_whole_fits_and_forgets_the_order_of_points():
+    data = load_dataset("synthetic")
+    fold, model = make_fold(data, Split()), MCUL(n_unobserved=3, random_state=0)
+    Y, truth = data.Y[fold.train] > 0, data.Y[fold.test]
+    path = model._path(Features(fold.X_train), Y, None, Features(fold.X_test))
+    points = [{}, {"lambda4": 1.0}, {"lambda3": 125.0}, {"lambda1": 10.0}]
+    scores = [path(point) for point in points]
+    for point, found in zip(points, scores, strict=True):
+        whole = model._at(point).fit(fold.X_train, Y).score(fold.X_test, truth)
+        assert average_precision(truth, found) == pytest.approx(whole, abs=0.03)
+        assert np.array_equal(path(point), found)
