@@ -2,6 +2,7 @@
 
 import re
 
+from mlrun.arrays import Matrix
 from mlrun.data import limits
 from mlrun.data.arff_header import Header, read_header
 from mlrun.data.arff_rows import RowReader
@@ -43,7 +44,8 @@ def read_arff(parts: list[Source], options: Options) -> Dataset:
 def read_arff_frame(parts: list[Source]) -> tuple[Frame, str]:
     """The rows of a file, or of a train and a test file, and the relation's name."""
     notices: list[str] = []
-    headers, blocks, line_numbers = [], [], []
+    blocks: list[Matrix] = []
+    headers, line_numbers = [], []
     for source in parts:
         limits.WIDTH.check(source.data.count(b"\n@") - 1, f"The width of {source.name}")
         lines = decode(source, notices).split("\n")

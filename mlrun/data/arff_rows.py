@@ -107,7 +107,7 @@ class RowReader:
         others = np.flatnonzero((self._numbered & ~self._binary)[block.indices])
         others = others[np.argsort(block.indices[others], kind="stable")]
         indices, starts = np.unique(block.indices[others], return_index=True)
-        groups = zip(np.split(others, starts[1:]), indices, strict=False)
+        groups = zip(np.split(others, starts[1:]), indices.tolist(), strict=False)
         return all(self._encode(block.data, group, index) for group, index in groups)
 
     def _encode(self, values: Array, part: Array | slice, index: int) -> bool:

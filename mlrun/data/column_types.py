@@ -105,7 +105,7 @@ class ColumnReader:
         if self._grid.header[index].casefold() == "text":
             return True
         varied = 2 * len(set(cells)) > len(cells) or len(set(cells)) > _FEW_CATEGORIES
-        return varied and (named or np.mean([len(cell.split()) for cell in wordy]) >= _WORDS_IN_TEXT)
+        return varied and (named or len(" ".join(wordy).split()) >= _WORDS_IN_TEXT * len(wordy))
 
     def _plain_numbers(self, cells: list[str]) -> Array | None:
         """The common case, in bulk. A column of numbers like 1.234 needs a look: they may be thousands."""

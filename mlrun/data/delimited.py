@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from mlrun.data import limits
-from mlrun.data.cells import looks_like_number
+from mlrun.data.cells import is_missing, looks_like_number
 from mlrun.data.source import Source, decode
 from mlrun.data.wording import listing, plural, quoted
 from mlrun.errors import DataError
@@ -183,8 +183,8 @@ def _is_data(first: list[str], body: list[Record]) -> bool:
     numeric, binary = [], []
     columns = zip(*(record.cells for record in body if len(record.cells) == len(first)), strict=True)
     for cell, column in zip(first, columns if body else ([cell] for cell in first), strict=False):
-        values = {value.lower() for value in column} - {"", "?"}
-        if values and cell not in ("", "?") and all(v in _BINARY or looks_like_number(v) for v in values):
+        values = {value.lower() for value in set(column) if not is_missing(value)}
+        if values and not is_missing(cell) and all(v in _BINARY or looks_like_number(v) for v in values):
             numeric.append(cell.lower() in _BINARY or looks_like_number(cell))
             binary += [cell.lower() in _BINARY] if values <= _BINARY else []
     return bool(numeric) and all(numeric) and 2 * sum(binary) >= len(binary)

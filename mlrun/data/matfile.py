@@ -101,7 +101,9 @@ def _read_hdf5(source: Source, wanted: set[str]) -> tuple[dict[str, Matrix], lis
             return np.asarray(node).T  # MATLAB stores columns first
         if "MATLAB_sparse" not in node.attrs:
             raise _not_a_matrix(source, name)
-        data, rows, starts = (stored(node, key, name)[()] if key in node else [] for key in ("data", "ir", "jc"))
+        data, rows, starts = (
+            stored(node, key, name)[()] if key in node else np.empty(0) for key in ("data", "ir", "jc")
+        )
         shape = (int(node.attrs["MATLAB_sparse"]), len(starts) - 1)
         _check_shape(source, name, shape, dense=False)
         return sparse.csc_array((data, np.asarray(rows, np.int64), np.asarray(starts, np.int64)), shape=shape)

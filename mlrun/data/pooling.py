@@ -19,7 +19,9 @@ def pool(train: Dataset, test: Dataset) -> Dataset:
         raise DataError(f"{disagree} their {train.Y.shape[1]} and {test.Y.shape[1]} labels differ.")
     parts = (train, test)
     known = np.vstack([np.ones(part.Y.shape, bool) if part.known is None else part.known for part in parts])
-    # Test rows usually come without candidates, and their true labels then stand in.
+    notices = train.notices + test.notices
+    if (train.candidates is None) != (test.candidates is None):
+        notices += ("Only one part has candidate labels; in the other, the true labels stand in for them.",)
     candidates = np.vstack([part.Y > 0 if part.candidates is None else part.candidates for part in parts])
     return replace(
         train,
@@ -30,5 +32,5 @@ def pool(train: Dataset, test: Dataset) -> Dataset:
         texts=train.texts + test.texts if train.texts and test.texts else None,
         row_ids=train.row_ids + test.row_ids if train.row_ids and test.row_ids else None,
         train_rows=len(train.Y),
-        notices=train.notices + test.notices,
+        notices=notices,
     )

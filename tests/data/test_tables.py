@@ -51,6 +51,7 @@ def test_ways_to_name_labels(load, labels):
 def test_a_file_without_a_header_keeps_its_first_row(load):
     data = load("a.csv", ROWS, labels=-2)
     assert (len(data.Y), data.label_names) == (3, ["column3", "column4"])
+    assert len(load("a.csv", "NA,2,1\n3,4,0\n", labels=-1).Y) == 2
     assert load("a.csv", "0,1,2\n5,1,0\n6,0,1\n", labels=-2).label_names == ["1", "2"]
     assert load("a.csv", "size,401,402\n5,1,0\n6,0,1\n", labels=-2).label_names == ["401", "402"]
 
