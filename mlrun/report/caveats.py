@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from mlrun.report.display import counted, listed
-from mlrun.report.results import CELL, Run, within
+from mlrun.report.results import CELL, Entry, Run, within
 
 MOST_LINES = 8
 HABIT = 3  # the fewest choices that show a habit
+SHARES = {("glocal", "k"), ("glocal-u", "k"), ("pml-cc", "discard")}  # axes that end at the whole
 
 
 def caveats(run: Run) -> list[str]:
@@ -51,9 +52,14 @@ def chosen_parameters(run: Run) -> dict[tuple[str, str], list[dict[str, Any]]]:
 def grid_edges(run: Run) -> dict[tuple[str, str, str, float], list[str]]:
     """For each (method, axis, end, value), the datasets on most of whose cells tuning chose that end."""
     chosen = chosen_parameters(run)
+    budgeted = run.record.get("config", {}).get("tuning", {}).get("search", "auto") == "auto"
     edges = defaultdict(list)
     for entry in run.methods:
-        for axis, end, value in _open_ends(entry.grid):
+        for axis, end, value in _open_ends(entry):
+            choices = [params.get(axis) for dataset in run.datasets for params in chosen[entry.label, dataset]]
+            # A budget may run out before the later axes, and a default that was never left is no choice.
+            if budgeted and axis != next(iter(entry.grid)) and choices.count(value) == len(choices):
+                continue
             for dataset in run.datasets:
                 hits = [params.get(axis) == value for params in chosen[entry.label, dataset]]
                 if sum(hits) >= HABIT and np.mean(hits) > 0.5:
@@ -61,13 +67,14 @@ def grid_edges(run: Run) -> dict[tuple[str, str, str, float], list[str]]:
     return edges
 
 
-def _open_ends(grid: dict[str, list[Any]]) -> Iterator[tuple[str, str, float]]:
+def _open_ends(entry: Entry) -> Iterator[tuple[str, str, float]]:
     """The ends beyond which a better value may lie. Two values are both ends, and nothing lies below 0."""
-    for axis, values in grid.items():
+    for axis, values in entry.grid.items():
         if all(type(value) in (int, float) for value in values) and len(set(values)) > 2:
             if min(values) != 0:
                 yield axis, "smallest", min(values)
-            yield axis, "largest", max(values)
+            if (entry.estimator, axis) not in SHARES:
+                yield axis, "largest", max(values)
 
 
 @lru_cache(maxsize=4096)

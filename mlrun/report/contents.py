@@ -1,5 +1,6 @@
 """What the page holds, in order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from mlrun.report import descriptions, significance
@@ -31,21 +32,16 @@ class Part:
 
 
 def contents(run: Run, convention: str) -> list[Part]:
-    def scored(*names: str) -> list[Scores]:
-        return score_all(run, choose_metrics(names, convention))
+    def scored(*names: str, among: Run = run) -> list[Scores]:
+        return score_all(among, choose_metrics(names, convention))
 
-    ranking = scored("ranking")
-    # The points of a sweep are one method, and its own figures show them better than a line or a row for each.
-    rivals = [] if all(entry.sweep or entry.control for entry in run.methods) else ranking
+    plain = lines.without_sweeps(run)
+    ranking, rivals = scored("ranking"), scored("ranking", among=plain)
     parts = [
         Part("Data", tables=descriptions.dataset_table(run)),
         Part("Sweeps", plots=lines.sweeps(scored(*FIGURE_7))),
-        Part(
-            "Observed labels",
-            plots=[dots.per_dataset(scores) for scores in rivals],
-            drawers=_drawers([*ranking, *scored("classification")]),
-        ),
-        Part("Effect of the damage", plots=[plot for scores in rivals for plot in lines.against_damage(scores)]),
+        Part("Observed labels", drawers=_drawers(scored("average_precision", "ranking", "classification"), rivals)),
+        Part("Effect of label noise", plots=[plot for scores in rivals for plot in lines.against_damage(scores)]),
         _tests(ranking, "dataset"),
         *(_tests(ranking, blocking) for blocking in blockings(run)[1:]),
         Part(
@@ -53,18 +49,22 @@ def contents(run: Run, convention: str) -> list[Part]:
             tables=significance.control_tables(ranking, None) or significance.record_table(ranking),
             drawers=[Part("Every pair", tables=[t for scores in rivals for t in significance.duel_table(scores)])],
         ),
-        _hidden(scored("gap_closed"), scored(*FIGURE_6) if rivals else [], scored("discovery")),
+        _hidden(scored("gap_closed"), scored(*FIGURE_6, among=plain), scored("discovery")),
         Part("Top features", drawers=_feature_drawers(run)),
         Part("Cleaning", tables=[table for scores in scored("cleaning") for table in metric_tables(scores)]),
         Part("Convergence", plots=lines.convergence(run)),
         Part("Tuning and run time", tables=[*descriptions.tuning_table(run), *time_table(run)]),
-        Part("Provenance", tables=descriptions.provenance_table(run)),
+        Part("Provenance", tables=descriptions.provenance_tables(run)),
     ]
     return [part for part in parts if part]
 
 
-def _drawers(metrics: list[Scores]) -> list[Part]:
-    return [Part(heading(scores.metric), tables=metric_tables(scores)) for scores in metrics]
+def _drawers(metrics: list[Scores], drawn: Sequence[Scores] = ()) -> list[Part]:
+    plots = {scores.metric: [dots.per_dataset(scores)] for scores in drawn}
+    return [
+        Part(heading(scores.metric), tables=metric_tables(scores), plots=plots.get(scores.metric, []))
+        for scores in metrics
+    ]
 
 
 def _tests(ranking: list[Scores], blocking: Blocking) -> Part:

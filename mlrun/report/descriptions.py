@@ -1,7 +1,9 @@
 """Tables that describe rather than compare: the data, the discovered labels, the tuning and the provenance."""
 
+from typing import Any
+
 from mlrun.report.caveats import chosen_parameters, synthetic_note
-from mlrun.report.display import ABSENT, Table, number, words
+from mlrun.report.display import ABSENT, Table, number, spelt, words
 from mlrun.report.results import Run, read_artifact
 
 BEST_LABELS = 5
@@ -53,27 +55,27 @@ def tuning_table(run: Run) -> list[Table]:
     for entry in run.methods:
         points = [params for dataset in run.datasets for params in chosen[entry.label, dataset]]
         for axis, values in entry.grid.items() if points else ():
-            shares = [(value, sum(params.get(axis) == value for params in points)) for value in values]
-            text = ", ".join(f"{value} ({count / len(points):.0%})" if count else str(value) for value, count in shares)
+            shares = [(spelt(value), sum(params.get(axis) == value for params in points)) for value in values]
+            text = ", ".join(f"{value} ({count / len(points):.0%})" if count else value for value, count in shares)
             rows.append(words(entry.label, axis, text))
     header = ["Method", "Parameter", "Grid, with the share of cells that chose each value"]
     return [Table("Chosen parameters", header, rows, prose=True)] * bool(rows)
 
 
-def provenance_table(run: Run) -> list[Table]:
-    record = run.record
-    if not record:
+def provenance_tables(run: Run) -> list[Table]:
+    """Each environment that computed some of the cells, the latest first, and the data's digests."""
+    if not run.record:
         return []
+    earlier = [_environment("Earlier cells of this run", each) for each in run.record.get("earlier", [])[::-1]]
+    rows = [words(run.shown(d["name"]), d["digest"]) for d in run.record["datasets"] if d["name"] in run.datasets]
+    digests = Table("Data as it was loaded", ["Dataset", "Digest"], rows, prose=True)
+    return [_environment("Software and machine", run.record), *earlier, digests]
+
+
+def _environment(title: str, record: dict[str, Any]) -> Table:
     facts = {
         "mlrun": record.get("mlrun", ABSENT),
-        **{name.replace("_gb", ", GB").capitalize(): value for name, value in record.get("hardware", {}).items()},
+        **{name.capitalize().replace("_gb", ", GB"): value for name, value in record.get("hardware", {}).items()},
         "Libraries": ", ".join(f"{name} {version}" for name, version in record.get("libraries", {}).items()),
-        **{
-            f"Digest of {run.shown(data['name'])}": data["digest"]
-            for data in record["datasets"]
-            if data["name"] in run.datasets
-        },
     }
-    return [
-        Table("Software, machine and data", ["Item", "Value"], [words(*fact) for fact in facts.items()], prose=True)
-    ]
+    return Table(title, ["Item", "Value"], [words(*fact) for fact in facts.items()], prose=True)

@@ -45,6 +45,11 @@ def p_value(p: float) -> str:
     return f"{p:.3f}" if p >= 0.001 else "<0.001"
 
 
+def spelt(value: object) -> str:
+    """A parameter's value."""
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
 def words(*texts: object) -> list[Cell]:
     return [Cell(str(text)) for text in texts]
 

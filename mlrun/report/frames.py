@@ -10,7 +10,7 @@ import pandas as pd
 from mlrun.report.comparison import Comparison, against_control, blockings, compare, win_tie_loss
 from mlrun.report.scores import Scores
 
-FRIEDMAN = ["metric", "blocks", "k", "n", "chi2", "chi2_p", "f", "f_p", "critical_f", "rejects", "cd"]
+FRIEDMAN = ["metric", "blocks", "k", "n", "chi2", "chi2_p", "f", "f_p", "critical_f", "p", "rejects", "cd"]
 NEMENYI = ["metric", "blocks", "method_a", "method_b", "rank_a", "rank_b", "p", "differ"]
 CONTROL = ["metric", "control", "method", "wins", "ties", "losses", "n", "median_lead", "p", "holm_p"]
 SUMMARY = ["dataset", "synthetic", "condition", "method", "metric", "mean", "std", "folds", "rank"]

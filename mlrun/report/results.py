@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,6 +69,9 @@ class Run:
         """A dataset's name as every display gives it, so that generated data never passes for real."""
         unmarked = dataset in self.synthetic and "synthetic" not in dataset.lower()
         return f"{dataset} (synthetic)" if unmarked else dataset
+
+    def only(self, settings: list[Setting], methods: list[Entry]) -> "Run":
+        return replace(self, settings=settings, methods=methods, cells=within(self.cells, settings, methods))
 
     def cube(self, column: str) -> Array:
         """A column as settings x methods x splits, NaN where there is no value."""

@@ -60,12 +60,12 @@ class Scores:
 
     @cached_property
     def best(self) -> Array:
-        """Settings x methods: the best of at least two competitors, or each of those tied for it."""
+        """Settings x methods: the best competitor, or those tied for best, if any other is behind."""
         gains = np.full(self.means.shape, np.nan)
         gains[:, self.ranked] = self.gains[:, self.ranked]
         top = np.fmax.reduce(gains, axis=1, keepdims=True, initial=-np.inf)
-        contested = (~np.isnan(gains)).sum(axis=1, keepdims=True) > 1
-        return np.isclose(gains, top, rtol=0, atol=1e-12) & contested
+        behind = gains < top - 1e-12
+        return ~np.isnan(gains) & ~behind & behind.any(axis=1, keepdims=True)
 
     @property
     def empty(self) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mlrun.errors import DataError
 from mlrun.metrics.catalogue import METRICS, Metric
-from mlrun.report.results import Run, find_runs, within
+from mlrun.report.results import Run, find_runs
 
 GAP_CLOSED = Metric("gap_closed", "Gap closed", "discovery", True)
 KNOWN = {**METRICS, GAP_CLOSED.name: GAP_CLOSED}
@@ -78,4 +78,4 @@ def _narrowed(run: Run, labels: list[str], datasets: list[str], conditions: list
         methods = [entry for label in labels for entry in run.methods if entry.label == label]
         # Discovery metrics flatter without their controls, so no filter takes those away.
         methods += [entry for entry in run.methods if methods and entry.control and entry not in methods]
-    return replace(run, settings=settings, methods=methods, cells=within(run.cells, settings, methods))
+    return run.only(settings, methods)

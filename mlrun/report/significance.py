@@ -16,9 +16,8 @@ from mlrun.report.comparison import (
 )
 from mlrun.report.display import ABSENT, Cell, Table, counted, heading, listed, number, p_value, words
 from mlrun.report.scores import Scores
-from mlrun.report.statistics import ALPHA
+from mlrun.report.statistics import ALPHA, FEW_BLOCKS
 
-FEW_BLOCKS = 5
 BLOCKS = {"dataset": "a block per dataset", "paper": "the paper's blocks (dataset × condition)"}
 PAPER_NOTE = (
     "The MCUL paper counts each condition of a dataset as a block. Those blocks are not independent, so this "
@@ -46,8 +45,8 @@ def friedman_table(comparisons: list[Comparison]) -> Table:
             number(test.chi2, 2),
             number(test.f, 2) if np.isfinite(test.f) else "∞",
             number(test.critical_f, 3),
-            p_value(test.f_p),
-            "yes" if test.rejects else "no",
+            p_value(test.p),
+            "yes" if test.rejects else "unclear",
             number(each.cd, 2),
         )
         for each in comparisons
@@ -55,11 +54,11 @@ def friedman_table(comparisons: list[Comparison]) -> Table:
     ]
     first, run = comparisons[0], comparisons[0].scores.run
     notes = [
-        f"k methods, N blocks. p is that of Iman and Davenport's F_F; the methods differ if it is below {ALPHA}. "
+        f"k methods, N blocks. F_F is Iman and Davenport's, and the methods differ if p is below {ALPHA}. "
         "CD is Nemenyi's critical difference."
     ]
-    if any(each.friedman and np.isinf(each.friedman.f) for each in comparisons):
-        notes.append("F_F is infinite where all blocks agree; p is then the exact chance of that.")
+    if any(each.n < FEW_BLOCKS for each in comparisons):
+        notes.append(f"With fewer than {FEW_BLOCKS} blocks F_F rejects too easily, so p is from a permutation test.")
     notes += [PAPER_NOTE] * (first.blocking == "paper") + synthetic_note(run, run.datasets)
     header = ["Metric", "k", "N", "χ²", "F_F", "Critical F", "p", "Differ", "CD"]
     return Table(f"Friedman test, {BLOCKS[first.blocking]}", header, rows, notes=notes)
@@ -200,12 +199,9 @@ def _limits(comparison: Comparison) -> list[str]:
     elif k == 2:
         notes.append("Friedman's and Nemenyi's tests need three methods; for two, Wilcoxon's test applies.")
     elif comparison.cd >= k - 1:
-        notes.append(
-            f"{n} datasets are too few for {k} methods: Friedman's p is rough, and Nemenyi's test could not "
-            "separate even the best from the worst."
-        )
+        notes.append(f"{n} datasets are too few for {k} methods: Nemenyi's test could not separate any two.")
     elif n < FEW_BLOCKS:
-        notes.append(f"With only {n} datasets, Friedman's p is rough and Nemenyi's test has little power.")
+        notes.append(f"With only {n} datasets, the rank tests will miss most real differences.")
     if overlap(run) is None or scores.counts.max() < 2:
         notes.append("There is no win/tie/loss: its t-test needs at least two random splits of the rows.")
     return notes

@@ -5,7 +5,7 @@ Every run ends with these, so they stay clear of `scipy.stats`, whose import tak
 
 from dataclasses import dataclass
 from functools import cache
-from math import factorial, inf, prod, sqrt
+from math import inf, sqrt
 
 import numpy as np
 from scipy import special
@@ -13,6 +13,9 @@ from scipy import special
 from mlrun.arrays import Array
 
 ALPHA = 0.05
+# With fewer blocks F_F rejects far too often: three methods on three datasets get p = 0.049 where it is 0.194.
+FEW_BLOCKS = 5
+SHUFFLES = 20_000
 DECIMALS = 12  # means that differ only by the order of their sums are ties
 
 
@@ -21,13 +24,15 @@ class Friedman:
     chi2: float
     chi2_p: float
     f: float
-    """Iman and Davenport's F_F, which decides."""
+    """Iman and Davenport's F_F."""
     f_p: float
     critical_f: float
+    p: float
+    """What decides: `f_p`, or with few blocks the permutation test's p."""
 
     @property
     def rejects(self) -> bool:
-        return self.f_p < ALPHA
+        return self.p < ALPHA
 
 
 def rank_rows(gains: Array) -> Array:
@@ -41,17 +46,14 @@ def friedman(ranks: Array) -> Friedman:
     """Friedman's test, corrected for ties, on the ranks of blocks x methods."""
     n, k = ranks.shape
     centred = ranks - (k + 1) / 2
-    total = float((centred**2).sum())
-    chi2 = (k - 1) * float((centred.sum(axis=0) ** 2).sum()) / total if total else 0.0
+    total, between = float((centred**2).sum()), float((centred.sum(axis=0) ** 2).sum())
+    chi2 = (k - 1) * between / total if total else 0.0
+    unanimous = total and between == n * total  # exact, since ranks are multiples of a half
+    f = inf if unanimous else (n - 1) * chi2 / (n * (k - 1) - chi2)
     freedom = (k - 1, (k - 1) * (n - 1))
-    if total and (ranks == ranks[0]).all():
-        # F_F is infinite when all blocks agree, and would give p = 0 from two blocks; the exact p is simple.
-        ties = np.unique(ranks[0], return_counts=True)[1]
-        f, p = inf, (prod(factorial(size) for size in ties) / factorial(k)) ** (n - 1)
-    else:
-        f = (n - 1) * chi2 / (n * (k - 1) - chi2)
-        p = float(special.fdtrc(*freedom, f))
-    return Friedman(chi2, float(special.chdtrc(k - 1, chi2)), f, p, float(special.fdtri(*freedom, 1 - ALPHA)))
+    f_p = float(special.fdtrc(*freedom, f))
+    p = _shuffled_p(centred, between) if n < FEW_BLOCKS else f_p
+    return Friedman(chi2, float(special.chdtrc(k - 1, chi2)), f, f_p, float(special.fdtri(*freedom, 1 - ALPHA)), p)
 
 
 @cache
@@ -105,6 +107,13 @@ def corrected_t_p(differences: Array, test_to_train: float) -> Array:
     error = np.sqrt((1 / n + test_to_train) * differences.var(axis=-1, ddof=1))
     t = np.divide(mean, error, out=np.where(mean > 0, inf, 0.0), where=error > 0)
     return 2 * special.stdtr(n - 1, -t)
+
+
+def _shuffled_p(centred: Array, between: float) -> float:
+    """How often ranks shuffled within each block agree as well as these do."""
+    rng = np.random.default_rng(0)
+    sums = centred[0] + sum(rng.permuted(np.tile(block, (SHUFFLES, 1)), axis=1) for block in centred[1:])
+    return (1 + int(((sums**2).sum(axis=1) >= between).sum())) / (1 + SHUFFLES)
 
 
 def _rank_error(k: int, n: int) -> float:

@@ -158,7 +158,7 @@ def _summaries(scores: Scores, columns: dict[int, str], digits: int | None) -> t
 
 
 def _column(values: Array, show: Callable[[float], str], sign: int) -> list[Cell]:
-    top, contested = np.nanmax(sign * values), (~np.isnan(values)).sum() > 1
+    top, contested = np.nanmax(sign * values), np.nanmax(values) > np.nanmin(values)
     return [Cell(show(value), strong=bool(contested and np.isclose(sign * value, top))) for value in values]
 
 

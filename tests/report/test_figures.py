@@ -79,7 +79,8 @@ def assert_legible(plot, monkeypatch):
 
 
 def test_no_labels_overlap_in_a_large_study(large, monkeypatch):
-    plots = [plot for part in contents(load_run(large), "standard") for plot in part.plots]
+    parts = contents(load_run(large), "standard")
+    plots = [plot for part in parts for each in (part, *part.drawers) for plot in each.plots]
     one_of_each = {plot.name.partition("-")[0]: plot for plot in plots}
     assert set(one_of_each) == {"results", "means", "cd", "hidden", "convergence"}
     for plot in one_of_each.values():
@@ -116,3 +117,9 @@ def test_a_sweep_is_a_line_in_the_order_of_its_values(write, tmp_path, monkeypat
     np.testing.assert_allclose(plot.figure.axes[0].lines[0].get_ydata(), expected)
     assert plot.figure.axes[-1].get_xlabel() == axis
     assert_legible(plot, monkeypatch)
+
+
+def test_swept_points_stay_out_of_the_other_figures(write, tmp_path):
+    conditions = [{"name": "missing-10%", "missing_rate": 0.1}, *SHARES]
+    run = lines.without_sweeps(load_run(write(tmp_path / "run", ["a"], ["mcul", *SWEPT], conditions=conditions)))
+    assert run.cells[["condition", "method"]].drop_duplicates().to_numpy().tolist() == [["missing-10%", "mcul"]]

@@ -2,6 +2,7 @@ import html
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -37,7 +38,7 @@ def page(write, tmp_path_factory):
 def test_the_page_has_the_displays_and_each_figure_has_its_files(page):
     text = page.read_text(encoding="utf-8")
     assert re.findall("<h2>(.*)</h2>", html.unescape(text)) == [
-        *("Data", "Observed labels", "Effect of the damage", "Rank tests", "Rank tests, the paper's blocks"),
+        *("Data", "Observed labels", "Effect of label noise", "Rank tests", "Rank tests, the paper's blocks"),
         *("Win/tie/loss", "Hidden labels", "Top features", "Convergence", "Tuning and run time", "Provenance"),
     ]
     assert "What is missing" not in text
@@ -102,3 +103,13 @@ def test_a_new_page_removes_only_the_last_pages_figures(write, tmp_path, mlrun):
     assert {file.stem for file in (tmp_path / "out" / "figures").iterdir()} == {"results-huang_one_error", "mine"}
     with pytest.raises(DataError, match="cannot write the report"):
         mlrun("report", folder, "--out", folder / "folds.csv")
+
+
+def test_the_commands_of_the_manual_run(write, tmp_path, mlrun, monkeypatch):
+    columns = ["ranking_loss", "huang_average_precision", "average_precision"]
+    write(tmp_path / "results" / "paper", ["a"], ["mcul", "br"], [0.1], columns=columns)
+    monkeypatch.chdir(tmp_path)
+    manual = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")
+    results = [mlrun(*line.split()) for line in re.findall(r"^\$ mlrun (.+)", manual, re.MULTILINE)]
+    assert results
+    assert all(result.exit_code == 0 and result.stdout for result in results)

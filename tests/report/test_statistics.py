@@ -1,3 +1,5 @@
+from itertools import permutations, product
+
 import numpy as np
 import pytest
 import scikit_posthocs
@@ -22,7 +24,7 @@ def test_ranks_and_friedman_match_scipy(gains):
     assert (ours.chi2, ours.chi2_p) == pytest.approx(tuple(theirs), abs=1e-6)
     n, k = gains.shape
     assert ours.f_p == pytest.approx(stats.f.sf(ours.f, k - 1, (k - 1) * (n - 1)))
-    assert ours.rejects == (ours.f > ours.critical_f)
+    assert n < 5 or ours.rejects == (ours.f > ours.critical_f)
 
 
 def test_iman_davenport_is_the_analysis_of_variance_of_the_ranks():
@@ -45,11 +47,17 @@ def test_q_matches_scipy(k):
     assert statistics.nemenyi_q(k) * 2**0.5 == pytest.approx(stats.studentized_range.ppf(0.95, k, np.inf), abs=1e-8)
 
 
-def test_two_agreeing_blocks_of_three_methods_prove_nothing():
-    test = statistics.friedman(np.array([[1.0, 2, 3], [1, 2, 3]]))
-    assert test.f == np.inf
-    assert test.f_p == pytest.approx(1 / 6)
-    assert not test.rejects
+@pytest.mark.parametrize(
+    "ranks",
+    [[[1, 2, 3], [1, 2, 3]], [[1, 2, 3], [1, 2, 3], [2, 1, 3]], [[1, 2, 3]] * 3, [[1, 2, 3, 4], [1.5, 1.5, 3, 4]]],
+)
+def test_few_blocks_are_judged_by_their_exact_distribution(ranks):
+    every = np.array(list(product(*map(permutations, ranks))))
+    exact = np.mean((every.sum(axis=1) ** 2).sum(axis=1) >= (np.sum(ranks, axis=0) ** 2).sum())
+    test = statistics.friedman(np.array(ranks, dtype=float))
+    assert test.f_p < 0.05
+    assert test.p == pytest.approx(exact, abs=0.008)
+    assert test.rejects == (exact < 0.05)
 
 
 def test_identical_methods_do_not_differ():

@@ -1,4 +1,5 @@
 import io
+import json
 import re
 
 import numpy as np
@@ -91,6 +92,16 @@ def test_a_method_that_keeps_choosing_an_edge_is_flagged(write, tmp_path, mlrun,
     text = prose(mlrun("table", write(tmp_path / "run", ["a", "b"], ["mcul", "br"], alpha=alpha)))
     assert ("br†" in text) == bool(flag)
     assert flag is None or flag in text
+
+
+@pytest.mark.parametrize(("search", "flagged"), [("auto", False), ("grid", True)])
+def test_an_axis_that_a_budget_never_left_is_not_flagged(write, tmp_path, mlrun, search, flagged):
+    folder = write(tmp_path / "run", ["a"], ["br"], alpha=lambda cell: 10)
+    record = json.loads((folder / "run.json").read_text())
+    record["config"]["tuning"] = {"search": search}
+    record["methods"][0]["grid"] = {"first": [1, 2], "alpha": [0.1, 1, 10]}
+    (folder / "run.json").write_text(json.dumps(record))
+    assert ("br†" in mlrun("table", folder).stdout) == flagged
 
 
 @pytest.mark.parametrize("form", ["rich", "markdown", "latex"])

@@ -30,8 +30,7 @@ STYLE = {
     "font.size": 7.5,
     "axes.titlesize": 7.5,
     "axes.titlepad": 4,
-    "figure.titlesize": 7.5,
-    "figure.titleweight": "bold",
+    "figure.titlesize": 8.5,
     "figure.constrained_layout.w_pad": 0.06,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -50,7 +49,7 @@ STYLE = {
     "lines.linewidth": 1.1,
     "lines.markersize": 3.8,
     "text.parse_math": False,  # a name may hold dollar signs
-    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts; embedding is slow, so figures keep to one face
 }
 
 

@@ -64,7 +64,7 @@ def per_dataset(scores: Scores) -> Plot:
         axes.tick_params(axis="y", length=0)
     for axes in panels[len(datasets) :]:
         axes.remove()
-    figure.suptitle(heading(scores.metric))
+    figure.suptitle(heading(scores.metric), x=0.01, ha="left")
     add_legend(figure, {name: handles[name] for name in style})
     caption = f"{scores.metric.title}: mean and sample deviation over folds. Each dataset has its own scale."
     return Plot(f"results-{scores.metric.name}", caption, figure)

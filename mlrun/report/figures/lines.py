@@ -10,7 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from mlrun.arrays import Array
-from mlrun.report.display import counted, listed
+from mlrun.report.display import counted, listed, spelt
 from mlrun.report.figures.canvas import (
     COLUMN,
     GREY,
@@ -68,6 +68,14 @@ def sweeps(metrics: list[Scores]) -> list[Plot]:
     return plots
 
 
+def without_sweeps(run: Run) -> Run:
+    """The run less its swept points, which have figures of their own and would crowd the others."""
+    sweeps = {name: condition.get("sweep") for name, condition in run.conditions.items()}
+    swept = {name for name, sweep in sweeps.items() if sweep and sweep["parameter"] not in DAMAGE}
+    settings = [setting for setting in run.settings if setting.condition not in swept]
+    return run.only(settings, [entry for entry in run.methods if not entry.sweep])
+
+
 def convergence(run: Run) -> list[Plot]:
     """For each method that kept its objective, a line per dataset from the first condition that has one."""
     plots = []
@@ -88,7 +96,7 @@ def convergence(run: Run) -> list[Plot]:
             marks: dict[str, Any] = {"markevery": (i % every, every), "markersize": 3}
             (handles[run.shown(dataset)],) = axes.plot(np.arange(len(curve)) + 1, curve, **style[dataset], **marks)
         axes.set(xlabel="Round", ylabel="Objective / its first value")
-        axes.set_title(textwrap.fill(entry.label, 40), weight="bold")
+        axes.set_title(textwrap.fill(entry.label, 40))
         axes.xaxis.set_major_locator(round_ticks(6, integer=True))
         axes.grid(axis="y")
         add_legend(figure, handles)
@@ -113,10 +121,10 @@ def _swept(run: Run) -> dict[tuple[str, str], Series]:
         for entry in run.methods:
             if sweep := entry.sweep:
                 line = f"{sweep['method']}, {condition}" if several else sweep["method"]
-                found[dataset, sweep["parameter"]][line][_spelt(sweep["value"])] = (i, entry.label)
+                found[dataset, sweep["parameter"]][line][spelt(sweep["value"])] = (i, entry.label)
             if protocol:
                 line = f"{entry.label}{_unswept(run, condition)}"
-                found[dataset, protocol["parameter"]][line][_spelt(protocol["value"])] = (i, entry.label)
+                found[dataset, protocol["parameter"]][line][spelt(protocol["value"])] = (i, entry.label)
     return found
 
 
@@ -125,10 +133,6 @@ def _unswept(run: Run, condition: str) -> str:
     parameter = run.conditions[condition]["sweep"]["parameter"]
     bases = {name.partition(",")[0] for name, each in run.conditions.items() if each["sweep"]}
     return f", {condition.partition(',')[0]}" if len(bases) > 1 and parameter not in DAMAGE else ""
-
-
-def _spelt(value: Any) -> str:
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def _points(scores: Scores, series: Series) -> dict[str, dict[str, tuple[float, float]]]:
@@ -167,7 +171,9 @@ def _sweep(
     add_legend(figure, handles)
     caption = f"The effect of {parameter} on {run.shown(dataset)}: mean and sample deviation over folds."
     if parameter == "n_unobserved":
-        caption += " The hidden labels stay the same, and chance always has their true number."
+        caption += " The hidden labels stay the same" + (
+            ", and chance always has their true number." if "chance" in handles else "."
+        )
     return Plot(f"sweep-{parameter}-{dataset}", caption, figure)
 
 

@@ -30,7 +30,7 @@ def critical_difference(comparison: Comparison) -> Plot:
     inch = (k - 1) / span
     axes.set(xlim=(1 - margin * inch, k + margin * inch), ylim=(depth, -HEAD))
     axes.set_axis_off()
-    axes.text((1 + k) / 2, 0.05 - HEAD, heading(comparison.scores.metric), ha="center", va="top", weight="bold")
+    axes.text((1 + k) / 2, 0.05 - HEAD, heading(comparison.scores.metric), ha="center", va="top", size=8.5)
     axes.hlines(0, 1, k, INK, linewidth=0.8)
     axes.vlines(range(1, k + 1), -0.04, 0, INK, linewidth=0.8)
     for rank in range(1, k + 1, ceil(0.16 * inch)):
@@ -53,7 +53,7 @@ def critical_difference(comparison: Comparison) -> Plot:
     for level, group in enumerate(bars):
         ends, y = ranks[[group[0], group[-1]]], 0.09 + BAR_STEP * level
         # The bar stops at its ranks, lest it seem to reach a neighbour; the dots show a bar between tied ranks.
-        axes.plot(ends, [y, y], "o-", color=COLOURS[0], lw=2.2, ms=2.2, mew=0, solid_capstyle="butt", gid="clique")
+        axes.plot(ends, [y, y], "o-", color=COLOURS[0], lw=2.2, ms=3, mew=0, solid_capstyle="butt", gid="clique")
 
     verdict = (
         "A bar joins methods that Nemenyi's test cannot tell apart."
