@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Any, Self, TypeAlias, TypeVar, dataclass_transform
+from typing import Annotated, Any, Self, TypeAlias, TypeVar, cast, dataclass_transform, get_type_hints
 
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
@@ -36,8 +36,9 @@ def estimator(cls: type[T]) -> type[T]:
 
 
 @cache
-def _validators(cls: type) -> dict[str, TypeAdapter[Any]]:
-    return {field.name: TypeAdapter(field.type) for field in dataclasses.fields(cls)}
+def _validators(cls: Any) -> dict[str, TypeAdapter[Any]]:
+    hints = get_type_hints(cls, include_extras=True)
+    return {name: TypeAdapter(hints[name]) for name in getattr(cls, "__dataclass_fields__", ())}
 
 
 def _label_mask(Y: Any, rows: int) -> Array:
@@ -110,7 +111,7 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
 
     def check_params(self) -> None:
         """Raise ValueError for a parameter of the wrong type or out of range."""
-        for name, validator in _validators(type(self)).items():
+        for name, validator in _validators(cast(Any, type(self))).items():
             value = getattr(self, name)
             try:
                 validator.validate_python(value.item() if isinstance(value, np.generic) else value, strict=True)

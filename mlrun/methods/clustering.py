@@ -5,11 +5,10 @@ import numpy as np
 from mlrun.arrays import Array
 from mlrun.methods.features import Features, fingerprint
 from mlrun.methods.kernel import Kernel, similarity
-from mlrun.methods.numerics import fixed_seed, momentum, norm_bound, prime_blas, rescale_columns
+from mlrun.methods.numerics import ahead, fixed_seed, momentum, norm_bound, prime_blas, rescale_columns
 
 START_SHARE = 0.06
 ROUNDS = 25
-LANDMARKS = 256
 
 
 def random_memberships(n: int, count: int, seed: int) -> Array:
@@ -26,7 +25,7 @@ def unobserved_labels(features: Features, Y: Array, count: int, random_state: in
     seed, dtype = fixed_seed(random_state), np.dtype(np.float32)
 
     def compute() -> Array:
-        kernel = similarity(features, Y, "auto", LANDMARKS, dtype, seed)
+        kernel = similarity(features, Y, "auto", dtype, seed)
         return factorise(kernel, Y.astype(dtype), random_memberships(len(Y), count, seed).astype(dtype))
 
     if not count:
@@ -39,7 +38,7 @@ def factorise(kernel: Kernel, Y: Array, H: Array, rounds: int = ROUNDS) -> Array
     prime_blas()
     before, labels = H, norm_bound(Y.T @ Y)
     for theta, _ in zip(momentum(), range(rounds), strict=False):
-        Z = H + theta * (H - before)
+        Z = ahead(H, before, theta)
         ZZ = Z.T @ Z
         gradient = Y @ (Y.T @ Z) + Z @ ZZ - kernel.product(Z, kernel.sketch(Z), slice(None))
         before, H = H, np.maximum(Z - gradient / (3 * (labels + norm_bound(ZZ)) + 1e-12), 0)

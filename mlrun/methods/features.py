@@ -88,6 +88,13 @@ class Features:
         """XᵀX, which is d x d: ask for it only when d is small."""
         return self.shared("gram", lambda: dense(self.X.T @ self.X))
 
+    def normal(self, dtype: np.dtype) -> Callable[[Array], Array]:
+        """W ↦ XᵀXW, through the Gram matrix only where that is the cheaper way."""
+        if self.d**2 < (10 if sparse.issparse(self.X) else 2) * self.X.size:
+            return self.gram().astype(dtype, copy=False).dot
+        X = self.X.astype(dtype, copy=False)
+        return lambda W: X.T @ (X @ W)
+
     def cross(self, Y: Array) -> Array:
         """XᵀY."""
         if Y.dtype == bool and sparse.issparse(self.X):

@@ -14,6 +14,7 @@ from mlrun.methods.numerics import inner
 
 KernelKind: TypeAlias = Literal["auto", "exact", "nystrom"]
 
+LANDMARKS, RANK = 512, 96
 _ROWS = 2048
 
 
@@ -58,16 +59,22 @@ class ExactKernel:
 
 
 class NystromKernel:
-    """S ≈ FFᵀ + D from random landmark rows, with the diagonal D making the diagonal of S exact."""
+    """S ≈ FFᵀ + D from random landmark rows, with the diagonal D making the diagonal of S exact.
 
-    def __init__(self, Z: Matrix, dtype: np.dtype, landmarks: Array) -> None:
-        values, vectors = linalg.eigh(_gaussian(Z[landmarks], np.arange(landmarks.size), np.dtype(np.float64)))
+    F keeps only its `rank` leading directions. Many landmarks cut to a low rank are both closer to S and
+    quicker to multiply by than fewer landmarks kept whole.
+    """
+
+    def __init__(self, Z: Matrix, dtype: np.dtype, landmarks: Array, rank: int) -> None:
+        among_landmarks = _gaussian(Z[landmarks], np.arange(landmarks.size), np.dtype(np.float64))
+        values, vectors = linalg.eigh(among_landmarks, driver="evd")
         kept = values > 1e-6 * values[-1]  # duplicate rows make the landmarks' kernel singular
-        self.F = _gaussian(Z, landmarks, dtype) @ (vectors[:, kept] / np.sqrt(values[kept])).astype(dtype)
+        F = _gaussian(Z, landmarks, dtype) @ (vectors[:, kept] / np.sqrt(values[kept])).astype(dtype)
+        values, vectors = linalg.eigh((F.T @ F).astype(np.float64), driver="evd")
+        self.F = F @ vectors[:, -rank:].astype(dtype)
         explained = np.einsum("ij,ij->i", self.F, self.F)
         self.D = np.maximum(1 - explained, 0)
-        gram = self.F.T @ self.F
-        self.squared_norm = inner(gram, gram) + float(self.D @ (2 * explained + self.D))
+        self.squared_norm = float((values[-rank:] ** 2).sum() + self.D @ (2 * explained + self.D))
         self.nbytes = self.F.nbytes
 
     def sketch(self, H: Array) -> Array:
@@ -85,10 +92,20 @@ class NystromKernel:
 Kernel: TypeAlias = ExactKernel | NystromKernel
 
 
-def similarity(features: Features, Y: Array, kind: KernelKind, rank: int, dtype: np.dtype, seed: int) -> Kernel:
-    """The kernel of these rows. `auto` is exact up to 4 x rank rows, where the approximation saves little."""
+def similarity(
+    features: Features,
+    Y: Array,
+    kind: KernelKind,
+    dtype: np.dtype,
+    seed: int,
+    landmarks: int = LANDMARKS,
+    rank: int = RANK,
+) -> Kernel:
+    """The kernel of these rows. `auto` is exact up to twice as many rows as landmarks."""
     name = "kernel", fingerprint(Y), dtype
-    if kind == "exact" or (kind == "auto" and features.n <= 4 * rank):
+    if kind == "exact" or (kind == "auto" and features.n <= 2 * landmarks):
         return features.shared(name, lambda: ExactKernel(_points(features, Y), dtype))
-    landmarks = np.random.RandomState(seed).permutation(features.n)[:rank]
-    return features.shared((*name, rank, seed), lambda: NystromKernel(_points(features, Y), dtype, landmarks))
+    rows = np.random.RandomState(seed).permutation(features.n)[:landmarks]
+    return features.shared(
+        (*name, seed, landmarks, rank), lambda: NystromKernel(_points(features, Y), dtype, rows, rank)
+    )

@@ -1,37 +1,17 @@
 """LSML (Huang et al., 2019), as its first author's program computes it."""
 
 import math
-from collections.abc import Callable
 from itertools import islice
 from typing import Self
 
 import numpy as np
 from scipy import linalg
-from scipy.sparse.linalg import LinearOperator, eigsh
 
 from mlrun.arrays import Array
 from mlrun.methods.base import Count, MultiLabelEstimator, Path, Point, Positive, Weight, estimator
 from mlrun.methods.features import Features
-from mlrun.methods.numerics import inner, laplacian, momentum, prime_blas, soft
-from mlrun.methods.ridge import LARGEST_FACTOR, Ridge
-
-
-def _normal(features: Features, dtype: type[np.floating]) -> Callable[[Array], Array]:
-    """W ↦ XᵀXW, without forming XᵀX if it would be large."""
-    if features.d <= min(features.n, LARGEST_FACTOR):
-        gram = features.gram().astype(dtype, copy=False)
-        return lambda W: gram @ W
-    X = features.X.astype(dtype, copy=False)
-    return lambda W: X.T @ (X @ W)
-
-
-def _lanczos(A: Callable[[Array], Array], d: int) -> float:
-    start = np.random.RandomState(0).standard_normal(d)
-    return float(eigsh(LinearOperator((d, d), A, dtype=np.float64), k=1, v0=start, return_eigenvectors=False)[0])
-
-
-def _ahead(now: Array, before: Array, theta: float) -> Array:
-    return now + theta * (now - before)
+from mlrun.methods.numerics import ahead, inner, laplacian, largest_eigenvalue, momentum, prime_blas, soft
+from mlrun.methods.ridge import Ridge
 
 
 class _Products:
@@ -42,8 +22,8 @@ class _Products:
         self.ridge = Ridge(features, Y, centre=False)
         Y = np.asarray(Y, dtype=np.float64)
         B, G = self.ridge.cross, Y.T @ Y
-        self.A, self.B, self.G = _normal(features, dtype), B.astype(dtype, order="C"), G.astype(dtype)
-        self.norm_A = features.shared("gram norm", lambda: _lanczos(_normal(features, np.float64), features.d))
+        self.A, self.B, self.G = features.normal(np.dtype(dtype)), B.astype(dtype, order="C"), G.astype(dtype)
+        self.norm_A = features.shared("gram norm", lambda: largest_eigenvalue(features.normal(B.dtype), features.d))
         self.norm_B, self.norm_G = np.sqrt(linalg.eigvalsh(B.T @ B)[-1]), linalg.eigvalsh(G)[-1]
 
 
@@ -97,8 +77,8 @@ class LSML(MultiLabelEstimator):
             L = laplacian(C)
             if data.norm_A + self.lambda4 * np.linalg.norm(L + L.T, 1) > lip:  # else no direction curves enough
                 lip = self._backtrack(lip, W - W_ahead, AW - AW_ahead, L)
-            C, C_before = self._step_C(data, lip, _ahead(C, C_before, theta), _ahead(GC, GC_before, theta), BW), C
-            W_ahead, AW_ahead = _ahead(W, W_before, theta), _ahead(AW, AW_before, theta)
+            C, C_before = self._step_C(data, lip, ahead(C, C_before, theta), ahead(GC, GC_before, theta), BW), C
+            W_ahead, AW_ahead = ahead(W, W_before, theta), ahead(AW, AW_before, theta)
             W, W_before = self._step_W(data, lip, W_ahead, AW_ahead, C), W
             AW_before, GC_before = AW, GC
             AW, GC, BW = data.A(W), data.G @ C, data.B.T @ W

@@ -10,7 +10,7 @@ from mlrun.arrays import Array
 from mlrun.methods.base import Count, CountOrZero, DiscoveringEstimator, Path, Point, Positive, Seed, Weight, estimator
 from mlrun.methods.clustering import random_memberships
 from mlrun.methods.features import Features
-from mlrun.methods.kernel import KernelKind, similarity
+from mlrun.methods.kernel import LANDMARKS, RANK, KernelKind, similarity
 from mlrun.methods.mcul_solver import Design, Lambdas, Solver
 from mlrun.methods.numerics import fixed_seed, inner, prime_blas
 from mlrun.methods.ridge import Ridge
@@ -40,7 +40,8 @@ class MCUL(DiscoveringEstimator):
     max_iter: Count = 25
     tol: Weight = 1e-4
     kernel: KernelKind = "auto"
-    n_landmarks: Count = 256
+    n_landmarks: Count = LANDMARKS
+    kernel_rank: Count = RANK
     dtype: Literal["float32", "float64"] = "float32"
     random_state: Seed = None
 
@@ -48,9 +49,7 @@ class MCUL(DiscoveringEstimator):
         solver = self._start(features, Y)
         self.objective_: list[float] = []
         while len(self.objective_) < self.max_iter and not self._converged(solver):
-            solver.update_H()
-            solver.update_W()
-            solver.update_C()
+            solver.round()
             self.objective_.append(solver.objective())
         self._keep_weights(solver.W)
         self.H_, self.C_, self.n_iter_ = solver.H, solver.C, len(self.objective_)
@@ -59,7 +58,7 @@ class MCUL(DiscoveringEstimator):
         """H = [Y, random], W by ridge regression on H, and C = I."""
         prime_blas()
         dtype, seed, X = np.dtype(self.dtype), fixed_seed(self.random_state), features.with_constant()
-        kernel = similarity(features, Y, self.kernel, self.n_landmarks, dtype, seed)
+        kernel = similarity(features, Y, self.kernel, dtype, seed, self.n_landmarks, self.kernel_rank)
         H = np.hstack([Y, random_memberships(features.n, self.n_unobserved, seed)], dtype=dtype)
         ridge = Ridge(features, H)
         W = ridge.weights(START_ALPHA)
@@ -82,9 +81,7 @@ class MCUL(DiscoveringEstimator):
         def completed(**point: Any) -> Solver:
             solver = self._at(point)._start(train, Y)
             for _ in range(PATH_H_ROUNDS):
-                solver.update_H()
-                solver.update_W()
-                solver.update_C()
+                solver.round()
             return solver
 
         def scores(point: Point) -> Array:

@@ -3,13 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy import linalg
 
 from mlrun.arrays import Array
 from mlrun.methods.features import Features
 from mlrun.methods.kernel import Kernel
-from mlrun.methods.numerics import inner, laplacian, momentum, norm_bound, rescale_columns, soft
+from mlrun.methods.numerics import (
+    ahead,
+    inner,
+    laplacian,
+    largest_eigenvalue,
+    momentum,
+    norm_bound,
+    rescale_columns,
+    soft,
+)
 
 ROWS = 256  # H is updated this many rows at a time, so that the terms of a step meet in cache
 
@@ -27,25 +35,18 @@ class Design:
 
     def __init__(self, features: Features, dtype: np.dtype) -> None:
         self.X = X = features.X.astype(dtype)
-        small = features.d**2 < 10 * X.nnz if sparse.issparse(X) else features.d < 2 * features.n
-        self.gram = features.gram().astype(dtype) if small else None
+        self.normal = features.normal(dtype)
         self.blocks = [(rows, X[rows]) for rows in (slice(i, i + ROWS) for i in range(0, features.n, ROWS))]
         self.curvature = _diagonal_bound(features).astype(dtype)[:, None]
-        self.nbytes = 2 * X.size * dtype.itemsize + (0 if self.gram is None else self.gram.nbytes)
-
-    def normal(self, W: Array) -> Array:
-        """XᵀXW."""
-        return self.X.T @ (self.X @ W) if self.gram is None else self.gram @ W
+        self.nbytes = 8 * X.size * dtype.itemsize  # roughly: X, its blocks, and a Gram matrix if that is small
 
 
 def _diagonal_bound(features: Features) -> Array:
     """c·diag(XᵀX), with the least c for which it is at least XᵀX."""
-    X, d = features.X, features.d
+    X = features.X
     diagonal = np.maximum((X * X).sum(axis=0), 1e-12)
     scale = diagonal**-0.5
-    scaled = LinearOperator((d, d), lambda v: scale * (X.T @ (X @ (scale * v))), dtype=np.float64)
-    start = np.random.RandomState(0).random_sample(d)
-    return diagonal * eigsh(scaled, k=1, v0=start, return_eigenvectors=False)[0]
+    return diagonal * largest_eigenvalue(lambda v: scale * (X.T @ (X @ (scale * v))), features.d)
 
 
 class Solver:
@@ -63,19 +64,24 @@ class Solver:
     def restart_W(self) -> None:
         self.W_before, self.AW_before, self.W_momentum = self.W, self.AW, momentum()
 
+    def round(self) -> None:
+        self.update_H()
+        self.update_W()
+        self.update_C()
+
     def update_H(self) -> None:
         """Eq. 7-8: from the extrapolated Z, a step along ZM − XWCᵀ − λ₀SZ − λ₁[Y, 0]; clip at 0; min-max."""
         lambda0, lambda1, lambda2, _, _ = self.lambdas
         theta, Z, C = next(self.H_momentum), self.H_before, self.C
         for rows, _ in self.design.blocks:
-            Z[rows] = self.H[rows] + theta * (self.H[rows] - Z[rows])
+            Z[rows] = ahead(self.H[rows], Z[rows], theta)
         ZZ, error = Z.T @ Z, C - self.identity
         coupling = C @ C.T + lambda2 * (error @ error.T)
         step = 1 / (3 * lambda0 * norm_bound(ZZ) + lambda1 + norm_bound(coupling))
         M = coupling + lambda0 * ZZ
         M[np.diag_indices(self.q)] += lambda1
         kept, pull = self.identity - step * M, self.W @ (step * C.T)
-        sketch = self.sketch + theta * (self.sketch - self.sketch_before)
+        sketch = ahead(self.sketch, self.sketch_before, theta)
         for rows, X in self.design.blocks:
             moved = self.kernel.product(Z[rows], sketch, rows)
             moved *= step * lambda0
@@ -103,8 +109,8 @@ class Solver:
         """
         theta, L = next(self.W_momentum), self.lambdas.correlation * self.L
         step = 1 / (self.design.curvature + 2 * np.abs(np.diag(L)))  # a Laplacian is at most twice its diagonal
-        V = self.W + theta * (self.W - self.W_before)
-        gradient = self.AW + theta * (self.AW - self.AW_before) - self.XH @ self.C + V @ L
+        V = ahead(self.W, self.W_before, theta)
+        gradient = ahead(self.AW, self.AW_before, theta) - self.XH @ self.C + V @ L
         self.W_before, self.W = self.W, soft(V - step * gradient, self.lambdas.sparsity * step)
         self.AW_before, self.AW = self.AW, self.design.normal(self.W)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, eigsh
 
 from mlrun.arrays import Array
 
@@ -28,6 +29,17 @@ def momentum() -> Iterator[float]:
     while True:
         yield (previous - 1) / current
         previous, current = current, (1 + (1 + 4 * current**2) ** 0.5) / 2
+
+
+def ahead(now: Array, before: Array, theta: float) -> Array:
+    """The extrapolated point of an accelerated step."""
+    return now + theta * (now - before)
+
+
+def largest_eigenvalue(apply: Callable[[Array], Array], size: int) -> float:
+    """Of a positive semidefinite matrix that is given as its product with a vector, by Lanczos."""
+    operator, start = LinearOperator((size, size), apply, dtype=np.float64), np.random.RandomState(0).randn(size)
+    return float(eigsh(operator, k=1, v0=start, return_eigenvectors=False)[0])
 
 
 def conjugate_gradient(apply: Callable[[Array], Array], B: Array, tol: float = 1e-10) -> Array:

@@ -18,9 +18,8 @@ def classification_metrics(Y: Array, predictions: Array, known: Array | None = N
     Y, predictions = checked(Y, predictions, known)
     predicted = predictions > 0
     hits, wrong = Y & predicted, predicted ^ Y
-    if known is None:
-        known = np.ones_like(Y)
-    rows, labels = np.any(known, axis=1), np.any(known, axis=0)
+    known = ~np.isnan(predictions)
+    rows, labels = known.any(axis=1), known.any(axis=0)
 
     def f1_along(axis: int | None) -> Array:
         return f1(*(np.asarray(np.count_nonzero(mask, axis=axis)) for mask in (hits, predicted, Y)))
@@ -30,7 +29,7 @@ def classification_metrics(Y: Array, predictions: Array, known: Array | None = N
         "micro_f1": float(f1_along(None)),
         "macro_f1": mean(f1_along(0)[labels]),
         "example_f1": mean(f1_along(1)[rows]),
-        "subset_accuracy": mean(~wrong.any(axis=1)[rows]),
+        "subset_accuracy": mean(np.count_nonzero(wrong[rows], axis=1) == 0),
     }
 
 

@@ -109,9 +109,11 @@ def test_the_fast_path_equals_the_printed_updates(shape, kernel, dtype, toleranc
     if kernel == "nystrom":
         marks = np.random.RandomState(3).permutation(len(Y))[:12]
         S = S[:, marks] @ np.linalg.pinv(S[np.ix_(marks, marks)], 1e-6) @ S[marks]
+        values, vectors = np.linalg.eigh(S)
+        S = vectors[:, -8:] * values[-8:] @ vectors[:, -8:].T
         np.fill_diagonal(S, 1)
-    model = MCUL(n_unobserved=2, kernel=kernel, n_landmarks=12, dtype=dtype, tol=0, random_state=3, **LAMBDAS)
-    model.fit(X, Y)
+    model = MCUL(n_unobserved=2, kernel=kernel, n_landmarks=12, kernel_rank=8, dtype=dtype, tol=0, random_state=3)
+    model.set_params(**LAMBDAS).fit(X, Y)
     printed = Printed(dense(X), Y, S)
     H, W, history = printed.fit(np.hstack([Y, random_memberships(len(Y), 2, 3)]), model.max_iter)
     np.testing.assert_allclose(model.H_, H, atol=tolerance)
@@ -134,7 +136,7 @@ def test_clustering_equals_the_printed_steps():
     for _ in range(2):  # the first two steps have no momentum
         full = np.hstack([Y, H])
         H = min_max(H - ((full @ full.T - S) @ full)[:, q:] / (3 * (norm_bound(1.0 * Y.T @ Y) + norm_bound(H.T @ H))))
-    kernel = similarity(Features(X), Y > 0, "exact", 0, F64, 0)
+    kernel = similarity(Features(X), Y > 0, "exact", F64, 0)
     np.testing.assert_allclose(factorise(kernel, Y.astype(float), start, rounds=2), H, atol=1e-9)
 
 

@@ -1,0 +1,61 @@
+"""Timing, memory and table rows, the same way for every benchmark."""
+
+import time
+import tracemalloc
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from mlrun import load_dataset
+from mlrun.protocol import Condition, Fold, Labels, Split, make_fold, make_labels
+
+PAPER = Condition(unobserved=0.1, missing_rate=0.1)
+
+
+class Measured(NamedTuple):
+    result: Any
+    seconds: float
+    megabytes: float
+
+
+def seconds(action: Callable[[], Any], runs: int = 3) -> float:
+    """Processor seconds, the best of some runs."""
+    times = []
+    for _ in range(runs):
+        start = time.process_time()
+        action()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def measured(action: Callable[[], Any], runs: int = 3) -> Measured:
+    """Memory is the peak of what the action allocates, traced in a run of its own since tracing slows Python."""
+    tracemalloc.start()
+    result = action()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return Measured(result, seconds(action, runs), peak / 1e6)
+
+
+def header(*titles: str) -> None:
+    print()
+    row(*titles)
+    row(*["---"] * len(titles))
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def comparison_header() -> None:
+    header("Task", "mlrun", "Peer", "Ratio", "Largest difference")
+
+
+def comparison(title: str, ours: Measured, peer: Measured, difference: float) -> None:
+    sides = (f"{side.seconds:.3g} s, {side.megabytes:.0f} MB" for side in (ours, peer))
+    row(title, *sides, f"{peer.seconds / ours.seconds:.1f}×", f"{difference:.0e}")
+
+
+def paper_fold(name: str, fold: int = 0, condition: Condition = PAPER) -> tuple[Fold, Labels]:
+    data, split = load_dataset(name), Split(fold=fold)
+    rows = make_fold(data, split)
+    return rows, make_labels(data, split, condition, rows.train, rows.test)

@@ -1,0 +1,68 @@
+"""An MCUL round beside the arithmetic as printed, its share of the machine's speed, and its growth with rows."""
+
+import numpy as np
+from sklearn.preprocessing import normalize
+
+from benchmarks.harness import Measured, comparison, comparison_header, header, measured, paper_fold, row, seconds
+from mlrun.arrays import Array, Matrix
+from mlrun.data import make_synthetic
+from mlrun.methods.features import Features
+from mlrun.methods.kernel import similarity
+from mlrun.methods.mcul import MCUL
+from mlrun.methods.mcul_solver import Solver
+
+
+def started(X: Matrix, Y: Array, hidden: int) -> Solver:
+    """A solver two rounds in, when H is no longer mostly zeros."""
+    solver = MCUL(n_unobserved=hidden, random_state=0)._start(Features(X), Y)
+    for _ in range(2):
+        solver.round()
+    return solver
+
+
+def whole_round(solver: Solver) -> float:
+    solver.round()
+    return solver.objective()
+
+
+def against_printed() -> None:
+    fold, labels = paper_fold("stackex-cs")
+    solver = started(fold.X_train, labels.Y_train, labels.hidden.size)
+    S = similarity(Features(fold.X_train), labels.Y_train, "exact", np.dtype(np.float64), 0).S
+    ours = measured(lambda: whole_round(solver), runs=8)
+    H = solver.H.astype(np.float64)
+
+    def printed() -> float:
+        (H @ H.T - S) @ H
+        return np.linalg.norm(S - H @ H.T) ** 2
+
+    peer: Measured = measured(printed, runs=2)
+    term = solver.kernel.squared_norm - 2 * solver.kernel.quadratic(solver.H, solver.sketch) + (solver.HH**2).sum()
+    comparison_header()
+    comparison("A whole MCUL round; the n×n terms as printed", ours, peer, abs(term / peer.result - 1))
+
+    (n, l), d, rank = H.shape, len(solver.W), len(solver.sketch)
+    flops = 4 * n * l * (l + rank) + 4 * fold.X_train.nnz * l + 2 * d * d * l + 9 * d * l * l + 6 * l**3
+    A, B = np.ones((2, 2000, 2000), np.float32)
+    peak = 2 * 2000**3 / seconds(lambda: A @ B)
+    header("MCUL's round", "float32 matrix product", "Share")
+    rate = flops / ours.seconds
+    row(f"{rate / 1e9:.1f} GFLOP/s", f"{peak / 1e9:.1f} GFLOP/s", f"{rate / peak:.0%}")
+
+
+def growth() -> None:
+    header("Generated rows (635 features, 274 labels)", "Seconds a round", "Ratio", "Peak of a fit")
+    first = None
+    for rows in (10_000, 100_000):
+        data = make_synthetic(rows, 635, 274)
+        X, Y = normalize(data.X), data.Y[:, :246] > 0
+        solver = started(X, Y, 28)
+        time = seconds(lambda solver=solver: whole_round(solver), runs=300_000 // rows // 2 + 1)
+        first = first or time
+        fit = measured(lambda X=X, Y=Y: MCUL(n_unobserved=28, max_iter=2).fit(X, Y), runs=1)
+        row(f"{rows:,}", f"{time:.2f}", f"{time / first:.1f}×", f"{fit.megabytes:.0f} MB")
+
+
+def main() -> None:
+    against_printed()
+    growth()
