@@ -1,0 +1,103 @@
+"""LSML, PML-NI and PML-CC beside their formulas as printed, and tuned PML-CC beside tuned BR.
+
+Run with `python -m benchmarks.partial [speed] [gains]`. Times are processor seconds on one thread.
+"""
+
+import sys
+from collections.abc import Callable
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.harness import PAPER, comparison, comparison_header, header, measured, paper_fold, row
+from mlrun import load_dataset
+from mlrun.arrays import Array, Matrix, dense
+from mlrun.experiment.cell import Workbench
+from mlrun.experiment.spec import Cell, Method, Tuning
+from mlrun.methods.features import Features
+from mlrun.methods.lsml import LSML
+from mlrun.methods.numerics import prime_blas
+from mlrun.methods.pml_cc import Group, centres, distance_gap, memberships
+from mlrun.methods.pml_ni import PMLNI
+from mlrun.protocol import Condition, Split
+from tests.methods import printed_partial as printed
+
+THREE_FALSE = Condition(false_labels=3)
+
+
+def training_part(name: str, condition: Condition) -> tuple[Matrix, Array]:
+    fold, labels = paper_fold(name, condition=condition)
+    return fold.X_train, labels.Y_train
+
+
+def compare(title: str, ours: Callable[[], Array], as_printed: Callable[[], Array]) -> None:
+    fast, slow = measured(ours, runs=1), measured(as_printed, runs=1)
+    comparison(title, fast, slow, abs(fast.result - slow.result).max())
+
+
+def lsml() -> None:
+    X, Y = training_part("stackex-cs", PAPER)
+    compare("LSML, stackex-cs", lambda: LSML().fit(X, Y).coef_.T, lambda: printed.lsml(dense(X), Y)[0][:-1])
+
+
+def pml_ni(title: str, X: Matrix, Y: Array) -> None:
+    compare(f"PML-NI, {title}", lambda: PMLNI().fit(X, Y).coef_.T, lambda: printed.pml_ni(dense(X), Y)[0][:-1])
+
+
+def pml_cc_step() -> None:
+    X, Y = training_part("medical", THREE_FALSE)
+    U, weight = 0.1 + 0.8 * Y, np.full(Y.shape[1], 1 / len(Y))
+    positive = Y & (np.arange(len(Y)) % 2 == 0)[:, None]
+
+    def ours() -> Array:
+        features, groups = Features(X), (Group(~Y, weight), Group(positive, weight))
+        return memberships(distance_gap(features, *centres(features, U)), U, groups, 1, 1, 1)
+
+    def as_printed() -> Array:
+        # Eq. 14's sums as products with n x n masks of pairs: a loop over the pairs would only time Python.
+        rows, result = dense(X), np.empty_like(U)
+        for label, (u1, first, second) in enumerate(zip(U.T, ~Y.T, positive.T, strict=True)):
+            u = np.column_stack([1 - u1, u1])
+            D = ((rows[:, None] - u.T @ rows / u.sum(axis=0)[:, None]) ** 2).sum(axis=2)
+            same = (np.outer(first, first) | np.outer(second, second)) & ~np.eye(len(u), dtype=bool)
+            other = np.outer(first, second) | np.outer(second, first)
+            odds = np.exp(-D - weight[label] * (same @ u[:, ::-1] + other @ u))
+            result[:, label] = odds[:, 1] / odds.sum(axis=1)
+        return result
+
+    compare("One PML-CC step, medical", ours, as_printed)
+
+
+def speed() -> None:
+    prime_blas()
+    comparison_header()
+    lsml()
+    pml_ni("medical", *training_part("medical", THREE_FALSE))
+    X, Y = training_part("YeastMF", Condition())
+    pml_ni("YeastMF, first 3,000 features", X[:, :3000], Y)  # as printed, all 6,139 take many minutes
+    pml_cc_step()
+
+
+def gains() -> None:
+    """Means over the five folds of the first repeat, with three false labels a row."""
+    header("Data", "BR", "PML-CC", "Gain", "`discard` chosen", "Cleaning, BR", "Cleaning, PML-CC")
+    for name in ("emotions", "scene", "medical", "yeast", "enron"):
+        data, br, cc = load_dataset(name), [], []
+        for split in (Split(fold=fold) for fold in range(5)):
+            bench = Workbench(data, split)
+            for method, cells in (("br", br), ("pml-cc", cc)):
+                cells.append(bench.run(Cell(name, split, THREE_FALSE, Method(method, method), Tuning())).values)
+        plain, cleaned = (np.mean([cell["average_precision"] for cell in cells]) for cells in (br, cc))
+        chosen = ", ".join(f"{cell['params']['discard']:g}" for cell in cc)
+        cleaning = (f"{np.mean([cell['cleaning_ap'] for cell in cells]):.3f}" for cells in (br, cc))
+        row(name, f"{plain:.3f}", f"{cleaned:.3f}", f"{cleaned - plain:+.3f}", chosen, *cleaning)
+
+
+def main(parts: list[str] | None = None) -> None:
+    with threadpool_limits(1):
+        for part in parts or ("speed", "gains"):
+            {"speed": speed, "gains": gains}[part]()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
