@@ -19,9 +19,9 @@ from mlrun.metrics.classification import f1
 MOST_ROUNDS = 4
 LEVELS = np.linspace(0.2, 1.0, 9)
 CORE = 0.4  # the level above which rows train the next round
-PRACTICE_LABELS = 24
-ROUND_GAIN = 0.01  # in F1: what a round must add, since seeds that are not labels drift
-SAME = 0.8
+PRACTICE_LABELS = 32
+NOTICEABLE = 0.02  # the least difference in F1 that counts
+SAME = 0.8  # the correlation above which two grown labels are one
 
 
 @estimator
@@ -69,7 +69,7 @@ def _grow(features: Features, candidates: Candidates, chosen: Array) -> tuple[Ar
     if not chosen.size:
         return np.zeros((features.d, 0)), np.zeros(0)
     rounds, level = _practise(features, candidates)
-    steps = list(islice(_self_train(features, candidates.seeds(chosen), candidates.Y, 0), rounds + 1))
+    steps = list(islice(_self_train(features, candidates.seeds(chosen), candidates.Y), rounds + 1))
     # A companion's seed is a whole label already, and only drifts.
     W = np.where(chosen < candidates.n_anchors, steps[-1][0], steps[0][0])
     scores = features.X @ W
@@ -88,14 +88,21 @@ def _practise(features: Features, candidates: Candidates) -> tuple[int, float]:
         return 0, CORE
     truth = candidates.Y[:, labels]
     steps = _self_train(features, candidates.seeds(quality[:, labels].argmax(axis=0)), candidates.Y, truth)
-    results = np.array([_f1_by_level(scores, truth) for _, scores in islice(steps, MOST_ROUNDS + 1)])
-    results -= ROUND_GAIN * np.arange(len(results))[:, None]
-    rounds, level = np.unravel_index(results.argmax(), results.shape)
-    return int(rounds), LEVELS[level]
+    results: list[Array] = []
+    for _, scores in islice(steps, MOST_ROUNDS + 1):
+        by_level = _f1_by_level(scores, truth)
+        if results and by_level.max() < results[-1].max() + NOTICEABLE:
+            break
+        results.append(by_level)
+    # Real picks are less sure than these best anchors, so of the levels that do as well, take the strictest.
+    return len(results) - 1, LEVELS[results[-1] >= results[-1].max() - NOTICEABLE].max()
 
 
-def _self_train(features: Features, targets: Array, Y: Array, hidden: Array | int) -> Iterator[tuple[Array, Array]]:
-    """Weights and scores of a ridge regression on the seeds, and then again and again on its own top rows."""
+def _self_train(features: Features, targets: Array, Y: Array, hidden: Array | int = 0) -> Iterator[tuple[Array, Array]]:
+    """Weights and scores of a ridge regression on the seeds, and then again and again on its own top rows.
+
+    When practising, `hidden` holds the label that each seed stands for, and is left out of that seed's label counts.
+    """
     # The fewer labels a row has, the likelier that it lost one.
     lack = 1 / (1 + Y.sum(axis=1, keepdims=True) - hidden)
     while True:
@@ -113,6 +120,7 @@ def _cuts(scores: Array, level: float | Array) -> Array:
     return mean + level * (energy * excess).sum(axis=0) / np.maximum(energy.sum(axis=0), 1e-300)
 
 
-def _f1_by_level(scores: Array, truth: Array) -> list[float]:
+def _f1_by_level(scores: Array, truth: Array) -> Array:
     predictions = (scores > cuts for cuts in _cuts(scores, LEVELS[:, None]))
-    return [f1((each & truth).sum(axis=0), each.sum(axis=0), truth.sum(axis=0)).mean() for each in predictions]
+    positives = truth.sum(axis=0)
+    return np.array([f1((each & truth).sum(axis=0), each.sum(axis=0), positives).mean() for each in predictions])

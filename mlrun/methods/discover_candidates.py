@@ -78,8 +78,8 @@ def _log(share: Array) -> Array:
 
 
 def _z(statistic: Array) -> Array:
-    """A z-score, compressed beyond 2 so that a few extreme ones do not steer the regression."""
-    return np.arcsinh(statistic / 2)
+    """A z-score, compressed beyond 6 so that a few extreme ones do not steer the regression."""
+    return np.arcsinh(statistic / 6)
 
 
 def _standard(A: Array) -> Array:

@@ -10,11 +10,13 @@ from mlrun.arrays import Array
 from mlrun.methods.discover_candidates import TINY, Candidates
 
 REHEARSALS = 10  # each observed label is hidden in one of them
-FOUND = 0.15  # the quality at which a candidate has found a label
+FOUND = 0.15  # the quality at which a candidate has found a label,
+FOUND_ROWS = 3  # if that much of the label is this many rows: fewer can be a coincidence
 SHRINKAGE = 10.0
+LENIENCE = 0.5  # a label that is really lost may be fainter than any that was rehearsed
 
-# Where few labels leave little to learn from, the weights stay near these: their means over the development
-# sets, in the order of `Candidates.evidence`.
+# Where few labels leave little to learn from, the weights stay near these: about their means over the
+# development sets, in the order of `Candidates.evidence`.
 ANCHOR_PRIOR = (-0.3, -0.1, 0.3, 0.5, -0.3, 0.0, 0.1, 0.1, 0.4, 0.2, 0.1)
 COMPANION_PRIOR = (0.0, 0.7, 0.3, 0.3)
 
@@ -69,13 +71,14 @@ class Rehearsal:
         return np.array([pick for pick, _ in islice(self._picks(self._values[-1]), count)], dtype=int)
 
     def convincing(self) -> Array:
-        """The candidates whose value reaches the cut that best told finds from misses, by F1, in the rehearsals."""
+        """The candidates whose value comes near the cut that best told finds from misses in the rehearsals."""
         trials = [trial for pair in zip(self._values, self._hidden, strict=False) for trial in self._outcomes(*pair)]
         values, found = np.array(sorted(trials, reverse=True)).reshape(-1, 2).T
         if not found.any():
             return self.best(0)
+        # By F2, which favours recall: a pick that found a label which is really lost was counted as a miss.
         last = (found.cumsum() / (np.arange(1, found.size + 1) + 4 * found.sum())).argmax()
-        cut = np.sqrt(values[last] * values[min(last + 1, found.size - 1)])
+        cut = LENIENCE * values[last]
         picks = takewhile(lambda pick: pick[1] >= cut, self._picks(self._values[-1]))
         return np.array([pick for pick, _ in picks], dtype=int)
 
@@ -85,20 +88,21 @@ class Rehearsal:
         return (quality * (quality / (quality.max(axis=0, initial=0) + TINY)) ** 3).max(axis=1)
 
     def _picks(self, values: Array) -> Iterator[tuple[int, float]]:
-        """Candidates with their values, greedily. Each pick discounts the rest by their similarity to it."""
+        """Candidates with their values, greedily. Each pick discounts the rest by the variance it shares."""
         values = values.copy()
         while values.max() > 0:
             pick = int(values.argmax())
             yield pick, values[pick]
-            values *= 1 - self._candidates.similarity(pick).clip(0, 1)
+            values *= 1 - self._candidates.similarity(pick).clip(0, 1) ** 2
             values[pick] = 0
 
     def _outcomes(self, values: Array, hidden: Array) -> Iterator[tuple[float, bool]]:
         """The value of each of a rehearsal's leading picks, and whether it found a hidden label not yet found."""
-        sought = hidden.copy()
+        sought, positives = hidden.copy(), self._candidates.rows[self._candidates.n_anchors :]
         # The labels that are really lost compete in every rehearsal, so leave room for them.
         for pick, value in islice(self._picks(values), 3 * hidden.sum() + 5):
-            quality = self._candidates.quality[pick] * sought
+            quality = self._candidates.quality[pick]
+            quality = quality * (sought & (quality * positives >= FOUND_ROWS))
             found = quality.max() >= FOUND
             sought[quality.argmax()] &= not found
             yield value, found
