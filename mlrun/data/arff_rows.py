@@ -98,7 +98,7 @@ class RowReader:
         """Turn nominal values into codes in place; False if one is undeclared."""
         if (_not_binary(values) & self._binary).any():
             return False
-        others = np.flatnonzero(self._numbered & ~self._binary)
+        others = np.flatnonzero(self._numbered & ~self._binary).tolist()
         return all(self._encode(values[:, index], slice(None), index) for index in others)
 
     def _encode_sparse(self, block: Matrix) -> bool:

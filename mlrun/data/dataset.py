@@ -8,11 +8,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from mlrun.arrays import Array, Matrix
+from mlrun.arrays import Array, Matrix, compact
 
 # Wide enough that `Y.T @ Y` and `Y - Y_other` are right: 8-bit labels overflow in silence past 127 rows.
 LABEL_DTYPE = np.int32
-MAX_SPARSE_DENSITY = 0.2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,18 +81,12 @@ def as_features(values: Matrix) -> Matrix:
 
     The content alone decides between sparse and dense, so a dataset is the same in every file format.
     """
-    filled = values.count_nonzero() if sparse.issparse(values) else np.count_nonzero(values)
-    cells = values.shape[0] * values.shape[1]
-    if cells == 0 or filled > MAX_SPARSE_DENSITY * cells:
-        return np.ascontiguousarray(as_dense(values), dtype=np.float64)
-    X = sparse.csr_array(values, dtype=np.float64)
+    X = compact(values)
+    if not sparse.issparse(X):
+        return X
     X.sum_duplicates()
     X.eliminate_zeros()
     return sparse.csr_array((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), shape=X.shape)
-
-
-def as_dense(values: Matrix) -> Array:
-    return values.toarray() if sparse.issparse(values) else np.asarray(values)
 
 
 def stack_rows(blocks: list[Matrix]) -> Matrix:

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 
 from mlrun.arrays import Array, Matrix
-from mlrun.data.dataset import as_dense
 
 _TRUE = {"1", "+1", "1.0", "true", "t", "yes", "y", "x", "on", "pos", "positive", "✓", "✔"}
 _FALSE = {"0", "-1", "0.0", "-1.0", "false", "f", "no", "n", "off", "neg", "negative", "-"}
@@ -48,7 +47,7 @@ class Frame:
 
     def column(self, index: int) -> Array:
         if not sparse.issparse(self.values):
-            return as_dense(self.values[:, index])
+            return self.values[:, index]
         stored = slice(*self._by_column.indptr[index : index + 2])
         column = np.zeros(self.values.shape[0])
         column[self._by_column.indices[stored]] = self._by_column.data[stored]

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from mlrun.arrays import Array, Matrix
+from mlrun.arrays import Array, Matrix, dense
 from mlrun.data import limits
-from mlrun.data.dataset import LABEL_DTYPE, Dataset, as_dense, as_features
+from mlrun.data.dataset import LABEL_DTYPE, Dataset, as_features
 from mlrun.data.labels import THREE_VALUES, not_label_values
 from mlrun.data.matfile import read_matrices
 from mlrun.data.options import Options
@@ -110,7 +110,7 @@ def _features(where: str, matrix: Matrix) -> Matrix:
 
 def _labels(where: str, matrix: Matrix, rows: int, by_rows: bool) -> Array:
     limits.CELLS.check(matrix.shape[0] * matrix.shape[1], where)
-    values = as_dense(matrix)
+    values = dense(matrix)
     if values.shape[1] == rows and not (by_rows and values.shape[0] == rows):
         values = values.T
     if (wrong := values[not_label_values(values)]).size:

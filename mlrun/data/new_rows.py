@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from mlrun.arrays import Array, Matrix
+from mlrun.arrays import Array, Matrix, dense
 from mlrun.data.arff import read_arff_frame
 from mlrun.data.assemble import join_texts
 from mlrun.data.cells import spelling_key
 from mlrun.data.column_types import ColumnReader
-from mlrun.data.dataset import LABEL_DTYPE, Dataset, as_dense, as_features
+from mlrun.data.dataset import LABEL_DTYPE, Dataset, as_features
 from mlrun.data.delimited import read_grid
 from mlrun.data.formats import detect_format
 from mlrun.data.frame import Frame, look_up, truth
@@ -59,7 +59,7 @@ def load_rows(
     shape = (X.shape[0], len(like.label_names))
     return Dataset(
         name=source.stem,
-        X=sparse.csr_array(X) if sparse.issparse(like.X) else as_dense(X),
+        X=sparse.csr_array(X) if sparse.issparse(like.X) else dense(X),
         Y=np.zeros(shape, dtype=LABEL_DTYPE),
         feature_names=like.feature_names,
         label_names=like.label_names,

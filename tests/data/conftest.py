@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mlrun import load_dataset
-from mlrun.data.dataset import as_dense
+from mlrun.arrays import dense
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def load(write):
 @pytest.fixture(scope="session")
 def assert_matrices():
     def assert_matrices(data, X, Y):
-        np.testing.assert_array_equal(as_dense(data.X), as_dense(X).astype(float), strict=True)
+        np.testing.assert_array_equal(dense(data.X), np.asarray(dense(X), dtype=float), strict=True)
         np.testing.assert_array_equal(data.Y, np.asarray(Y, dtype=np.int32), strict=True)
 
     return assert_matrices

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mlrun import DataError
+from mlrun.arrays import dense
 from mlrun.data import load_rows
-from mlrun.data.dataset import as_dense
 
 TABLE = "id,text,size,colour,ripe,tags\n1,one,1.5,red,yes,a\n2,two,2,green,no,b\n3,three,4,blue,no,a\n"
 
@@ -35,7 +35,7 @@ def test_a_lone_text_column_is_not_split(load, write):
 )
 def test_a_file_matches_itself(load, write, name, content):
     like = load(name, content)
-    np.testing.assert_array_equal(as_dense(load_rows(write(name, content), like).X), as_dense(like.X))
+    np.testing.assert_array_equal(dense(load_rows(write(name, content), like).X), dense(like.X))
 
 
 def test_faults_are_named(load, write):

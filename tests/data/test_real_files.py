@@ -5,9 +5,9 @@ import pytest
 from scipy import sparse
 
 from mlrun import DataError, load_dataset
+from mlrun.arrays import dense
 from mlrun.data import load
 from mlrun.data.catalogue import entries
-from mlrun.data.dataset import as_dense
 from mlrun.errors import UnavailableError
 
 # Identifiers go and wide nominal features are one-hot encoded.
@@ -61,7 +61,7 @@ def test_formats_agree(mirror, formats, assert_matrices, file, name):
 )
 def test_parts_and_reorderings_hold_the_same_rows(mirror, formats, file, name):
     def rows(data):
-        return {hash(row.tobytes()) for row in np.hstack([as_dense(data.X), data.Y]) + 0.0}
+        return {hash(row.tobytes()) for row in np.hstack([dense(data.X), data.Y]) + 0.0}
 
     assert rows(load_dataset(formats / file)) <= rows(load_dataset(name))
 
