@@ -16,7 +16,10 @@ def compact(X: Matrix) -> Matrix:
     """X in float64, as CSR if it is mostly zero and dense if not, however it came."""
     filled = X.count_nonzero() if sparse.issparse(X) else np.count_nonzero(X)
     if filled < SPARSE_BELOW * X.shape[0] * X.shape[1]:
-        return sparse.csr_array(X, dtype=np.float64)
+        X = sparse.csr_array(X, dtype=np.float64)
+        if max(X.nnz, *X.shape) < 2**31:  # parts of scikit-learn take no wider indices
+            X.indices, X.indptr = sparse.safely_cast_index_arrays(X, np.int32)
+        return X
     return np.ascontiguousarray(dense(X), dtype=np.float64)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,10 @@ import numpy as np
 from mlrun.arrays import Array
 from mlrun.experiment.external import build_external
 from mlrun.experiment.spec import Method, Tuning
-from mlrun.experiment.tuning import Point, budget, inner_splits, search, searched_grid
+from mlrun.experiment.tuning import budget, inner_splits, search, searched_grid
 from mlrun.methods.features import Features
-from mlrun.methods.registry import REGISTRY
-from mlrun.metrics.catalogue import METRICS
+from mlrun.methods.registry import REGISTRY, Point
+from mlrun.metrics.catalogue import METRICS, Metric
 from mlrun.metrics.classification import best_threshold, classification_metrics
 from mlrun.metrics.ranking import Ranking
 from mlrun.protocol.folds import kfold
@@ -60,7 +59,7 @@ class Learner:
         model = entry.load()()
         offered = {"random_state": self.seed, "n_unobserved": self.n_unobserved}
         accepted = {name: value for name, value in offered.items() if name in model.get_params()}
-        return model.set_params(**accepted | entry.fixed | self.method.params | point)
+        return model.set_params(**accepted | self.method.params | point | entry.fixed)
 
     def params(self, point: Point) -> Point:
         """What reproduces a fit at this point."""
@@ -75,45 +74,44 @@ class Learner:
 
     def tune(self, tuning: Tuning, features: Features, Y: Array, known: Array | None, by_label: bool = False) -> Point:
         """The chosen point of the grid. `by_label` judges each label's ranking of rows, not each row's of labels."""
-        grid = searched_grid(self.method, tuning)
-        if all(len(values) == 1 for values in grid.values()):
+        grid, metric = searched_grid(self.method, tuning), METRICS[tuning.metric]
+        if features.n == 1 or all(len(values) == 1 for values in grid.values()):
             return {axis: values[0] for axis, values in grid.items()}
+        # A path gives no threshold and sets its own number of rounds, so some searches need whole fits.
+        on_path = self.builtin and metric.family == "ranking" and not {"max_iter", "tol"} & set(grid)
+
+        def trial(fit: Array, held: Array) -> Callable[[Point], float]:
+            train, valid = (features.rows(fit), Y[fit], None if known is None else known[fit]), features.rows(held)
+            truth, mask = Y[held], None if known is None else known[held]
+            if on_path:
+                path = self.build({})._path(*train, valid)
+                return lambda point: _judge(metric, truth, path(point), 0.0, mask, by_label)
+
+            def whole_fit(point: Point) -> float:
+                fitted = self.fit(point, *train)
+                return _judge(metric, truth, fitted.scores(valid), fitted.threshold, mask, by_label)
+
+            return whole_fit
+
         folds, count = min(tuning.folds, features.n), inner_splits(self.method, tuning, *Y.shape)
-        splits = [kfold(features.n, folds, fold, generator(self.seed, "inner")) for fold in range(count)]
-        trials = [self._trial(tuning.metric, by_label, features, Y, known, *split) for split in splits]
-        sign = 1 if METRICS[tuning.metric].higher_is_better else -1
+        trials = [trial(*kfold(features.n, folds, fold, generator(self.seed, "inner"))) for fold in range(count)]
 
         def evaluate(point: Point) -> float:
-            values = [value for trial in trials if not np.isnan(value := trial(point))]
+            values = [value for each in trials if not np.isnan(value := each(point))]
             # Rounded, so that a difference in the last bits never decides between equally good points.
-            return round(sign * sum(values) / len(values), 9) if values else np.nan
+            return round(sum(values) / len(values), 9) if values else np.nan
 
         allowance = budget(self.method, tuning, *Y.shape) / (count * (1 - 1 / folds))
-        # A path gives scores but no threshold, so a metric of predictions needs whole fits.
-        on_path = self.builtin and METRICS[tuning.metric].family == "ranking"
         cost = self.build({})._path_cost if on_path else lambda point, tried: 1.0
         return search(grid, self.params({}), evaluate, cost, allowance)
 
-    def _trial(
-        self, metric: str, by_label: bool, features: Features, Y: Array, known: Array | None, fit: Array, held: Array
-    ) -> Callable[[Point], float]:
-        """A function from a point to its metric on the `held` rows."""
-        train, valid = features.rows(fit), features.rows(held)
-        known_fit, known_held = (None, None) if known is None else (known[fit], known[held])
-        fitted = partial(self.fit, features=train, Y=Y[fit], known=known_fit)
 
-        def of_predictions(point: Point) -> float:
-            model = fitted(point)
-            return classification_metrics(Y[held], model.scores(valid) > model.threshold, known_held)[metric]
-
-        if METRICS[metric].family != "ranking":
-            return of_predictions
-        path = self.build({})._path(train, Y[fit], known_fit, valid) if self.builtin else None
-
-        def of_scores(point: Point) -> float:
-            scores, truth, mask = path(point) if path else fitted(point).scores(valid), Y[held], known_held
-            if by_label:
-                scores, truth, mask = scores.T, truth.T, None if mask is None else mask.T
-            return getattr(Ranking(truth, scores, known=mask), metric)()
-
-        return of_scores
+def _judge(metric: Metric, Y: Array, scores: Array, threshold: float, known: Array | None, by_label: bool) -> float:
+    """The metric on validation rows, signed so that higher is better."""
+    if metric.family != "ranking":
+        value = classification_metrics(Y, scores > threshold, known)[metric.name]
+    elif by_label:
+        value = getattr(Ranking(Y.T, scores.T, known=None if known is None else known.T), metric.name)()
+    else:
+        value = getattr(Ranking(Y, scores, known=known), metric.name)()
+    return value if metric.higher_is_better else -value

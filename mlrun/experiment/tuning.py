@@ -7,10 +7,8 @@ from itertools import product
 from typing import Any, TypeAlias
 
 from mlrun.experiment.spec import Method, Tuning
-from mlrun.methods.registry import REGISTRY
+from mlrun.methods.registry import REGISTRY, Grid, Point
 
-Point: TypeAlias = dict[str, Any]
-Grid: TypeAlias = dict[str, list[Any]]
 Position: TypeAlias = tuple[int, ...]
 
 VALIDATION_ROWS = 1000  # `auto` takes inner folds until it has validated on this many rows
@@ -59,7 +57,7 @@ def search(
     cost: Callable[[Point, list[Point]], float],
     allowance: float,
 ) -> Point:
-    """The point with the highest value. The default point is tried first, whatever it costs, and wins ties.
+    """The point with the highest value. The one nearest the default is tried first, at any cost, and wins ties.
 
     A grid that the allowance covers is searched in full. On any other, walk from the best point so far along one
     axis after another for as long as that improves it, until nothing does or the allowance is spent.

@@ -6,13 +6,14 @@ from functools import cache
 from typing import Annotated, Any, Self, TypeAlias, TypeVar, cast, dataclass_transform, get_type_hints
 
 import numpy as np
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, InstanceOf, TypeAdapter, ValidationError
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mlrun.arrays import Array, Matrix, compact, dense
 from mlrun.methods.features import Features
+from mlrun.methods.registry import Point
 from mlrun.metrics.classification import best_threshold
 from mlrun.metrics.ranking import average_precision
 
@@ -20,9 +21,8 @@ Positive: TypeAlias = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Weight: TypeAlias = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Count: TypeAlias = Annotated[int, Field(ge=1)]
 CountOrZero: TypeAlias = Annotated[int, Field(ge=0)]
-Seed: TypeAlias = Annotated[int, Field(ge=0)] | None
+Seed: TypeAlias = Annotated[int, Field(ge=0, lt=2**32)] | InstanceOf[np.random.RandomState] | None
 
-Point: TypeAlias = dict[str, Any]
 Path: TypeAlias = Callable[[Point], Array]
 """Gives the validation rows' scores at one point of a grid, sharing work with the points before it."""
 
@@ -82,11 +82,11 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
         """What the path spends on a point after those `tried`, in fits from cold on the same rows."""
         return 1.0
 
-    def fit(self, X: Matrix, Y: Array, known: Array | None = None) -> Self:
-        """Fit to features X and 0/1 labels Y. `known` marks with False the entries of Y that are unknown."""
+    def fit(self, X: Matrix, y: Array, known: Array | None = None) -> Self:
+        """Fit to features X and a 0/1 label matrix y. `known` marks with False the entries of y that are unknown."""
         self.check_params()
         features = self._features(X, reset=True)
-        Y = _label_mask(Y, features.n)
+        Y = _label_mask(y, features.n)
         if known is not None:
             known = np.asarray(known, dtype=bool)
             if known.shape != Y.shape:

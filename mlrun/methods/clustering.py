@@ -3,6 +3,7 @@
 import numpy as np
 
 from mlrun.arrays import Array
+from mlrun.methods.base import Seed
 from mlrun.methods.features import Features, fingerprint
 from mlrun.methods.kernel import Kernel, similarity
 from mlrun.methods.numerics import ahead, fixed_seed, momentum, norm_bound, prime_blas, rescale_columns
@@ -20,7 +21,7 @@ def random_memberships(n: int, count: int, seed: int) -> Array:
     return np.maximum(np.random.RandomState(seed).random_sample((n, count)) - (1 - share), 0) / share
 
 
-def unobserved_labels(features: Features, Y: Array, count: int, random_state: int | None) -> Array:
+def unobserved_labels(features: Features, Y: Array, count: int, random_state: Seed) -> Array:
     """H_u, of `count` columns, that makes HHᵀ ≈ S for H = [Y, H_u]."""
     seed, dtype = fixed_seed(random_state), np.dtype(np.float32)
 

@@ -1,6 +1,7 @@
 """The floor against which label discovery is judged."""
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from mlrun.arrays import Array
 from mlrun.methods.base import CountOrZero, DiscoveringEstimator, Seed, estimator
@@ -19,7 +20,7 @@ class Chance(DiscoveringEstimator):
     random_state: Seed = None
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
-        directions = np.random.RandomState(self.random_state).standard_normal((self.n_unobserved, features.d))
+        directions = check_random_state(self.random_state).standard_normal((self.n_unobserved, features.d))
         self.coef_ = np.vstack([np.zeros((Y.shape[1], features.d)), directions])
         self.intercept_ = np.concatenate([Y.mean(axis=0), np.zeros(self.n_unobserved)])
         self.discovered_thresholds_ = prevalence_cuts(features.X @ directions.T, Y.mean())

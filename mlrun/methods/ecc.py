@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 from scipy import linalg
+from sklearn.utils import check_random_state
 
 from mlrun.arrays import Array, compact, dense
 from mlrun.methods.base import Count, MultiLabelEstimator, Path, Positive, Seed, estimator
@@ -41,7 +42,7 @@ class ECC(MultiLabelEstimator):
         B, q = ridge.weights(self.alpha), len(scatter)
         self.coef_, self.intercept_, self.n_labels_ = B.T, ridge.intercept(B), q
         sigma = scatter + self.alpha * np.eye(q) - ridge.cross.T @ B
-        random = np.random.RandomState(self.random_state)
+        random = check_random_state(self.random_state)
         self.orders_ = np.array([random.permutation(q) for _ in range(self.n_chains)])
         self.links_ = [_inverse_unit_factor(sigma[order][:, order]) for order in self.orders_]
         return self

@@ -55,6 +55,7 @@ class Solver:
     def __init__(self, design: Design, kernel: Kernel, Y: Array, H: Array, W: Array, lambdas: Lambdas) -> None:
         self.design, self.kernel, self.lambdas = design, kernel, lambdas
         self.q, self.positives = Y.shape[1], np.nonzero(Y)
+        self.always = np.flatnonzero(Y.all(axis=0))
         self.identity = np.eye(H.shape[1], dtype=H.dtype)
         self.H, self.H_before, self.H_momentum = H, H.copy(), momentum()
         self.sketch = self.sketch_before = kernel.sketch(H)
@@ -89,6 +90,7 @@ class Solver:
             np.add(moved, X @ pull, out=Z[rows])
         Z[self.positives] += step * lambda1
         rescale_columns(np.maximum(Z, 0, out=Z))
+        Z[:, self.always] = 1  # min-max would force a 0 into a label that every row has
         self.H, self.H_before = Z, self.H
         self.sketch, self.sketch_before = self.kernel.sketch(Z), self.sketch
         self._summarise_H()

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
+from sklearn.utils import check_random_state
 
 from mlrun.arrays import Array
 
@@ -72,9 +73,11 @@ def norm_bound(A: Array) -> float:
     return float((A @ v / v).max())
 
 
-def fixed_seed(random_state: int | None) -> int:
-    """The given seed, or a fresh one for None."""
-    return int(np.random.default_rng().integers(2**31)) if random_state is None else random_state
+def fixed_seed(random_state: int | np.random.RandomState | None) -> int:
+    """A number for the names of shared results: the given one, or one drawn as scikit-learn would."""
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def rescale_columns(H: Array) -> None:

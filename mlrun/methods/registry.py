@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeAlias
+
+Point: TypeAlias = dict[str, Any]
+Grid: TypeAlias = dict[str, list[Any]]
 
 
 @dataclass(frozen=True)
@@ -11,9 +14,9 @@ class Entry:
     class_name: str
     summary: str
     citation: str
-    grid: dict[str, list[Any]] = field(default_factory=dict)
+    grid: Grid = field(default_factory=dict)
     """`auto` takes the axes in this order, and walks along each from the default value."""
-    fixed: dict[str, Any] = field(default_factory=dict)
+    fixed: Point = field(default_factory=dict)
     iterative: bool = False
     """Under `auto` an iterative method has a budget of fits, and the others search their whole grid."""
     control: bool = False
@@ -35,18 +38,18 @@ MCUL_GRID = {
     "lambda1": _decades(0, 3),
     "lambda0": _decades(-1, 1),
 }
-LSML_GRID: dict[str, list[Any]] = {
+LSML_GRID: Grid = {
     "rho": [0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0],
     **{f"lambda{i}": _decades(-5, 3) for i in (2, 4, 1, 3)},
 }
-GLOCAL_GRID: dict[str, list[Any]] = {
-    "k": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 1.0, 20],  # shares of the labels, and the default count
+GLOCAL_GRID: Grid = {
+    "k": [0.1, 0.2, 0.3, 0.4, 0.5, 20, 0.6, 1.0],  # shares of the labels, to either side of the default count
     "lambda5": [*_decades(-5, -2), 0.125, 1.0, 10.0],
     **{f"lambda{i}": [*_decades(-5, -2), 0.125, 1.0, 10.0] for i in (4, 3)},
     **{f"lambda{i}": _decades(-5, 1) for i in (2, 1)},
     "n_groups": [3, 5, 10, 15, 20],
 }
-PML_CC_GRID: dict[str, list[Any]] = {"alpha": ALPHAS, "discard": [0.0, 0.25, 0.5, 1.0]}
+PML_CC_GRID: Grid = {"alpha": ALPHAS, "discard": [0.0, 0.25, 0.5, 1.0]}
 
 MCUL_PAPER = "Huang, Xu, Qian, Wang and Yamanishi, 2021"
 LSML_PAPER = "Huang et al., 2019"

@@ -7,6 +7,7 @@ from mlrun.data import make_synthetic
 from mlrun.experiment import cell as cell_module
 from mlrun.experiment.cell import Workbench
 from mlrun.experiment.spec import Cell, Method, Tuning
+from mlrun.methods import MCUL
 from mlrun.methods.features import Cache
 from mlrun.methods.registry import REGISTRY
 from mlrun.metrics import average_precision
@@ -91,3 +92,11 @@ def test_outside_scores_are_measured_like_any_others():
     assert values["average_precision"] == average_precision(truth[:, :8], scores)
     assert values["matched_ap"] == 1
     assert "micro_f1" not in values
+
+
+def test_a_grid_over_rounds_is_judged_on_whole_fits(monkeypatch):
+    rounds, fit = [], MCUL._fit
+    monkeypatch.setattr(MCUL, "_fit", lambda model, *data: rounds.append(model.max_iter) or fit(model, *data))
+    method = Method("mcul", "mcul", grid={"max_iter": [5, 1]})
+    Workbench(DATA, Split()).run(replace(cell("mcul", tuning=Tuning("grid", folds=2)), method=method))
+    assert rounds[:4] == [5, 5, 1, 1]

@@ -109,3 +109,14 @@ def test_bad_parameters_are_named(name, params, message):
 def test_bad_labels_are_refused(Y):
     with pytest.raises(ValueError, match="Y must"):
         methods.BR().fit(problem()[0], Y)
+
+
+@each_estimator
+def test_wide_indices_a_generator_and_a_label_that_every_row_has(name):
+    X, Y = problem(density=0.1, d=30)
+    X, Y = sparse.csr_array(X), np.column_stack([Y, np.ones(len(Y), bool)])
+    X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
+    model = make(name)
+    if "random_state" in model.get_params():
+        model.set_params(random_state=np.random.RandomState(0))
+    assert np.median(model.fit(X, y=Y).decision_function(X)[:, -1]) > 0.6
