@@ -2,10 +2,12 @@
 
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from mlrun import load_dataset
+from mlrun.experiment.cell import Workbench
+from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.protocol import Condition, Fold, Labels, Split, make_fold, make_labels
 
 PAPER = Condition(unobserved=0.1, missing_rate=0.1)
@@ -59,3 +61,12 @@ def paper_fold(name: str, fold: int = 0, condition: Condition = PAPER) -> tuple[
     data, split = load_dataset(name), Split(fold=fold)
     rows = make_fold(data, split)
     return rows, make_labels(data, split, condition, rows.train, rows.test)
+
+
+def run_cells(name: str, method: Method, tuning: Tuning, condition: Condition = PAPER) -> Iterator[dict[str, Any]]:
+    """The rows of one repeat of five folds, each with its processor `seconds`."""
+    data = load_dataset(name)
+    for split in (Split(fold=fold) for fold in range(5)):
+        start = time.process_time()
+        values = Workbench(data, split).run(Cell(name, split, condition, method, tuning)).values
+        yield values | {"seconds": time.process_time() - start}

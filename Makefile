@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# With a mirror every dataset must be there. Without one, those that cannot be downloaded are skipped.
+RUN := $(BIN)/mlrun run $(if $(MLRUN_MIRROR),,--skip-unavailable)
+
+.PHONY: install demo test lint bench reproduce reproduce-full
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[demo,dask,skmultilearn,dev]'
+	touch $@
+
+demo: install
+	$(BIN)/mlrun run configs/demo.yaml
+
+test: install
+	$(BIN)/pytest --numprocesses auto
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# scikit-multilearn-ng has the import name of scikit-multilearn, so it gets an environment of its own.
+.venv-peer/installed: constraints.txt
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/pip install --quiet --constraint constraints.txt scikit-multilearn-ng==0.0.8
+	touch $@
+
+bench: install .venv-peer/installed
+	$(BIN)/python -m benchmarks $(PARTS)
+
+reproduce: install
+	$(RUN) configs/small.yaml --fresh
+	$(BIN)/python -m benchmarks.published results/small results/paper
+
+reproduce-full: install
+	$(RUN) configs/paper.yaml
+	$(RUN) configs/partial.yaml
+	$(RUN) configs/sweep.yaml
+	$(BIN)/python -m benchmarks.published results/paper-rerun results/paper
+	$(BIN)/python -m benchmarks.published results/partial-rerun results/partial

@@ -1,0 +1,27 @@
+"""`python -m benchmarks [PART ...]` prints Markdown tables. Parts that miss a dataset say so, and the rest run."""
+
+import sys
+from importlib import import_module
+
+from threadpoolctl import threadpool_limits
+
+from mlrun.errors import UnavailableError
+
+SPEED = "mcul", "baselines", "partial", "reading", "runner"
+
+
+def main(parts: list[str]) -> int:
+    status = 0
+    for part in parts or SPEED:
+        module = import_module(f"benchmarks.{part}")
+        print(f"\n## {part}\n\n{module.__doc__}")
+        try:
+            with threadpool_limits(1):
+                module.main()
+        except UnavailableError as error:
+            print(f"\nNot measured: {error}")
+            status = 1
+    return status
+
+
+sys.exit(main(sys.argv[1:]))
