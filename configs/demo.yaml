@@ -5,4 +5,4 @@ datasets: [yeast, synthetic]
 protocol:
   repeats: 1
   missing_rates: [0.1]
-methods: [mcul, mcul-o, pml-cc, br, ecc, mlknn, lsml, discover, chance, supervised]
+methods: [mcul, mcul-o, pml-cc, br, ecc, mlknn, lsml, glocal, discover, chance, supervised]

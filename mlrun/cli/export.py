@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from mlrun.cli.console import notice
+from mlrun.cli.run import ConfigFile
 from mlrun.errors import DataError
 
 
@@ -16,7 +17,7 @@ class Format(StrEnum):
 
 
 def export(
-    config: Annotated[Path, typer.Argument(help="The experiment's YAML file.", show_default=False)],
+    config: ConfigFile,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where the files go.  [default: folds/<name>]")
     ] = None,

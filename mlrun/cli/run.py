@@ -14,9 +14,11 @@ from mlrun.errors import DataError
 if TYPE_CHECKING:
     from mlrun.experiment.runner import Study
 
+ConfigFile = Annotated[Path, typer.Argument(help="The experiment's YAML file.", show_default=False)]
+
 
 def run(
-    config: Annotated[Path, typer.Argument(help="The experiment's YAML file.", show_default=False)],
+    config: ConfigFile,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The result folder.  [default: results/<name>]")
     ] = None,

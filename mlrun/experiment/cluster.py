@@ -1,5 +1,6 @@
 """Where cells run on a Dask cluster: a lane for each worker process, as workers come and go."""
 
+import logging
 import pickle
 import time
 import warnings
@@ -21,6 +22,8 @@ class Cluster:
             import distributed
         except ImportError:
             raise DataError("--scheduler needs Dask: install mlrun with its `dask` extra") from None
+        # It would log a traceback for a lost connection, which the run reports in one line.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         self._wait = distributed.wait
         try:
             self._client = distributed.Client(address, timeout=_CONNECT_SECONDS)
@@ -36,13 +39,13 @@ class Cluster:
 
     def lanes(self) -> list[Hashable]:
         if time.monotonic() - self._polled > _POLL_SECONDS:
-            if self._client.status != "running":
-                raise ConnectionError("the connection to the Dask scheduler was lost")
+            self._check_connection()
             self._threads = self._client.nthreads()
             self._polled = time.monotonic()
         return list(self._threads)
 
     def submit(self, lane: Hashable, job: Job) -> None:
+        self._check_connection()
         with warnings.catch_warnings():
             # The data travels inside the job, since workers share no disk with the driver.
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -55,6 +58,7 @@ class Cluster:
         elif not any(future.done() for future in self._running.values()):
             with suppress(TimeoutError, CancelledError):
                 self._wait(list(self._running.values()), _POLL_SECONDS, return_when="FIRST_COMPLETED")
+        self._check_connection()  # or the cells that it cancelled would be blamed
         alive = self.lanes()
         replies = {lane: _reply(future, lane in alive) for lane, future in self._running.items()}
         ended = {lane: reply for lane, reply in replies.items() if reply is not None}
@@ -68,6 +72,10 @@ class Cluster:
             if self._client.status == "running":
                 self._client.run(release, on_error="ignore")
         self._client.close()
+
+    def _check_connection(self) -> None:
+        if self._client.status != "running":
+            raise ConnectionError("the connection to the Dask scheduler was lost")
 
 
 def _work(job: bytes) -> Reply:

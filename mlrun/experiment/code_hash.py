@@ -36,11 +36,16 @@ def hashed_modules(own: str | None) -> list[str]:
 
 @cache
 def code_hash(own: str | None) -> str:
-    return digest({module: _canonical(_tree(module)) for module in hashed_modules(own)})
+    return digest({module: _canonical_module(module) for module in hashed_modules(own)})
 
 
 def source_hash(source: str | bytes) -> str:
     return digest(_canonical(ast.parse(source)))
+
+
+@cache
+def _canonical_module(module: str) -> Any:
+    return _canonical(_tree(module))
 
 
 def _canonical(node: Any) -> Any:
@@ -93,11 +98,12 @@ def _imports(module: str) -> frozenset[str]:
 
 
 def _running(node: ast.AST) -> Iterator[ast.AST]:
-    """Every node but those under `if TYPE_CHECKING`."""
+    """Every statement but those under `if TYPE_CHECKING`."""
     yield node
     typing_only = isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING")
     for child in node.orelse if isinstance(node, ast.If) and typing_only else ast.iter_child_nodes(node):
-        yield from _running(child)
+        if not isinstance(child, ast.expr):
+            yield from _running(child)
 
 
 def _home(module: str, name: str) -> str:

@@ -52,7 +52,8 @@ class Config:
 
 def load_config(path: str | Path) -> Config:
     path = Path(path)
-    raw: dict[str, Any] = {"name": path.stem} | _inherit(path, [])
+    raw = _inherit(path, [])
+    raw.setdefault("name", path.stem)
     try:
         document = Document.model_validate(raw)
     except ValidationError as error:

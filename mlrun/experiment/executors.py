@@ -10,8 +10,10 @@ import threading
 import time
 from collections.abc import Hashable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from typing import Protocol
 
+import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 
 from mlrun.experiment.worker import Job, Reply, release, work
@@ -60,9 +62,7 @@ class Processes:
 
     def submit(self, lane: Hashable, job: Job) -> None:
         if lane not in self._pools:
-            self._pools[lane] = ProcessPoolExecutor(
-                1, initializer=_prepare, initargs=(os.getpid(),), env=dict.fromkeys(_THREAD_VARIABLES, "1")
-            )
+            self._pools[lane] = _start_worker()
         try:
             self._running[self._pools[lane].submit(work, job)] = lane
         except BrokenProcessPool:  # it died between two jobs
@@ -89,9 +89,20 @@ class Processes:
         self._pools.pop(lane).shutdown(kill_workers=True)
 
 
+def _start_worker() -> ProcessPoolExecutor:
+    one_thread = dict.fromkeys(_THREAD_VARIABLES, "1")
+    pool = ProcessPoolExecutor(1, initializer=_prepare, initargs=(os.getpid(),), env=one_thread)
+    # Ctrl-C reaches the whole process group, and is the driver's to handle. The first job starts the
+    # process, which inherits this setting and so ignores Ctrl-C even during its imports.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        pool.submit(release)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    return pool
+
+
 def _prepare(driver: int) -> None:
-    # Ctrl-C reaches the whole process group, and it is the driver's to handle.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     # loky takes a worker that grows by 300 MB for a leak and restarts it, which would drop the fold's cache.
     process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
     threading.Thread(target=_exit_with, args=(driver,), daemon=True).start()
@@ -99,6 +110,8 @@ def _prepare(driver: int) -> None:
 
 def _exit_with(driver: int) -> None:
     """A driver that is killed outright cannot stop its workers."""
-    while os.getppid() == driver:
-        time.sleep(0.5)
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(driver)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
     os._exit(1)

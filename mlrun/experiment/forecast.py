@@ -11,9 +11,10 @@ from mlrun.experiment.tuning import planned_fits
 from mlrun.methods.registry import REGISTRY
 from mlrun.protocol import hidden_labels, split_rows
 
-# Seconds for one fit, per training row x label x (label + feature), as timed on one core of a small server.
-_ITERATIVE_RATE = 3e-9
-_DIRECT_RATE = 2e-11
+# The seconds of one fit, as timed on one core of a small server: a fixed part, and a part for each
+# training row x label x (label + feature).
+_ITERATIVE_COST = 0.06, 1e-9
+_SHARED_COST = 0.005, 3e-11  # the fits of a closed-form method share one factorisation or search
 _OVERHEAD_SECONDS = 0.05
 
 Group = tuple[str, str]
@@ -64,9 +65,10 @@ def _guess(cell: Cell, data: Dataset) -> tuple[float, float]:
     rows = len(split_rows(data, cell.split)[0])
     labels = data.Y.shape[1] - hidden_labels(data, cell.split, cell.condition).size
     fits = planned_fits(method, cell.tuning, rows, labels)
-    direct = method.kind == "builtin" and not REGISTRY[method.estimator].iterative
+    shared = method.kind == "builtin" and not REGISTRY[method.estimator].iterative and fits > 1
+    fixed, rate = _SHARED_COST if shared else _ITERATIVE_COST
     size = rows * labels * (labels + min(data.X.shape[1], rows))
-    return fits, _OVERHEAD_SECONDS + fits * size * (_DIRECT_RATE if direct else _ITERATIVE_RATE)
+    return fits, _OVERHEAD_SECONDS + fits * (fixed + size * rate)
 
 
 def duration(seconds: float) -> str:

@@ -27,12 +27,14 @@ _ENVIRONMENT = ("mlrun", "libraries", "hardware")
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    """The folder's run.json; empty if there is none to trust, since the next one is built from the config."""
+    """The folder's run.json; empty if it has none."""
+    if not (folder / MANIFEST).exists():
+        return {}
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         found = manifest["format_version"]
     except (OSError, ValueError, KeyError, TypeError):
-        return {}
+        raise DataError(f"{folder / MANIFEST} is not a run's record; move it away, or choose another --out") from None
     if found != FORMAT_VERSION:
         raise DataError(f"{folder} has results of format {found}, and this mlrun writes {FORMAT_VERSION}")
     return dict(manifest)

@@ -14,12 +14,14 @@ from scipy import io as matlab
 from scipy import sparse
 
 from mlrun.arrays import Array, dense
+from mlrun.data.matfile import read_matrices
+from mlrun.data.source import Source, read_file
 from mlrun.errors import DataError
 from mlrun.experiment.keys import digest, matrices_digest
 from mlrun.protocol import Fold, Labels, Split
 
 SUFFIXES = (".npz", ".mat", ".npy")
-_VARIABLES = ("scores", "predictions", "discovered_scores")
+_VARIABLES = {"scores", "predictions", "discovered_scores"}
 
 
 def fold_stem(dataset: str, data_digest: str, condition: str, split: Split, test: Array, labels: Labels) -> str:
@@ -69,27 +71,26 @@ def find_scores(folder: Path, stem: str) -> Path | None:
 
 def read_scores(path: Path, rows: int, labels: int) -> dict[str, Array]:
     """`scores`, and any of `predictions` and `discovered_scores`, each with a row per test row."""
-    variables = _read(path)
+    if path.suffix == ".mat":
+        read, names = read_matrices(Source(str(path), read_file(path)), _VARIABLES)
+    else:
+        read, names = _read_numpy(path)
+    variables = {name.lower(): value for name, value in read.items()}
     if "scores" not in variables:
-        raise DataError(f"{path} has no variable `scores`; it has {', '.join(variables) or 'none'}")
+        raise DataError(f"{path} has no variable `scores`; it has {', '.join(names) or 'none'}")
     return {
-        name: _oriented(variables[name], rows, None if name == "discovered_scores" else labels, f"{path}: {name}")
-        for name in _VARIABLES
-        if name in variables
+        name: _oriented(value, rows, None if name == "discovered_scores" else labels, f"{path}: {name}")
+        for name, value in variables.items()
     }
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read_numpy(path: Path) -> tuple[dict[str, Array], list[str]]:
     try:
         if path.suffix == ".npy":
-            return {"scores": np.load(path)}
-        if path.suffix == ".npz":
-            with np.load(path) as archive:
-                return {name: archive[name] if name in _VARIABLES else None for name in archive}
-        return {name: value for name, value in matlab.loadmat(path).items() if not name.startswith("__")}
-    except NotImplementedError:
-        raise DataError(f"{path} is a MATLAB 7.3 file; save scores with save(..., '-v7')") from None
-    except Exception as error:  # these readers raise many kinds of error on a damaged file
+            return {"scores": np.load(path)}, ["scores"]
+        with np.load(path) as archive:
+            return {name: archive[name] for name in archive if name.lower() in _VARIABLES}, list(archive)
+    except Exception as error:  # NumPy and zipfile raise many kinds of error on a damaged file
         raise DataError(f"cannot read {path}: {error}") from None
 
 

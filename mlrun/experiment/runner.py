@@ -11,6 +11,7 @@ from typing import Any
 from rich.console import Console
 
 from mlrun.data import Dataset
+from mlrun.data.wording import plural
 from mlrun.experiment.config import Config
 from mlrun.experiment.dispatch import dispatch
 from mlrun.experiment.executors import Executor, Processes, Serial
@@ -93,9 +94,11 @@ def execute(study: Study, jobs: int, scheduler: str | None, console: Console) ->
     store.tidy()
     failed = failures.counts.total()
     if computed := len(study.pending) - failed:
-        notice(f"Computed {computed:,} cells in {duration(time.monotonic() - start)}.")
+        notice(f"Computed {plural(computed, 'cell')} in {duration(time.monotonic() - start)}.")
     if failed:
-        notice(f"{failed:,} failed, and will be tried again by the next run: see {store.folder / FAILURES}")
+        notice(
+            f"{plural(failed, 'cell')} failed, and will be tried again by the next run: see {store.folder / FAILURES}"
+        )
     return failed
 
 
@@ -111,11 +114,11 @@ def _executor(workers: int, scheduler: str | None, jobs: int, notice: Callable[[
 def _begin(study: Study, notice: Callable[[str], None]) -> None:
     store = study.store
     if stale := store.begin([task.head for task in study.tasks]):
-        notice(f"{stale:,} rows no longer match the config or the code, and are kept in {SUPERSEDED}.")
+        notice(f"Moved {plural(stale, 'row')} to {SUPERSEDED}: the config, the data or the code has changed.")
     finished = sum(store.has(task.key) for task in study.tasks)
     origin = provenance(study.previous, reusing=finished > 0, computing=bool(study.pending))
     write_manifest(store.folder, describe_plan(study.config, study.records, study.skipped) | origin)
-    notice(f"{study.config.name}: {len(study.tasks):,} cells, {finished:,} already in {store.folder}")
+    notice(f"{study.config.name}: {plural(len(study.tasks), 'cell')}, {finished:,} already in {store.folder}")
 
 
 class _Failures:

@@ -86,6 +86,12 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def _entries(value: Any) -> Any:
+    if {} in _as_list(value):
+        raise ValueError("an entry is empty")
+    return _as_list(value)
+
+
 def _distinct(values: list[T]) -> list[T]:
     if not values:
         raise ValueError("the list is empty")
@@ -266,9 +272,9 @@ class Document(Section):
     name: Annotated[Name, AfterValidator(_folder_name)]
     version: Whole = 1
     extends: Any = None
-    datasets: Annotated[list[DatasetEntry], BeforeValidator(_as_list), Field(min_length=1)]
+    datasets: Annotated[list[DatasetEntry], BeforeValidator(_entries), Field(min_length=1)]
     protocol: Protocol = Protocol()
-    methods: Annotated[list[MethodEntry], BeforeValidator(_as_list), Field(min_length=1)]
+    methods: Annotated[list[MethodEntry], BeforeValidator(_entries), Field(min_length=1)]
     tuning: TuningSection = TuningSection()
     sweep: Sweep = Sweep()
     save_scores: Annotated[bool, BeforeValidator(typed)] = False

@@ -88,7 +88,10 @@ class Store:
 
     def seconds(self, key: str) -> float:
         """What a finished cell took."""
-        return sum(float(self._by_key[key].get(column) or 0) for column in ("tune_seconds", "fit_seconds"))
+        try:
+            return sum(float(self._by_key[key].get(column) or 0) for column in ("tune_seconds", "fit_seconds"))
+        except ValueError:
+            raise DataError(f"{self.folder / FOLDS}: the times in the row with key {key} are not numbers") from None
 
     def begin(self, heads: Sequence[Row]) -> int:
         """Make `folds.csv` hold the finished cells among `heads`, and no other; count the rows set aside.
@@ -101,7 +104,7 @@ class Store:
             self._heads.setdefault(head["key"], []).append(head)
         self._planned = heads
         stale = [row for row in self._current if row["key"] not in self._heads]
-        if stale or not self._current:
+        if stale:
             self._remove("tables/*.csv")
         # In this order every row is in one file or the other at every moment.
         self._write(SUPERSEDED, self._old + stale)
@@ -139,6 +142,9 @@ class Store:
         return self.folder / "artifacts" / f"{key}{suffix}"
 
     def _clear(self) -> None:
+        # --out may name a folder that never held results, and whose tables are someone else's.
+        if (self.folder / FOLDS).exists():
+            self._remove("tables/*.csv")
         for pattern in (FOLDS, SUPERSEDED, f"artifacts/{'[0-9a-f]' * KEY_LENGTH}.*"):
             self._remove(pattern)
 

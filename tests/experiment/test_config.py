@@ -130,7 +130,7 @@ def test_a_mistake_is_named_with_its_line(load, text, line, message):
     [
         ("", "is not a config"),
         ("methods: [br]", "has no `datasets`"),
-        (b"PK\x03\x04\x14\0\0\0 and the rest of a workbook", "binary data"),
+        (b"PK\x03\x04\x14\0\0\0 and the rest of a workbook", "binary"),
         ("#" * 1_000_001, "too large"),
         ("a: " + "[" * 5000, "nested more than"),
         ("a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(35)), "expands to"),

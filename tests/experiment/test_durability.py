@@ -85,7 +85,7 @@ def check_one_death(lab, undisturbed, *how):
     (failure,) = lab.rows("failures.csv")
     assert (failure["method"], len(lab.rows())) == ("Faulty", CELLS - 1)
     assert f"Faulty, repeat 0, fold {failure['fold']}: its worker died" in ended.err
-    lab.run(*how)
+    lab.run()
     assert lab.numbers() == undisturbed
 
 

@@ -101,6 +101,7 @@ def test_margins_are_put_on_the_scale_of_the_built_in_methods(data):
     np.testing.assert_allclose(scores, BR(alpha=2.0).fit(X, Y).decision_function(X), atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:A column-vector y")
 @pytest.mark.parametrize("columns", [[1], [0], [0, 1]])
 @pytest.mark.parametrize("target", [LOGISTIC["class"], "sklearn.tree.DecisionTreeClassifier"])
 def test_one_label_or_none_that_varies(data, target, columns):

@@ -66,21 +66,25 @@ def edited(tmp_path, monkeypatch):
     """The methods whose code hash changes when a line is added to a file of the package."""
     shutil.copytree(Path(mlrun.__file__).parent, tmp_path / "mlrun", ignore=shutil.ignore_patterns("__pycache__"))
     modules = {name: f"mlrun.methods.{name}" for name in ("br", "mlknn", "mcul")} | {"class": hashing._EXTERNAL}
-    before = {name: hashing.code_hash(module) for name, module in modules.items()}
-    caches = (hashing.code_hash, hashing._imports, hashing._path, hashing._tree)
+    monkeypatch.setattr(hashing, "_ROOT", tmp_path)
+
+    def forget():
+        for function in (hashing.code_hash, hashing._canonical_module, hashing._imports, hashing._path, hashing._tree):
+            function.cache_clear()
+
+    def hashes():
+        forget()
+        return {(name, hashing.code_hash(module)) for name, module in modules.items()}
 
     def edited(files, line):
-        monkeypatch.setattr(hashing, "_ROOT", tmp_path)
+        before = hashes()
         for file in files.split():
             path = tmp_path / "mlrun" / file
-            path.write_text(f"{path.read_text()}\n{line}\n")
-        for function in caches:
-            function.cache_clear()
-        return {name for name, module in modules.items() if hashing.code_hash(module) != before[name]}
+            path.write_text(f"{path.read_text(encoding='utf-8')}\n{line}\n", encoding="utf-8")
+        return {name for name, _ in hashes() - before}
 
     yield edited
-    for function in caches:
-        function.cache_clear()
+    forget()
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def test_changing_a_config_sets_rows_aside_and_changing_it_back_restores_them(la
     lab.run()
     first = lab.rows()
     lab.config("[{name: br, params: {alpha: 50}}]")
-    assert "6 rows no longer match" in lab.run().err
+    assert "Moved 6 rows to superseded.csv" in lab.run().err
     assert [json.loads(row["params"])["alpha"] for row in lab.rows()] == [50] * 3
     assert lab.rows("superseded.csv") == first
     lab.config(f"[{FAULTY}, br]")
@@ -175,6 +175,25 @@ def test_an_impossible_protocol_is_one_message_and_costs_no_rows(lab, protocol, 
     ended = lab.run("--fresh", code=2)
     assert message in ended.err
     assert (ended.out, ended.err.count("error:"), len(lab.rows())) == ("", 1, 3)
+
+
+def test_files_of_others_in_the_result_folder_are_left_alone(lab):
+    lab.config()
+    (lab.folder / "tables").mkdir()
+    for name in ("tables/mine.csv", "run.json"):
+        (lab.folder / name).write_text("mine")
+    assert "is not a run's record" in lab.run("--out", ".", code=2).err
+    (lab.folder / "run.json").unlink()
+    lab.run("--out", ".", "--fresh")
+    assert (lab.folder / "tables/mine.csv").read_text() == "mine"
+
+
+def test_a_wrong_scheduler_address_is_bad_input_and_costs_no_rows(lab):
+    pytest.importorskip("distributed")
+    lab.config()
+    lab.run()
+    assert "cannot reach a Dask scheduler" in lab.run("--fresh", "--scheduler", "no-such-scheme://x", code=2).err
+    assert len(lab.rows()) == 3
 
 
 def test_dry_run_counts_and_writes_nothing(lab):
