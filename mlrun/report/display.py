@@ -8,6 +8,7 @@ from math import isnan
 from mlrun.metrics.catalogue import Metric
 
 ABSENT = "–"
+SHORT_TITLE = 11  # no wider than a mean with its deviation, so never broken
 SUBSCRIPTED = re.compile(r"\b(F|RL|Cov|LM)\\?_([UF])\b")
 """The papers' symbols, such as F_U, before or after their underscore is escaped."""
 
@@ -35,6 +36,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     prose: bool = False
     """The last column is running text, which wraps."""
+    flush_left: bool = False
+    """The figures are followed by letters, so they line up only on the left."""
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -68,6 +71,16 @@ def listed(names: Iterable[str], most: int = 6) -> str:
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1} more"]
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def title_lines(title: str, width: int) -> list[str]:
+    """A column's title, broken after spaces and hyphens to fit `width` where it can. An arrow stays with its word."""
+    lines = [""]
+    for piece in re.split(r"(?<=[ -])(?![↑↓])", title) if len(title) > SHORT_TITLE else [title]:
+        if lines[-1] and len(lines[-1] + piece.rstrip()) > width:
+            lines.append("")
+        lines[-1] += piece
+    return [line.rstrip() for line in lines]
 
 
 def panels(widths: Sequence[int], room: int) -> list[list[int]]:

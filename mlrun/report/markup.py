@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
-from mlrun.report.display import SUBSCRIPTED, Cell, Table, panels
+from mlrun.report.display import SHORT_TITLE, SUBSCRIPTED, Cell, Table, panels, title_lines
 
-LATEX_WIDTH = 74  # characters of \footnotesize that fit the text block of a plain article
+LATEX_WIDTH = 345  # points: the text block of a plain article
 GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi".split()  # noqa: SIM905
 LATEX = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
@@ -59,14 +59,13 @@ def escape_markdown(text: str) -> str:
 
 def latex(table: Table) -> str:
     """A float that needs only booktabs. Columns that would overrun the page go to a panel below."""
-    body = table.rows + table.footer
-    widths = [max(len(title), *(len(row[j].joined("±")) for row in body)) + 2 for j, title in enumerate(table.header)]
+    widths = [_points(table, j) for j in range(len(table.header))]
     cuts = [list(range(len(widths)))] if table.prose else panels(widths, LATEX_WIDTH)
     lines = [
         r"\begin{table}[htbp]",
-        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\caption{{{escape_latex(' '.join([f'{table.title}.', *table.notes]))}}}\smallskip",
-        "\n\\par\\medskip\n".join(_tabular(table, columns) for columns in cuts),
+        "\n\\par\\medskip\n".join(_tabular(table, columns, len(cuts) > 1) for columns in cuts),
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
@@ -89,19 +88,35 @@ def _latex_character(char: str) -> str:
     return f"{{[U+{ord(char):04X}]}}"
 
 
-def _tabular(table: Table, columns: list[int]) -> str:
+def _points(table: Table, column: int) -> int:
+    """About how wide a column is set, with its gap."""
+    cells = [row[column] for row in table.rows + table.footer]
+    cells += map(Cell, title_lines(table.header[column], SHORT_TITLE))
+    return round(6 + max(4.4 * len(cell.text) + 3.6 * (len(cell.joined("±")) - len(cell.text)) for cell in cells))
+
+
+def _tabular(table: Table, columns: list[int], stretched: bool) -> str:
+    """Panels of one table are stretched to the same width."""
+
     def line(row: list[Cell]) -> str:
         return " & ".join(_latex_cell(row[j]) for j in columns) + r" \\"
 
-    last = r"p{0.6\linewidth}" if table.prose else "r"
-    lines = [rf"\begin{{tabular}}{{l{'r' * (len(columns) - 2)}{last}}}", r"\toprule"]
-    lines.append(line([Cell(title) for title in table.header]))
+    side = "l" if table.flush_left else "r"
+    layout = "l" + side * (len(columns) - 2) + (r"p{0.6\linewidth}" if table.prose else side)
+    kind = "tabular*" if stretched else "tabular"
+    arguments = rf"{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{layout}@{{}}}}" if stretched else f"{{{layout}}}"
+    titles = [title_lines(table.header[j], SHORT_TITLE) for j in columns]
+    if table.prose:
+        titles[-1] = [table.header[-1]]
+    lines = [rf"\begin{{{kind}}}{arguments}", r"\toprule"]
+    for up in range(max(map(len, titles)), 0, -1):
+        lines.append(" & ".join(escape_latex(title[-up]) if up <= len(title) else "" for title in titles) + r" \\")
     for section in (table.rows, table.footer):
         lines += [r"\midrule", *map(line, section)] if section else []
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
+    return "\n".join([*lines, r"\bottomrule", rf"\end{{{kind}}}"])
 
 
 def _latex_cell(cell: Cell) -> str:
-    text = escape_latex(cell.joined("±").strip())
-    text = re.sub(r"^-(?=\d)", "$-$", text)
-    return rf"\textbf{{{text}}}" if cell.strong else text
+    text = re.sub(r"^-(?=\d)", "$-$", escape_latex(cell.text.strip()))
+    spread = rf"{{\tiny$\pm${cell.spread}}}" if cell.spread else ""
+    return (rf"\textbf{{{text}}}" if cell.strong else text) + spread

@@ -1,5 +1,6 @@
 """Tables of the statistical tests, each with what it can and cannot show."""
 
+from dataclasses import replace
 from string import ascii_letters
 
 import numpy as np
@@ -174,7 +175,7 @@ def rank_table(comparisons: list[Comparison]) -> Table:
         notes.append("Within a column, Nemenyi's test cannot tell apart methods that share a letter.")
     if not all(each.rejects for each in comparisons):
         notes.append("A column without letters allows no conclusion, as Friedman's test does not reject.")
-    return _by_method(f"Average ranks, {BLOCKS[comparisons[0].blocking]}", columns, notes)
+    return replace(_by_method(f"Average ranks, {BLOCKS[comparisons[0].blocking]}", columns, notes), flush_left=True)
 
 
 def _limits(comparison: Comparison) -> list[str]:

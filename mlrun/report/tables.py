@@ -12,7 +12,7 @@ from mlrun.report.results import Entry, Run
 from mlrun.report.scores import Scores, control_means, mean_of_known
 from mlrun.report.selection import GAP_CLOSED
 
-EDGE_NOTE = "† mostly chose an edge of its grid."
+EDGE_NOTE = "A method with † mostly chose an edge of its grid."
 SUBJECTS = {"discovery": "hidden labels", "cleaning": "cleaning the training labels"}
 
 

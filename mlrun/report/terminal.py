@@ -1,6 +1,5 @@
 """Tables drawn with Rich. One that is too wide is cut into panels, so no figure is ever shortened."""
 
-import re
 import textwrap
 from collections.abc import Iterable
 
@@ -10,10 +9,9 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from mlrun.report.display import Cell, Table, panels
+from mlrun.report.display import Cell, Table, panels, title_lines
 
 NOTE_WIDTH = 100
-SHORT_TITLE = 12  # no wider than a mean with its deviation, so never broken
 PLAIN = str.maketrans({"↑": "(+)", "↓": "(-)", "†": "+", "–": "-", "−": "-", "×": "x", "∞": "inf"})
 PLAIN |= str.maketrans({"χ": "chi", "²": "2", "±": "~"})
 # A rule under the header and above the footer, and nothing else.
@@ -62,16 +60,11 @@ def _body(table: Table, column: int, cell: Cell) -> str:
     return cell.joined("±") + ("*" if cell.strong else " " * starred)
 
 
-def _pieces(title: str) -> list[str]:
-    """A title's parts between the places where it may break; an arrow stays with its word."""
-    return re.split(r"(?<=[ -])(?![↑↓])", title) if cell_len(title) > SHORT_TITLE else [title]
-
-
 def _widths(table: Table) -> list[int]:
     """Each column's width with the gap before it. A title wraps rather than widen its column."""
     return [
         max(
-            *(cell_len(piece.rstrip()) for piece in _pieces(title)),
+            *map(cell_len, title_lines(title, 0)),
             *(cell_len(_body(table, j, row[j])) for row in table.rows + table.footer),
         )
         + (2 if j else 1)
@@ -79,21 +72,12 @@ def _widths(table: Table) -> list[int]:
     ]
 
 
-def _wrapped(title: str, width: int) -> str:
-    lines = [""]
-    for piece in _pieces(title):
-        if lines[-1] and cell_len(lines[-1] + piece.rstrip()) > width:
-            lines.append("")
-        lines[-1] += piece
-    return "\n".join(line.rstrip() for line in lines)
-
-
 def _grid(console: Console, table: Table, columns: list[int], widths: list[int]) -> Grid:
     grid = Grid(box=RULES, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1), header_style="")
     for j in columns:
         prose = table.prose and j == columns[-1]
         grid.add_column(
-            _text(console, _wrapped(table.header[j], widths[j] - 2 if j else widths[j])),
+            _text(console, "\n".join(title_lines(table.header[j], widths[j] - 2))),
             justify="left" if prose or j == 0 else "right",
             no_wrap=j > 0 and not prose,
             overflow="fold",
