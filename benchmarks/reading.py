@@ -5,9 +5,6 @@ Run with `python -m benchmarks.reading`. Times are processor seconds, the best o
 
 import os
 import tempfile
-import time
-import tracemalloc
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,39 +15,23 @@ import numpy as np
 from scipy import sparse
 
 import mlrun.data.mldr  # noqa: F401  (so that its import is not timed)
+from benchmarks.harness import header, measured, row, seconds
+from mlrun.arrays import dense
 from mlrun.data import Dataset, load_dataset
 from mlrun.data.catalogue import entries
-from mlrun.data.dataset import as_dense
 from mlrun.data.load import obtain_entry
 from mlrun.errors import UnavailableError
 
 LIAC_MODES = {"dense": ("DENSE", "DENSE_GEN"), "sparse": ("COO", "LOD", "LOD_GEN")}
 
 
-def seconds(action: Callable[[], Any], runs: int) -> float:
-    times = []
-    for _ in range(runs):
-        start = time.process_time()
-        action()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
-def peak_megabytes(action: Callable[[], Any]) -> float:
-    tracemalloc.start()
-    action()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
-
-
 def write_arff(path: Path, data: Dataset, layout: str, copies: int) -> None:
     """A 0/1 dataset as its published ARFF file has it, with the rows repeated."""
-    values = np.hstack([as_dense(data.X), data.Y]).astype(np.uint8)
+    values = np.hstack([dense(data.X), data.Y]).astype(np.uint8)
     if layout == "dense":
-        rows = [",".join(map(str, row.tolist())) for row in values]
+        rows = [",".join(map(str, cells.tolist())) for cells in values]
     else:
-        rows = ["{" + ",".join(f"{index} 1" for index in np.flatnonzero(row)) + "}" for row in values]
+        rows = ["{" + ",".join(f"{index} 1" for index in np.flatnonzero(cells)) + "}" for cells in values]
     attributes = [f"@attribute a{index} {{0,1}}" for index in range(values.shape[1])]
     path.write_text("\n".join([f"@relation 'r: -C -{data.Y.shape[1]}'", *attributes, "@data", *rows * copies]))
 
@@ -76,40 +57,46 @@ def compare_arff(folder: Path, name: str, layout: str) -> None:
     data, path = load_dataset(name), folder / f"{name}.arff"
     read = partial(load_dataset, path)
     write_arff(path, data, layout, copies=1)
-    ours, memory = seconds(read, runs=3), peak_megabytes(read)
+    ours = measured(read)
     settings = [(mode, encode) for mode in LIAC_MODES[layout] for encode in (False, True)]
-    theirs, best = min((seconds(partial(read_with_liac, path, *each), runs=2), each) for each in settings)
-    print(f"{name}, {layout} ARFF, {path.stat().st_size / 1e6:.1f} MB")
-    print(f"  mlrun      {ours:6.2f} s, peak {memory:.0f} MB")
-    print(f"  liac-arff  {theirs:6.2f} s ({best[0]}, encode_nominal={best[1]}): {theirs / ours:.1f}x ours")
-    print(f"  same matrices: {liac_agrees(path, layout, read())}")
+    theirs, mode = min((seconds(partial(read_with_liac, path, *each), runs=2), each[0]) for each in settings)
+    title = f"{name}, {layout}, {path.stat().st_size / 1e6:.1f} MB"
+    agrees = liac_agrees(path, layout, ours.result)
     write_arff(path, data, layout, copies=10)
-    growth = seconds(read, runs=2) / ours, peak_megabytes(read) / memory
-    print("  ten times the rows: {:.1f}x the time, {:.1f}x the memory".format(*growth))
+    large = measured(read)
+    row(
+        title,
+        f"{ours.seconds:.2f} s, {ours.megabytes:.0f} MB",
+        f"{theirs:.2f} s ({mode})",
+        f"{theirs / ours.seconds:.1f}×",
+        "yes" if agrees else "NO",
+        f"{large.seconds / ours.seconds:.1f}× the time, {large.megabytes / ours.megabytes:.1f}× the memory",
+    )
 
 
 def time_catalogue(folder: Path) -> None:
-    print("catalogue, seconds to load: first time, afterwards")
+    header("Catalogue set", "First load", "Afterwards")
     for entry in entries().values():
         try:
             contents = obtain_entry(entry)
         except UnavailableError:
-            print(f"  {entry.name:20} skipped: not available")
+            row(entry.name, "not available", "")
             continue
         for name, content in contents.items():
             (folder / name).write_bytes(content)
         with mock.patch.dict(os.environ, MLRUN_DATA=str(folder)):
             first, later = (seconds(partial(load_dataset, entry.name), runs=1) for _ in range(2))
-        print(f"  {entry.name:20} {first:5.2f} {later:5.2f}")
+        row(entry.name, f"{first:.2f} s", f"{later:.2f} s")
 
 
 def main() -> None:
+    header("ARFF file", "mlrun", "liac-arff", "Ratio", "Same matrices", "Ten times the rows")
     with tempfile.TemporaryDirectory() as folder:
         for name, layout in (("corel16k001", "dense"), ("bibtex", "sparse")):
             try:
                 compare_arff(Path(folder), name, layout)
-            except UnavailableError as error:
-                print(f"{name} skipped. {error}")
+            except UnavailableError:
+                row(name, "not available", "", "", "", "")
         time_catalogue(Path(folder))
 
 
