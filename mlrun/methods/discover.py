@@ -48,7 +48,7 @@ class Discover(DiscoveringEstimator):
         rehearsal = Rehearsal(candidates, check_random_state(self.random_state), companions=self.companions)
         if self.n_unobserved == "auto":
             grown, cuts = _grow(features, candidates, rehearsal.convincing())
-            count = cuts.size
+            count = min(cuts.size, Y.shape[1])  # a few labels cannot vouch for many more
         else:
             count = self.n_unobserved
             # Spare picks replace those that grow into the same label.

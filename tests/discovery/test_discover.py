@@ -8,8 +8,10 @@ from scipy import optimize, sparse
 from scipy.special import expit
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
+from sklearn.preprocessing import normalize
 
 from mlrun import load_dataset
+from mlrun.data import make_synthetic
 from mlrun.methods import BR, Discover
 from mlrun.methods.discover_candidates import MOST_ANCHORS, Candidates, smoothing_penalty
 from mlrun.methods.discover_rehearsal import logistic_weights
@@ -48,6 +50,11 @@ def test_counts_the_planted_labels(planted):
     model = Discover(random_state=0).fit(fold.X_train, Y)
     assert abs(model.n_unobserved_ - hidden.shape[1]) <= 1
     assert model.discovered_scores(fold.X_test).shape == (len(hidden), model.n_unobserved_)
+
+
+def test_never_counts_more_new_labels_than_there_are_observed_ones():
+    data = make_synthetic(300, 200, 2)
+    assert Discover(random_state=0).fit(normalize(data.X), data.Y[:, 1:]).n_unobserved_ == 1
 
 
 def test_proposes_nothing_when_each_feature_is_shuffled(planted):
