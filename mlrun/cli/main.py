@@ -8,6 +8,7 @@ import typer
 from mlrun import __version__
 from mlrun.cli import datasets
 from mlrun.cli.console import notice, out
+from mlrun.cli.discover import discover
 from mlrun.cli.export import export
 from mlrun.cli.init import init
 from mlrun.cli.methods import methods
@@ -35,7 +36,7 @@ def _options(
     """Experiments in multi-label learning with missing, unobserved and false labels."""
 
 
-for command in (run, table, stats, report, export, methods, init):
+for command in (run, table, stats, report, discover, export, methods, init):
     app.command()(command)
 app.add_typer(datasets.app, name="datasets")
 
