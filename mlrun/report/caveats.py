@@ -89,15 +89,10 @@ def _parsed(params: str) -> dict[str, Any]:
 def _edge_notes(run: Run) -> list[str]:
     by_method = defaultdict(list)
     for (method, axis, end, value), datasets in grid_edges(run).items():
-        by_method[method].append(f"its {end} {axis} ({value:g}) on {_some(datasets, run.datasets)}")
-    return [
-        f"† {method} mostly chose a grid's edge, so a wider grid may suit it: {'; '.join(choices)}."
-        for method, choices in by_method.items()
-    ]
-
-
-def _some(names: list[str], everything: list[str]) -> str:
-    return "every dataset" if len(everything) > 1 and set(names) == set(everything) else listed(names, 4)
+        where = " on every dataset" if datasets == run.datasets else f" on {listed(datasets, 4)}"
+        by_method[method].append(f"its {end} {axis} ({value:g}){where if len(run.datasets) > 1 else ''}")
+    notes = [f"† {method} mostly chose {'; '.join(choices)}." for method, choices in by_method.items()]
+    return [*notes[:-1], f"{notes[-1]} A wider grid may do better."] if notes else []
 
 
 def _unfinished(run: Run) -> list[str]:

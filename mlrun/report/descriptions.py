@@ -44,7 +44,10 @@ def feature_tables(run: Run, dataset: str) -> list[Table]:
                 ]
                 title = f"Best-matched hidden labels: {run.shown(dataset)}, {entry.label}, {setting.condition}"
                 header = ["Hidden label", "F1", "AP", "Top features of the discovered label"]
-                note = "From the first fold, and picked by their F1 on its test rows: the best cases, not typical ones."
+                note = (
+                    "The best cases on the first fold's test rows, not typical ones. F1 is 0 where the method's "
+                    "threshold admits no right row; average precision (AP) needs no threshold."
+                )
                 tables[entry.label] = Table(title, header, rows, notes=[note], prose=True)
     return list(tables.values())
 

@@ -55,7 +55,7 @@ def setting_tables(metrics: list[Scores]) -> list[Table]:
             [[column.get(entry.label, Cell(ABSENT)) for column in columns] for entry in methods],
             {method for method, dataset in edges if dataset == setting.dataset},
         )
-        table = replace(table, notes=[_legend(present[0]), *_discovery_notes(present[0]), *table.notes])
+        table = replace(table, notes=[_legend(present[0], [i]), *_discovery_notes(present[0]), *table.notes])
         tables.append(_with_folds(table, run, [int(scores.counts[i].max()) for scores in present]))
     return tables
 
@@ -100,7 +100,7 @@ def _metric_table(
         {method for method, dataset in edges if dataset in datasets},
     )
     table = _with_folds(table, run, scores.counts[places].max(axis=1).tolist())
-    notes = [_legend(scores), *notes, *_discovery_notes(scores), *table.notes, *synthetic_note(run, datasets)]
+    notes = [_legend(scores, places), *notes, *_discovery_notes(scores), *table.notes, *synthetic_note(run, datasets)]
     return replace(table, notes=notes)
 
 
@@ -162,7 +162,7 @@ def _column(values: Array, show: Callable[[float], str], sign: int) -> list[Cell
     return [Cell(show(value), strong=bool(contested and np.isclose(sign * value, top))) for value in values]
 
 
-def _legend(scores: Scores) -> str:
+def _legend(scores: Scores, places: list[int]) -> str:
     if scores.metric == GAP_CLOSED:
         return (
             "(method − chance)/(supervised − chance) on mean matched average precision; "
@@ -171,7 +171,9 @@ def _legend(scores: Scores) -> str:
     run = scores.run
     if run.splits == 1:
         return "One split, so no deviation."
-    return f"Mean ± sample deviation over {counted(run.splits, 'fold' if run.folds > 1 else 'repeat')}."
+    unit = "fold" if run.folds > 1 else "repeat"
+    whole = (scores.counts[places].max(axis=1) == run.splits).all()
+    return f"Mean ± sample deviation over {counted(run.splits, unit) if whole else f'the {unit}s in the last row'}."
 
 
 def _discovery_notes(scores: Scores) -> list[str]:

@@ -78,6 +78,7 @@ def test_a_partial_run_compares_methods_on_the_folds_they_share(write, tmp_path,
     text = prose(mlrun("table", folder, "--metric", "coverage"))
     for said in ("ecc – – –", "Folds 3 of 4 4 of 4", "15 of 24 cells", "Missing for br and ecc: a (5 of 12 cells)"):
         assert said in text
+    assert "over 4 folds" not in text
 
 
 @pytest.mark.parametrize(

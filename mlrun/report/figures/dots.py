@@ -73,7 +73,7 @@ def per_dataset(scores: Scores) -> Plot:
 def beside_controls(scores: Scores, condition: str) -> list[Plot]:
     run = scores.run
     places = [i for i, setting in enumerate(run.settings) if setting.condition == condition and scores.counts[i].any()]
-    if not places:
+    if np.count_nonzero(scores.counts[places]) < 2:  # a lone dot shows nothing
         return []
     names, y = [run.shown(run.settings[i].dataset) for i in places], np.arange(len(places))
     step = 0.14 + 0.03 * len(scores.ranked)

@@ -10,7 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from mlrun.arrays import Array
-from mlrun.report.display import counted, listed, spelt
+from mlrun.report.display import listed, spelt
 from mlrun.report.figures.canvas import (
     COLUMN,
     GREY,
@@ -52,8 +52,7 @@ def against_damage(scores: Scores) -> list[Plot]:
         name_metric(axes, scores.metric)
         axes.grid(axis="y")
         add_legend(figure, handles)
-        names = listed(map(run.shown, datasets), 10)
-        caption = f"{scores.metric.title}, mean over {counted(len(datasets), 'dataset')}: {names}."
+        caption = f"{scores.metric.title}, mean over {listed(map(run.shown, datasets), 12)}."
         plots.append(Plot(f"means-{scores.metric.name}-{parameter}", caption, figure))
     return plots
 
