@@ -2,7 +2,7 @@
 extends: base.yaml
 name: partial-rerun                # results/partial holds the published run
 datasets:
-  # These three bring their own candidates. With 6,139 features PML-NI is too slow to tune, so it keeps its default.
+  # These three bring their own candidates. With 6,139 features PML-NI is slow, so it keeps its default.
   - {name: YeastBP, params: {pml-ni: {lambda0: 10.0}}}
   - {name: YeastCC, params: {pml-ni: {lambda0: 10.0}}}
   - {name: YeastMF, params: {pml-ni: {lambda0: 10.0}}}

@@ -1,11 +1,10 @@
 """Glocal: multi-label learning with global and local label correlation (Zhu, Kwok and Zhou, 2018)."""
 
 import warnings
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
@@ -29,8 +28,8 @@ class Glocal(MultiLabelEstimator):
     The c are `lambda0` to `lambda5`, rescaled as in the authors' program. `k` is the latent size: a count, or as
     a float a share of the labels. Up to `max_iter` rounds run without the Z terms, and as many with them.
 
-    The authors use no intercept, but centred features then cannot say that a label is common or rare: `auto`
-    adds a constant column to those alone. Scores are xWUᵀ, moved from ±1 to the 0/1 scale.
+    The authors use no intercept, so their model must imitate the −1 of every absent label from the features.
+    `fit_intercept` adds a constant column for that. Scores are xWUᵀ, moved from ±1 to the 0/1 scale.
     """
 
     k: Count | Annotated[float, Field(gt=0, le=1)] = 20
@@ -44,7 +43,7 @@ class Glocal(MultiLabelEstimator):
     lambda5: Positive = 0.125
     max_iter: Count = 15
     tol: Weight = 5e-3
-    fit_intercept: bool | Literal["auto"] = "auto"
+    fit_intercept: bool = True
     random_state: Seed = None
 
     def _targets(self, features: Features, Y: Array, known: Array) -> tuple[Array, Array]:
@@ -70,8 +69,7 @@ class Glocal(MultiLabelEstimator):
         prime_blas()
         self.n_labels_, seed = Y.shape[1], fixed_seed(self.random_state)
         Y, known = self._targets(features, Y, np.ones_like(Y) if known is None else known)
-        constant = _is_centred(features) if self.fit_intercept == "auto" else self.fit_intercept
-        spectrum = Spectrum(features.with_constant() if constant else features, centre=False)
+        spectrum = Spectrum(features.with_constant() if self.fit_intercept else features, centre=False)
         q, groups, random = Y.shape[1], min(self.n_groups, features.n), np.random.RandomState(seed)
         k = max(1, round(self.k * q)) if isinstance(self.k, float) else min(self.k, q)
         weights = self._weights(max(int(known.sum()), 1), features.n, features.d, q, k, groups)
@@ -81,7 +79,7 @@ class Glocal(MultiLabelEstimator):
         self.objective_ = self._descend(solver, rounds[1])
         self.n_iter_ = len(self.objective_)
         W = spectrum.lift(solver.W) @ solver.U.T / 2
-        self._keep_weights(W if constant else np.vstack([W, np.zeros(q)]))
+        self._keep_weights(W if self.fit_intercept else np.vstack([W, np.zeros(q)]))
         self.intercept_ += 0.5
 
     def _descend(self, solver: Solver, rounds: int) -> list[float]:
@@ -94,11 +92,6 @@ class Glocal(MultiLabelEstimator):
         lambdas = self.lambda0, self.lambda1, self.lambda2, self.lambda3, self.lambda4, self.lambda5
         sizes = n * k, (n / groups) ** 2, n**2, n * k, q * k, d * k
         return Weights(*(weight * observed / size for weight, size in zip(lambdas, sizes, strict=True)))
-
-
-def _is_centred(features: Features) -> bool:
-    mean = features.mean()
-    return not sparse.issparse(features.X) and bool(mean @ mean < 0.01 * features.squared_lengths().mean())
 
 
 def _groups(features: Features, count: int, seed: int) -> Array:

@@ -4,7 +4,7 @@ from scipy.optimize import approx_fprime
 from sklearn.preprocessing import MinMaxScaler
 
 from mlrun import load_dataset
-from mlrun.arrays import compact, dense
+from mlrun.arrays import compact
 from mlrun.methods import Glocal, GlocalU
 from mlrun.methods.features import Features
 from mlrun.methods.glocal_solver import Solver, Targets, Weights
@@ -78,23 +78,26 @@ def test_rounds_descend_to_a_stationary_point_of_the_masked_objective(d, known_s
 
 
 @pytest.mark.parametrize("masked", [False, True])
-def test_emotions_falls_in_the_band_of_the_authors_program(mirror, masked):
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_emotions_falls_in_the_band_of_the_authors_program(mirror, masked, fit_intercept):
     data = load_dataset("emotions")
     n = len(data.Y) * 4 // 5
     X, known = MinMaxScaler((-1, 1)).fit(data.X[:n]).transform(data.X), np.ones_like(data.Y[:n], dtype=bool)
     known.flat[np.flatnonzero(data.Y[:n])[4::5]] = not masked
     for seed in (1, 2, 3):
-        scores = Glocal(k=3, k2=3, random_state=seed).fit(X[:n], data.Y[:n], known).decision_function(X[n:])
+        model = Glocal(k=3, k2=3, fit_intercept=fit_intercept, random_state=seed)
+        scores = model.fit(X[:n], data.Y[:n], known).decision_function(X[n:])
         assert 0.78 <= average_precision(data.Y[n:], scores) <= 0.80
         assert 0.175 <= ranking_loss(data.Y[n:], scores) <= 0.19
         assert 0.825 <= macro_auc(data.Y[n:], scores) <= 0.84
 
 
-def test_only_centred_features_get_an_intercept():
-    X, Y = problem()
-    X = dense(X) - dense(X).mean(axis=0)
-    assert np.ptp(Glocal(random_state=0).fit(X, Y).intercept_) > 0
-    assert np.ptp(Glocal(random_state=0).fit(X + 1, Y).intercept_) == 0
+def test_the_intercept_spares_the_features_from_imitating_a_constant():
+    X, Y = problem(n=300)
+    Y[:, 0] &= np.arange(300) % 10 == 0
+    with_it, without = (Glocal(fit_intercept=flag, random_state=0).fit(X, Y) for flag in (True, False))
+    assert (without.intercept_ == 0.5).all()
+    np.testing.assert_allclose(with_it.decision_function(X).mean(axis=0), Y.mean(axis=0), atol=0.1)
 
 
 def test_glocal_u_observes_only_confident_memberships():
