@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from mlrun.cli import reading
 from mlrun.errors import DataError, UnavailableError
 
 app = typer.Typer(help="List and fetch the benchmark datasets, or inspect any data file.", no_args_is_help=True)
@@ -60,19 +61,17 @@ def fetch(
 
 @app.command()
 def info(
-    data: Annotated[str, typer.Argument(help="A catalogue name or a data file.")],
-    labels: Annotated[
-        str | None, typer.Option(help="An XML file, a count (-6: the last six), a pattern, or names.")
-    ] = None,
+    data: reading.Data,
+    labels: reading.Labels = None,
     test: Annotated[str | None, typer.Option(help="The test file of a train and test pair.")] = None,
-    text: Annotated[str | None, typer.Option(help="The columns of free text.")] = None,
-    tags: Annotated[str | None, typer.Option(help="The column that lists each row's tags.")] = None,
-    id: Annotated[str | None, typer.Option(help="The column that identifies rows.")] = None,
-    ignore: Annotated[str | None, typer.Option(help="Columns to leave out.")] = None,
-    separator: Annotated[str | None, typer.Option(help="What separates a table's columns.")] = None,
-    tag_separator: Annotated[str | None, typer.Option(help="What separates the tags in a cell.")] = None,
-    decimal: Annotated[str | None, typer.Option(help="A table's decimal mark.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="The encoding of a text file.")] = None,
+    text: reading.Text = None,
+    tags: reading.Tags = None,
+    id: reading.Id = None,
+    ignore: reading.Ignore = None,
+    separator: reading.Separator = None,
+    tag_separator: reading.TagSeparator = None,
+    decimal: reading.Decimal = None,
+    encoding: reading.Encoding = None,
 ) -> None:
     """Show what was understood: sizes, where the labels are, and what was dropped or is missing."""
     from rich.table import Table

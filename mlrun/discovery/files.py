@@ -1,0 +1,94 @@
+"""The findings as CSV files. Those about rows start with the column that joins them to the user's file."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+from mlrun.arrays import Array
+from mlrun.data.dataset import Dataset
+from mlrun.data.fetch import write_atomically
+from mlrun.discovery.finder import recorded_labels
+from mlrun.discovery.findings import Findings, row_names
+from mlrun.errors import DataError
+
+APPLIED = "applied.csv"
+NAMES = "proposals.csv", "proposed-rows.csv", "missing-labels.csv", "trust.csv", APPLIED
+EXAMPLES = 5
+SEPARATOR = "; "
+
+Table = Iterator[Sequence[Any]]
+
+
+@contextmanager
+def _writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DataError(f"cannot write to {folder}: {error.strerror}") from None
+
+
+def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
+    """Refuse, before any work is done, a folder that is a file or in which an input would be overwritten."""
+    with _writing_to(folder):
+        for place in (folder, *folder.parents):
+            if place.is_file():
+                raise DataError(f"{place} is a file. --out takes a folder.")
+        outputs = {(folder / name).resolve() for name in NAMES}
+        for path in inputs:
+            if path.expanduser().resolve() in outputs:
+                raise DataError(f"The results would overwrite {path}. Choose another folder with --out.")
+
+
+def write_files(findings: Findings, folder: Path, new_rows: Dataset | None = None) -> list[str]:
+    """Write the findings, and the predictions for `new_rows` if there are any. Returns the files' names."""
+    data = findings.data
+    tables = [_proposals(findings), _rows(findings, data, recorded_labels(data)), _missing(findings), _trust(findings)]
+    if new_rows is not None:
+        tables.append(_rows(findings, new_rows))
+    with _writing_to(folder):
+        for name, table in zip(NAMES, tables, strict=False):
+            text = io.StringIO()
+            csv.writer(text).writerows(table)
+            write_atomically(folder / name, text.getvalue().encode(errors="replace"))
+    return list(NAMES[: len(tables)])
+
+
+def _keys(findings: Findings) -> list[str]:
+    return [f"new_{number + 1}" for number in range(len(findings.proposals))]
+
+
+def _proposals(findings: Findings) -> Table:
+    ids = row_names(findings.data)[1]
+    yield "proposal", "name", "rows", "nearest_label", "shared_rows", "overlap", "top_features", "example_rows"
+    for key, each in zip(_keys(findings), findings.proposals, strict=True):
+        nearest = each.nearest, each.shared_rows, f"{each.overlap:.3f}"
+        examples = SEPARATOR.join(ids[row] for row in each.rows[:EXAMPLES])
+        yield key, each.name, each.rows.size, *nearest, SEPARATOR.join(each.features), examples
+
+
+def _rows(findings: Findings, data: Dataset, recorded: Array | None = None) -> Table:
+    """Every row with its existing labels, as recorded or else as predicted, and its proposed ones."""
+    (heading, ids), keys = row_names(data), _keys(findings)
+    names = [proposal.name for proposal in findings.proposals]
+    predicted, proposed, scores = findings.apply(data)
+    yield heading, "labels", "new_labels", *keys, *(f"{key}_score" for key in keys)
+    for row, labels in enumerate(predicted if recorded is None else recorded):
+        old, new = SEPARATOR.join(compress(data.label_names, labels)), SEPARATOR.join(compress(names, proposed[row]))
+        yield ids[row], old, new, *proposed[row].astype(int), *(f"{score:.3g}" for score in scores[row])
+
+
+def _missing(findings: Findings) -> Table:
+    heading, ids = row_names(findings.data)
+    yield heading, "missing_label", "score"
+    for row, label, score in findings.missing:
+        yield ids[row], findings.data.label_names[label], f"{score:.3f}"
+
+
+def _trust(findings: Findings) -> Table:
+    yield "hidden_label", "rows", "f1", "came_back"
+    for label, rows, score, back in findings.trials:
+        yield label, rows, f"{score:.3f}", int(back)

@@ -1,0 +1,136 @@
+"""`mlrun discover` on a CSV of texts and tags, as a new user meets it."""
+
+import csv
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mlrun.cli.main import main
+from mlrun.data import make_synthetic
+
+DATA = make_synthetic(700, 200, 12)
+KNOWN_ROWS = 600
+LOST = DATA.label_names.index("plumbing")
+PLUMBING = {"pipe", "leak", "drain", "faucet", "valve", "sink", "toilet", "clog"}
+
+
+def write_questions(name, rows, X=None, columns=("id", "text", "tags"), suffix=""):
+    counts = (DATA.X.toarray() if X is None else X).astype(int)
+    with Path(name).open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, columns, extrasaction="ignore")
+        writer.writeheader()
+        for row in rows:
+            tags = "|".join(tag + suffix for tag in compress(DATA.label_names, DATA.Y[row]) if tag != "plumbing")
+            text = suffix + " ".join(np.repeat(DATA.feature_names, counts[row]))
+            writer.writerow({"id": f"Q{row}", "text": text, "tags": tags})
+
+
+@pytest.fixture
+def discover(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_questions("questions.csv", range(KNOWN_ROWS))
+
+    def run(*arguments, code=0):
+        monkeypatch.setattr("sys.argv", ["mlrun", "discover", *arguments])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = capsys.readouterr()
+        assert ended.value.code == code, printed.err
+        return " ".join(printed.out.split()), printed.err
+
+    return run
+
+
+def f1_of_plumbing(marks, rows):
+    truth = DATA.Y[rows, LOST]
+    return 2 * (marks @ truth) / (marks.sum() + truth.sum())
+
+
+def test_one_command_names_the_lost_tag_and_writes_files_that_join_back(discover):
+    out, err = discover("questions.csv")
+    folder = Path("discovered/questions")
+    proposal = pd.read_csv(folder / "proposals.csv").iloc[0]
+    assert set(proposal["name"].split(" / ")) <= PLUMBING
+    assert f"1. {proposal['name']} {proposal['rows']} rows" in out
+    assert f"nearest label {proposal.nearest_label}," in out
+    assert f"id {proposal.example_rows.split('; ')[0]} " in out
+    assert str(folder) in err
+
+    questions = pd.read_csv("questions.csv")
+    joined = questions.merge(pd.read_csv(folder / "proposed-rows.csv"), on="id", validate="1:1")
+    assert joined.new_1.sum() == proposal["rows"]
+    assert (joined.new_1 == (joined.new_1_score > 0)).all()
+    assert f1_of_plumbing(joined.new_1, slice(KNOWN_ROWS)) > 0.7
+
+    missing = pd.read_csv(folder / "missing-labels.csv").merge(questions.fillna(""), on="id")
+    assert len(missing) and not any(row.missing_label in row.tags.split("|") for row in missing.itertuples())
+    assert f"Trust: {pd.read_csv(folder / 'trust.csv').came_back.mean():.0%} (high)" in out
+
+
+def test_apply_gives_unseen_rows_old_and_new_labels(discover):
+    write_questions("new.csv", range(KNOWN_ROWS, 700), columns=("text", "id"))
+    discover("questions.csv", "--apply", "new.csv", "--out", "here")
+    applied = pd.read_csv("here/applied.csv").fillna("")
+    assert applied.id.tolist() == [f"Q{row}" for row in range(KNOWN_ROWS, 700)]
+    assert f1_of_plumbing(applied.new_1, slice(KNOWN_ROWS, None)) > 0.7
+    assert (applied.labels.str.contains("baking") == DATA.Y[KNOWN_ROWS:, 0]).mean() > 0.9
+    assert "earlier search" in discover("questions.csv", "--out", "here")[1]
+
+
+def test_rows_without_an_id_join_by_spreadsheet_row_number(discover):
+    write_questions("plain.csv", range(200), columns=("text", "tags"))
+    discover("plain.csv")
+    assert pd.read_csv("discovered/plain/proposed-rows.csv").row.tolist() == list(range(2, 202))
+
+
+@pytest.mark.parametrize(("method", "count", "proposed"), [("discover", "4", 4), ("mcul", "2", 2), ("MCUL", "auto", 1)])
+def test_method_and_count(discover, method, count, proposed):
+    discover("questions.csv", "--method", method, "--count", count, "--out", ".")
+    assert len(pd.read_csv("proposals.csv")) == proposed
+
+
+def test_shuffled_features_give_nothing_trustworthy(discover):
+    write_questions("noise.csv", range(KNOWN_ROWS), np.random.default_rng(0).permuted(DATA.X.toarray(), axis=0))
+    out, _ = discover("noise.csv")
+    assert "Found nothing trustworthy." in out
+    assert "Trust: 0% (none)" in out
+    assert pd.read_csv("discovered/noise/proposals.csv").empty
+    assert "may well be noise" in discover("noise.csv", "--count", "2")[0]
+
+
+def test_generated_data_is_marked_and_shown_by_its_features(discover):
+    out, _ = discover("synthetic")
+    assert "(synthetic: generated, not real data)" in out
+    assert "No new label stands out." in out
+    assert "row lacks score features" in out
+
+
+def test_text_from_the_file_is_never_markup_or_a_terminal_command(discover):
+    write_questions("odd.csv", range(300), suffix="[/b]\x1b[2J ")
+    out, _ = discover("odd.csv", "--tag-separator", "|")
+    assert "[/b]" in out
+    assert "\x1b" not in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--count", "0"], "whole number from 1, or auto"),
+        (["--count", "many"], "whole number from 1, or auto"),
+        (["--count", "601"], "number of rows, 600"),
+        (["--apply", "nowhere.csv"], "nowhere.csv"),
+        (["--out", "questions.csv"], "is a file"),
+        (["--out", "questions.csv/inside"], "is a file"),
+        (["--apply", "applied.csv", "--out", "."], "would overwrite applied.csv"),
+    ],
+)
+def test_bad_input_gets_one_message_and_nothing_is_written(discover, arguments, message):
+    write_questions("applied.csv", range(30))
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    out, err = discover("questions.csv", *arguments, code=2)
+    assert message in err
+    assert not out
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -1,0 +1,108 @@
+"""Proposals, missing values and the trust figure."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import fisher_exact
+
+from mlrun import DataError
+from mlrun.data import make_synthetic
+from mlrun.discovery import Search, explore, trust
+from mlrun.discovery.missing import likely_missing
+from mlrun.discovery.proposals import describe, top_features
+from mlrun.discovery.trust import judge, run_trials
+from mlrun.methods.features import Features
+from mlrun.protocol import Preparation
+from mlrun.protocol.labels import clear_positives
+
+
+@pytest.fixture(scope="module")
+def data():
+    return make_synthetic(600, 200, 12)
+
+
+def shuffled(data):
+    return replace(data, X=np.random.default_rng(0).permuted(data.X.toarray(), axis=0))
+
+
+def test_a_complete_scheme_gets_no_proposals_and_high_trust(data):
+    findings = explore(data)
+    assert findings.proposals == []
+    assert findings.trust > 0.8
+
+
+@pytest.mark.parametrize("search", [Search(), Search(count=10), Search(method="mcul", count=3)], ids=repr)
+def test_shuffled_features_earn_no_trust_and_suggest_no_missing_values(data, search):
+    findings = explore(shuffled(data), search)
+    assert findings.trust == 0
+    assert findings.missing == []
+
+
+def test_trials_never_show_the_search_a_hidden_label_or_a_held_out_row(data, monkeypatch):
+    seen, fit = [], trust.fit_finder
+    monkeypatch.setattr(trust, "fit_finder", lambda *given: seen.append(given) or fit(*given))
+    trials = run_trials(data, Search(count=4))
+    assert len({trial.label for trial in trials}) == 10
+    assert [(search.count, features.n, Y.shape) for search, features, Y in seen] == [(6, 400, (400, 10))] * 5
+
+
+def test_a_common_label_does_not_come_back_by_covering_everything():
+    truth = (np.arange(300) % 2 == 0)[:, None]
+    scores, back = judge(np.ones_like(truth), truth, np.ones_like(truth))
+    assert scores[0] == pytest.approx(2 / 3)
+    assert not back[0]
+
+
+def test_coming_back_agrees_with_fishers_test():
+    truth, known, outcomes = np.arange(30) < 10, np.ones((30, 1), dtype=bool), []
+    for hits in range(4, 11):
+        proposed = (np.arange(30) >= 10 - hits) & (np.arange(30) < 20 - hits)
+        luck = fisher_exact([[hits, 10 - hits], [10 - hits, 10 + hits]], alternative="greater").pvalue
+        outcomes.append(judge(proposed[:, None], truth[:, None], known)[1][0])
+        assert outcomes[-1] == (luck <= 0.01)
+    assert set(outcomes) == {True, False}
+
+
+def test_one_proposal_brings_back_one_label_and_unknown_rows_do_not_count():
+    truth = np.tile(np.arange(100)[:, None] < 20, 2)
+    known = np.tile((np.arange(100)[:, None] < 20) | (np.arange(100)[:, None] >= 40), 2)
+    scores, back = judge(np.arange(100)[:, None] < 40, truth, known)
+    assert sorted(scores) == [0, 1]
+    assert back.sum() == 1
+
+
+def test_cleared_values_lead_the_likely_missing_ones(data):
+    Y = clear_positives(data.Y > 0, 0.1, np.random.RandomState(0))
+    missing = likely_missing(Features(Preparation(data).X), Y, None, 0)
+    assert not any(Y[each.row, each.label] for each in missing)
+    assert np.mean([data.Y[each.row, each.label] for each in missing[:20]]) >= 0.9
+    assert sum(data.Y[each.row, each.label] for each in missing) > (data.Y - Y).sum() / 2
+
+
+def test_a_proposal_names_its_features_and_its_nearest_label():
+    weights = np.array([[0.5, 1.0, 0.01, -3.0], [0, 0, 0, 0]])
+    scores, Y = np.array([[0.6, 0], [0.9, 0], [0.1, 0]]), np.array([[1, 1], [1, 0], [0, 1]]) > 0
+    (proposal,) = describe(weights, scores, np.array([0.5, 0]), Y, list("abcd"), np.zeros(4, dtype=bool), ["x", "y"])
+    assert (proposal.name, proposal.features, proposal.rows.tolist()) == ("b / a", ["b", "a", "c"], [1, 0])
+    assert (proposal.nearest, proposal.shared_rows, proposal.repeats_a_label) == ("x", 2, True)
+
+
+def test_measurements_are_named_with_their_direction():
+    assert top_features(np.array([1.0, -2.0]), ["age", "pulse"], np.ones(2, dtype=bool), 3) == ["low pulse", "high age"]
+
+
+def test_a_partial_label_set_is_searched_by_its_candidates_alone(data):
+    partial = replace(data, candidates=data.Y > 0, Y=np.zeros_like(data.Y))
+    assert run_trials(partial, Search()) == run_trials(data, Search())
+
+
+def test_one_label_leaves_trust_unmeasured(data):
+    assert explore(replace(data, Y=data.Y[:, :1], label_names=data.label_names[:1])).trust is None
+
+
+def test_too_little_data_is_refused(data):
+    with pytest.raises(DataError, match="at least 20 rows"):
+        explore(make_synthetic(19, 40, 4))
+    with pytest.raises(DataError, match="No row of synthetic has a label"):
+        explore(replace(data, Y=np.zeros_like(data.Y)))
