@@ -84,7 +84,7 @@ def _show_proposal(findings: Findings, number: int, proposal: Proposal, console:
     table.add_column(ratio=1)
     table.add_row("features", _one_line(", ".join(proposal.features[:SHOWN_FEATURES])))
     table.add_row("nearest label", _nearest(proposal))
-    for row in proposal.rows[:EXAMPLES]:
+    for row in findings.examples(proposal, EXAMPLES):
         table.add_row(_plain(f"{heading} {ids[row]}"), _one_line(findings.sketch(row)))
     console.print(Padding(table, (0, 0, 0, 4)))
 

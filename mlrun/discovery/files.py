@@ -66,7 +66,7 @@ def _proposals(findings: Findings) -> Table:
     yield "proposal", "name", "rows", "nearest_label", "shared_rows", "overlap", "top_features", "example_rows"
     for key, each in zip(_keys(findings), findings.proposals, strict=True):
         nearest = each.nearest, each.shared_rows, f"{each.overlap:.3f}"
-        examples = SEPARATOR.join(ids[row] for row in each.rows[:EXAMPLES])
+        examples = SEPARATOR.join(ids[row] for row in findings.examples(each, EXAMPLES))
         yield key, each.name, each.rows.size, *nearest, SEPARATOR.join(each.features), examples
 
 

@@ -49,6 +49,15 @@ class Findings:
         scores = (model.discovered_scores(features) - cuts)[:, [proposal.column for proposal in self.proposals]]
         return Labelling(model.predict(features) > 0, scores > 0, scores)
 
+    def examples(self, proposal: Proposal, count: int) -> list[int]:
+        """A proposal's best rows, passing over any that looks the same as a better one."""
+        best: dict[str, int] = {}
+        for row in proposal.rows:
+            best.setdefault(self.sketch(row), int(row))
+            if len(best) == count:
+                break
+        return list(best.values())
+
     def sketch(self, row: int) -> str:
         """A row's text, or failing that its most marked features."""
         if self.data.texts is not None:

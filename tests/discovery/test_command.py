@@ -80,6 +80,13 @@ def test_apply_gives_unseen_rows_old_and_new_labels(discover):
     assert "earlier search" in discover("questions.csv", "--out", "here")[1]
 
 
+def test_duplicate_rows_are_one_example(discover):
+    write_questions("twice.csv", [*range(200), *range(200)], columns=("text", "tags"))
+    discover("twice.csv", "--count", "1", "--out", ".")
+    examples = pd.read_csv("proposals.csv").example_rows[0].split("; ")
+    assert len({int(row) % 200 for row in examples}) == 5
+
+
 def test_rows_without_an_id_join_by_spreadsheet_row_number(discover):
     write_questions("plain.csv", range(200), columns=("text", "tags"))
     discover("plain.csv")
