@@ -16,7 +16,7 @@ from mlrun.methods.numerics import fixed_seed, inner, prime_blas
 from mlrun.methods.ridge import Ridge
 
 START_ALPHA = 2.0
-PATH_H_ROUNDS = 6  # H_o has settled by then, and H_u hardly moves the observed labels' scores
+PATH_H_ROUNDS = 6  # enough where H_o is held to Y, as H_u hardly moves the observed labels' scores
 PATH_W_ROUNDS = 10
 
 
@@ -79,8 +79,9 @@ class MCUL(DiscoveringEstimator):
 
         @lru_cache(maxsize=2)
         def completed(**point: Any) -> Solver:
-            solver = self._at(point)._start(train, Y)
-            for _ in range(PATH_H_ROUNDS):
+            model = self._at(point)
+            solver = model._start(train, Y)
+            for _ in range(PATH_H_ROUNDS if model._holds_H() else self.max_iter):
                 solver.round()
             return solver
 
@@ -96,7 +97,13 @@ class MCUL(DiscoveringEstimator):
         return scores
 
     def _path_cost(self, point: Point, tried: list[Point]) -> float:
-        return 0.2 if any(_deciding_H(point) == _deciding_H(other) for other in tried) else 0.5
+        if any(_deciding_H(point) == _deciding_H(other) for other in tried):
+            return 0.2
+        return 0.5 if self._at(point)._holds_H() else 1.0
+
+    def _holds_H(self) -> bool:
+        """Whether λ₁ keeps H_o near Y. If not, H_o drifts for many rounds, and a short run looks too good."""
+        return self.lambda1 >= max(100, 1000 * self.lambda0)
 
 
 def _deciding_H(point: Point) -> Point:
