@@ -53,17 +53,21 @@ class Glocal(MultiLabelEstimator):
         self._solve(features, Y, known, (self.max_iter, self.max_iter))
 
     def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> Path:
-        """Exact block solves bring the scores close to their final values in a few rounds."""
+        """A few rounds of exact block solves are enough to compare values of k."""
 
         def scores(point: Point) -> Array:
             model = self._at(point)
-            model._solve(train, Y, known, PATH_ROUNDS)
+            model._solve(train, Y, known, PATH_ROUNDS if self._is_quick(point) else (self.max_iter, self.max_iter))
             return model._scores(valid)
 
         return scores
 
     def _path_cost(self, point: Point, tried: list[Point]) -> float:
-        return 1 / 3
+        return 1 / 3 if self._is_quick(point) else 1.0
+
+    def _is_quick(self, point: Point) -> bool:
+        """The weights act through the balance of U against V, which takes many rounds to find."""
+        return all(value == getattr(self, name) for name, value in point.items() if name != "k")
 
     def _solve(self, features: Features, Y: Array, known: Array | None, rounds: tuple[int, int]) -> None:
         prime_blas()
