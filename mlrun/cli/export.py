@@ -8,7 +8,7 @@ import typer
 
 from mlrun.cli.console import notice
 from mlrun.cli.run import ConfigFile
-from mlrun.errors import DataError
+from mlrun.files import writing_to
 
 
 class Format(StrEnum):
@@ -36,10 +36,8 @@ def export(
     experiment = load_config(config)
     folder = out or Path("folds") / experiment.name
     datasets, skipped = load_sources(experiment.datasets, notice)
-    try:
+    with writing_to(folder):
         paths = list(export_folds(experiment, datasets, folder, f".{file_format}", test_labels))
-    except OSError as error:
-        raise DataError(f"cannot write to {folder}: {error.strerror}") from None
     notice(
         f"Wrote {len(paths):,} files to {folder}. For each, save `scores` (test rows x observed labels) "
         "under the same name in another folder, and add {scores: THAT_FOLDER, label: NAME} to `methods`."

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mlrun.cli.console import notice
-from mlrun.errors import DataError
+from mlrun.files import writing_to
 
 
 def bundled_configs() -> list[Path]:
@@ -21,7 +21,7 @@ def init(
 ) -> None:
     """Write the bundled configs into a folder. Files that are already there are kept."""
     written = 0
-    try:
+    with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for config in bundled_configs():
             target = folder / config.name
@@ -30,6 +30,4 @@ def init(
                 written += 1
             elif target.read_bytes() != config.read_bytes():
                 notice(f"Kept {target}, which differs from the bundled one.")
-    except OSError as error:
-        raise DataError(f"cannot write to {folder}: {error.strerror}") from None
     notice(f"Wrote {written} configs to {folder}. Start with: mlrun run {folder / 'starter.yaml'}")

@@ -16,7 +16,8 @@ from scipy import sparse
 
 from mlrun.data.catalogue import Entry
 from mlrun.data.dataset import LABEL_DTYPE, Dataset
-from mlrun.data.fetch import data_folder, write_atomically
+from mlrun.data.fetch import data_folder
+from mlrun.files import write_atomically
 
 _ARRAYS = ("X", "Y", "known", "candidates")
 _CSR = ("data", "indices", "indptr")

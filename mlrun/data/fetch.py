@@ -14,6 +14,7 @@ from urllib.request import url2pathname
 
 from mlrun.data.catalogue import File
 from mlrun.errors import UnavailableError
+from mlrun.files import write_atomically
 
 RETRY_PAUSES = (0.5, 1.0, 2.0)
 TIMEOUTS = (10, 30)  # seconds to connect, and between two pieces of the answer
@@ -151,14 +152,3 @@ def _keep(home: Path, data: bytes) -> None:
         if home.exists() and home.read_bytes() != data:
             home.rename(home.with_name(f"{home.name}.{uuid.uuid4().hex[:8]}.unverified"))
         write_atomically(home, data)
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """Other processes see the whole file or none, so several may fetch at once without a lock."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex}.part")
-    try:
-        scratch.write_bytes(data)
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)

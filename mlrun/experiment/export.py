@@ -8,7 +8,7 @@ from mlrun.experiment.conditions import Setting
 from mlrun.experiment.config import Config
 from mlrun.experiment.outside import fold_stem, pack_fold
 from mlrun.experiment.plan import describe, settings_of, splits
-from mlrun.experiment.store import write_atomically
+from mlrun.files import write_atomically
 from mlrun.protocol import Split, make_fold, make_labels
 
 

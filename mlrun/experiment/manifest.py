@@ -17,8 +17,9 @@ from mlrun.errors import DataError
 from mlrun.experiment.conditions import Setting
 from mlrun.experiment.config import Config
 from mlrun.experiment.plan import Record, settings_of
-from mlrun.experiment.store import MANIFEST, write_atomically
+from mlrun.experiment.store import MANIFEST
 from mlrun.experiment.tuning import searched_grid
+from mlrun.files import write_atomically
 from mlrun.methods.registry import REGISTRY
 
 FORMAT_VERSION = 1

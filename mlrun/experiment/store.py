@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 from mlrun.errors import DataError
 from mlrun.experiment.keys import KEY_LENGTH
 from mlrun.experiment.spec import Outcome
+from mlrun.files import DRAFTS, write_atomically
 from mlrun.metrics.catalogue import METRIC_COLUMNS
 
 Row = dict[str, str]
@@ -55,21 +56,6 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    if path.is_file() and path.read_bytes() == content:
-        return
-    path.parent.mkdir(exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 class Store:
     """Reads a folder on creation, and writes only when asked; hold `locked(folder)` to write."""
 
@@ -100,6 +86,8 @@ class Store:
         """
         if self._fresh:
             self._clear()
+        self._remove(f"artifacts/{DRAFTS}")
+        self._remove(DRAFTS)
         for head in heads:
             self._heads.setdefault(head["key"], []).append(head)
         self._planned = heads

@@ -149,3 +149,13 @@ def test_the_lock_is_free_after_a_run(lab):
     with locked(lab.folder / "results/trial"):
         assert "another run is writing" in lab.run(code=2).err
     lab.run()
+
+
+def test_a_killed_runs_draft_is_cleared_and_a_users_file_is_not(lab):
+    lab.config()
+    lab.run()
+    draft, own = (lab.folder / "results/trial" / name for name in (f".folds.csv.{'0' * 32}.part", ".notes.part"))
+    draft.touch()
+    own.touch()
+    lab.run()
+    assert (draft.exists(), own.exists()) == (False, True)
