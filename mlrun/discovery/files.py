@@ -2,18 +2,18 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from mlrun.arrays import Array
 from mlrun.data.dataset import Dataset
-from mlrun.data.fetch import write_atomically
 from mlrun.discovery.finder import recorded_labels
 from mlrun.discovery.findings import Findings, row_names
 from mlrun.errors import DataError
+from mlrun.files import write_atomically, writing_to
 
 APPLIED = "applied.csv"
 NAMES = "proposals.csv", "proposed-rows.csv", "missing-labels.csv", "trust.csv", APPLIED
@@ -23,17 +23,9 @@ SEPARATOR = "; "
 Table = Iterator[Sequence[Any]]
 
 
-@contextmanager
-def _writing_to(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise DataError(f"cannot write to {folder}: {error.strerror}") from None
-
-
 def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
     """Refuse, before any work is done, a folder that is a file or in which an input would be overwritten."""
-    with _writing_to(folder):
+    with writing_to(folder):
         for place in (folder, *folder.parents):
             if place.is_file():
                 raise DataError(f"{place} is a file. --out takes a folder.")
@@ -49,12 +41,18 @@ def write_files(findings: Findings, folder: Path, new_rows: Dataset | None = Non
     tables = [_proposals(findings), _rows(findings, data, recorded_labels(data)), _missing(findings), _trust(findings)]
     if new_rows is not None:
         tables.append(_rows(findings, new_rows))
-    with _writing_to(folder):
+    with writing_to(folder):
         for name, table in zip(NAMES, tables, strict=False):
             text = io.StringIO()
-            csv.writer(text).writerows(table)
+            csv.writer(text).writerows(map(_inert, row) for row in table)
             write_atomically(folder / name, text.getvalue().encode(errors="replace"))
     return list(NAMES[: len(tables)])
+
+
+def _inert(value: Any) -> Any:
+    """Text that a spreadsheet would run gets an apostrophe. Numbers and identifiers such as @ann must still join."""
+    formula = isinstance(value, str) and re.match(r"=|[-+@](?![\w.+-]*\Z)", value.lstrip())
+    return f"'{value}" if formula else value
 
 
 def _keys(findings: Findings) -> list[str]:

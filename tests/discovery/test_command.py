@@ -141,3 +141,14 @@ def test_bad_input_gets_one_message_and_nothing_is_written(discover, arguments, 
     assert message in err
     assert not out
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_names_never_become_spreadsheet_formulas_and_identifiers_still_join(discover):
+    write_questions("odd.csv", range(200))
+    table = pd.read_csv("odd.csv").dropna()
+    table.assign(id="@" + table.id, tags="=" + table.tags.str.replace("|", "|=")).to_csv("odd.csv", index=False)
+    discover("odd.csv", "--tag-separator", "|", "--count", "1", "--out", ".")
+    rows = pd.read_csv("proposed-rows.csv")
+    assert rows.labels.str.startswith("'=").all()
+    assert rows.id.tolist() == ("@" + table.id).tolist()
+    assert rows.new_1_score.dtype == float
