@@ -12,8 +12,8 @@ from mlrun.data.frame import Column, Frame
 from mlrun.data.labels import choose_labels, labels_by_count, labels_from_xml, xml_beside
 from mlrun.data.options import Options
 from mlrun.data.source import Source, decode, family
-from mlrun.data.wording import listing, quoted
 from mlrun.errors import DataError
+from mlrun.wording import listing, quoted
 
 _MEKA_COUNT = re.compile(r"(?:^|[\s:'\"])-C\s+([-+]?[0-9]{1,9})(?![0-9.])")
 

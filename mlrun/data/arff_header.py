@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from mlrun.data.frame import Column
-from mlrun.data.wording import quoted
 from mlrun.errors import DataError
+from mlrun.wording import quoted
 
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[{},]|%.*|[^\s{},%'"][^\s{},%]*|['"]""")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[0-3][0-7]{2}|.)")

@@ -18,8 +18,8 @@ from mlrun.data.arff_header import PUNCTUATION, tokenize, unquote
 from mlrun.data.dataset import as_features
 from mlrun.data.frame import Column
 from mlrun.data.numbers import blocks, parse_bulk, parse_finite, parse_number, rows_from_pairs
-from mlrun.data.wording import listing, plural, quoted
 from mlrun.errors import DataError
+from mlrun.wording import listing, plural, quoted
 
 _NEEDS_TOKENS = re.compile(r"""['"%{}]|[^\S\n]""")
 

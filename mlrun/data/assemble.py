@@ -8,8 +8,8 @@ from mlrun.data.features import encode_features, is_identifier
 from mlrun.data.frame import Frame
 from mlrun.data.labels import find_columns, read_labels
 from mlrun.data.options import Names, Options
-from mlrun.data.wording import listing, plural, quoted
 from mlrun.errors import DataError
+from mlrun.wording import listing, plural, quoted
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from functools import cache
 from importlib import resources
 from itertools import groupby
 
-from mlrun.data.wording import quoted, suggestion
 from mlrun.errors import DataError
+from mlrun.wording import quoted, suggestion
 
 SYNTHETIC = "synthetic"
 

@@ -21,8 +21,8 @@ from mlrun.data.delimited import Grid
 from mlrun.data.frame import Column, truth
 from mlrun.data.labels import THREE_VALUES
 from mlrun.data.numbers import parse_bulk
-from mlrun.data.wording import quoted
 from mlrun.errors import DataError
+from mlrun.wording import quoted
 
 _TEXT_NAME = re.compile(
     r"(.*[-_ ])?(text|title|body|abstract|description|content|summary|question|message|comment|review|"

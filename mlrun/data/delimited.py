@@ -13,8 +13,8 @@ from typing import NamedTuple
 from mlrun.data import limits
 from mlrun.data.cells import is_missing, looks_like_number
 from mlrun.data.source import Source, decode
-from mlrun.data.wording import listing, plural, quoted
 from mlrun.errors import DataError
+from mlrun.wording import listing, plural, quoted
 
 # In order of preference: a file that splits evenly at both ; and , has decimal commas.
 _SEPARATORS = ("\t", ";", ",", "|")

@@ -9,7 +9,7 @@ from mlrun.arrays import Array, Matrix
 from mlrun.data import limits
 from mlrun.data.dataset import as_features
 from mlrun.data.frame import Column, Frame, look_up, truth
-from mlrun.data.wording import listing, plural
+from mlrun.wording import listing, plural
 
 _ID_NAME = re.compile(r"(?i:(.*[-_ .])?(id|uuid|guid|identifier)|id[-_ ].*|index|row)|.*[a-z]I[dD]")
 # With fewer rows, a category may well differ on each.

@@ -16,8 +16,8 @@ from mlrun.data.dataset import LABEL_DTYPE
 from mlrun.data.frame import Frame, look_up, truth
 from mlrun.data.options import Labels, Names
 from mlrun.data.source import Source, decode, family, read_file
-from mlrun.data.wording import listing, plural, quoted, suggestion
 from mlrun.errors import DataError
+from mlrun.wording import listing, plural, quoted, suggestion
 
 THREE_VALUES = "holds -1, 0 and +1, so 0 could mean absent or unknown. Use two values, and ? or NaN for unknown."
 

@@ -12,8 +12,8 @@ from mlrun.data.dataset import LABEL_DTYPE, Dataset, as_features, stack_rows
 from mlrun.data.numbers import blocks, parse_bulk, parse_number, rows_from_pairs
 from mlrun.data.options import Options
 from mlrun.data.source import Source, decode
-from mlrun.data.wording import plural, quoted
 from mlrun.errors import DataError
+from mlrun.wording import plural, quoted
 
 _SIZES = re.compile(r"([0-9]{1,12})\s+([0-9]{1,12})\s+([0-9]{1,12})")
 _INDEX = re.compile(r"\+?([0-9]{1,12})(\.0*)?")

@@ -17,8 +17,8 @@ from mlrun.data.options import Labels, Names, Options
 from mlrun.data.river_yeast import read_river_yeast
 from mlrun.data.source import Source, decompress, family, open_sources
 from mlrun.data.synthetic import make_synthetic
-from mlrun.data.wording import plural, quoted, suggestion
 from mlrun.errors import DataError, UnavailableError
+from mlrun.wording import plural, quoted, suggestion
 
 
 def load_dataset(

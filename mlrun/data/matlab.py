@@ -13,8 +13,8 @@ from mlrun.data.matfile import read_matrices
 from mlrun.data.options import Options
 from mlrun.data.pooling import pool
 from mlrun.data.source import Source
-from mlrun.data.wording import listing, plural
 from mlrun.errors import DataError
+from mlrun.wording import listing, plural
 
 _ROLES = {
     "features": ("data", "x", "features"),

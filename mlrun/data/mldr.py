@@ -14,8 +14,8 @@ from mlrun.data.labels import choose_labels
 from mlrun.data.numbers import parse_number
 from mlrun.data.options import Options
 from mlrun.data.source import Source
-from mlrun.data.wording import listing, quoted
 from mlrun.errors import DataError
+from mlrun.wording import listing, quoted
 
 # mldr appends these measures of each row's labels. As features they would give the labels away.
 _DERIVED = (".labelcount", ".SCUMBLE")

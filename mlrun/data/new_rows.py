@@ -19,8 +19,8 @@ from mlrun.data.libsvm import read_part
 from mlrun.data.matlab import read_matlab_features
 from mlrun.data.source import Source, open_sources, transcode
 from mlrun.data.tables import find_identifier, row_numbers
-from mlrun.data.wording import listing, plural, quoted
 from mlrun.errors import DataError
+from mlrun.wording import listing, plural, quoted
 
 
 def load_rows(

@@ -16,8 +16,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mlrun.data import limits
-from mlrun.data.wording import listing, suggestion
 from mlrun.errors import DataError
+from mlrun.wording import listing, suggestion
 
 DATA_SUFFIXES = {".arff", ".mat", ".rda", ".rdata", ".rds", ".csv", ".tsv", ".svm", ".libsvm", ".txt"}
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)

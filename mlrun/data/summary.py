@@ -10,7 +10,7 @@ from mlrun.data.catalogue import Entry, find_entry
 from mlrun.data.dataset import Dataset
 from mlrun.data.fetch import data_folder, mirror_place
 from mlrun.data.river_yeast import river_file
-from mlrun.data.wording import listing, plural, quoted
+from mlrun.wording import listing, plural, quoted
 
 
 def availability(entry: Entry) -> str:
@@ -49,8 +49,9 @@ def describe(data: Dataset, asked_for: str) -> Iterator[tuple[str, str]]:
     per_label = data.Y.sum(axis=0)
     yield "rows a label", f"{per_label.min()} to {per_label.max()}, median {np.median(per_label):g}"
     yield "label sets", f"{len(np.unique(np.packbits(data.Y > 0, axis=1), axis=0))} distinct"
+    unknown = False if data.known is None else ~data.known.all(axis=1)
     empty = {
-        "without labels": (int((~data.Y.any(axis=1)).sum()), "row"),
+        "without labels": (int((~(data.Y.any(axis=1) | unknown)).sum()), "row"),
         "without positives": (int((per_label == 0).sum()), "label"),
     }
     if phrases := [f"{plural(count, noun)} {lack}" for lack, (count, noun) in empty.items() if count]:

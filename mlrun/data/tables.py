@@ -16,8 +16,8 @@ from mlrun.data.labels import choose_labels, find_columns, labels_from_xml, xml_
 from mlrun.data.options import Names, Options
 from mlrun.data.source import Source
 from mlrun.data.tags import read_tags
-from mlrun.data.wording import listing, plural, quoted
 from mlrun.errors import DataError
+from mlrun.wording import listing, plural, quoted
 
 # The first group that matches a column decides.
 _TAGS_NAMES = (r"tags|labels", r"tag|label|categories|topics|genres|keywords|classes|(tag|label)[-_ ]?list")

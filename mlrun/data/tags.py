@@ -11,8 +11,8 @@ from mlrun.data.assemble import Target
 from mlrun.data.cells import is_missing, spelling_key
 from mlrun.data.dataset import LABEL_DTYPE
 from mlrun.data.delimited import Grid
-from mlrun.data.wording import listing, quoted
 from mlrun.errors import DataError
+from mlrun.wording import listing, quoted
 
 _LIST_ITEM = re.compile(r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)"|([^\s,][^,]*)""")
 

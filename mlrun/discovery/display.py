@@ -6,10 +6,10 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from mlrun.data.wording import plural
 from mlrun.discovery.findings import Findings, row_names
 from mlrun.discovery.proposals import Proposal
 from mlrun.discovery.trust import BACK_F1, LEAST_ROWS
+from mlrun.wording import plural
 
 EXAMPLES = 3
 SHOWN_FEATURES = 8

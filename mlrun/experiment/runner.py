@@ -11,7 +11,6 @@ from typing import Any
 from rich.console import Console
 
 from mlrun.data import Dataset
-from mlrun.data.wording import plural
 from mlrun.experiment.config import Config
 from mlrun.experiment.dispatch import dispatch
 from mlrun.experiment.executors import Executor, Processes, Serial
@@ -21,6 +20,7 @@ from mlrun.experiment.plan import Record, Task, describe, plan
 from mlrun.experiment.progress import Meter
 from mlrun.experiment.sources import load_sources
 from mlrun.experiment.store import FAILURES, SUPERSEDED, Store
+from mlrun.wording import plural
 
 _FAILURES_SHOWN = 3  # of each method on each dataset; failures.csv has them all
 

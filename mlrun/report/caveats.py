@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from mlrun.report.display import counted, listed
+from mlrun.report.display import listed
 from mlrun.report.results import CELL, Entry, Run, within
+from mlrun.wording import plural
 
 MOST_LINES = 8
 HABIT = 3  # the fewest choices that show a habit
@@ -25,7 +26,7 @@ def gaps(run: Run) -> list[str]:
     notes = [*_unfinished(run), *_failed(run)]
     notes += [f"Skipped {name}: {why}" for name, why in run.record.get("skipped", {}).items()]
     if run.unplanned:
-        notes.append(f"Left out {counted(run.unplanned, 'row')} of folds.csv that run.json does not plan.")
+        notes.append(f"Left out {plural(run.unplanned, 'row')} of folds.csv that run.json does not plan.")
     if not run.record:
         notes.append(
             "There is no run.json, so the plan is inferred from folds.csv: a dataset, method or fold that "
@@ -120,7 +121,7 @@ def _failed(run: Run) -> list[str]:
     lines = []
     for method, rows in failures.groupby("method", sort=False):
         cause = rows["error"].iloc[0].strip().rpartition("\n")[2][:200]
-        lines.append(f"{method} failed in {counted(len(rows), 'cell')} of {listed(rows['dataset'])}: {cause}")
+        lines.append(f"{method} failed in {plural(len(rows), 'cell')} of {listed(rows['dataset'])}: {cause}")
     return _capped(lines)
 
 

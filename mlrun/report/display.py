@@ -61,10 +61,6 @@ def heading(metric: Metric) -> str:
     return f"{metric.title} {'↑' if metric.higher_is_better else '↓'}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(names: Iterable[str], most: int = 6) -> str:
     """Names in a sentence, cut short if there are many."""
     items = list(dict.fromkeys(names))

@@ -12,10 +12,11 @@ from markupsafe import Markup, escape
 from mlrun.errors import DataError
 from mlrun.report.caveats import caveats, gaps
 from mlrun.report.contents import contents
-from mlrun.report.display import SUBSCRIPTED, counted
+from mlrun.report.display import SUBSCRIPTED
 from mlrun.report.figures.canvas import Plot, save, styled
 from mlrun.report.markup import latex
 from mlrun.report.results import Run
+from mlrun.wording import plural
 
 PIXELS_PER_INCH = 135  # the size at which a figure's lettering matches the page's
 
@@ -77,10 +78,10 @@ def _rendered(run: Run, figures: Path, convention: str) -> str:
 def _facts(run: Run, convention: str) -> list[str]:
     controls = sum(entry.control for entry in run.methods)
     return [
-        counted(len(run.datasets), "dataset"),
-        counted(len({setting.condition for setting in run.settings}), "condition"),
-        counted(len(run.methods) - controls, "method") + f" and {counted(controls, 'control')}" * bool(controls),
-        f"{run.repeats} × {run.folds} folds" if run.folds > 1 else counted(run.repeats, "split"),
-        f"{run.finished.sum():,} of {counted(run.finished.size, 'cell')}",
+        plural(len(run.datasets), "dataset"),
+        plural(len({setting.condition for setting in run.settings}), "condition"),
+        plural(len(run.methods) - controls, "method") + f" and {plural(controls, 'control')}" * bool(controls),
+        f"{run.repeats} × {run.folds} folds" if run.folds > 1 else plural(run.repeats, "split"),
+        f"{run.finished.sum():,} of {plural(run.finished.size, 'cell')}",
         f"{convention} convention",
     ]

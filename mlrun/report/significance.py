@@ -15,9 +15,10 @@ from mlrun.report.comparison import (
     overlap,
     win_tie_loss,
 )
-from mlrun.report.display import ABSENT, Cell, Table, counted, heading, listed, number, p_value, words
+from mlrun.report.display import ABSENT, Cell, Table, heading, listed, number, p_value, words
 from mlrun.report.scores import Scores
 from mlrun.report.statistics import ALPHA, FEW_BLOCKS
+from mlrun.wording import plural
 
 BLOCKS = {"dataset": "a block per dataset", "paper": "the paper's blocks (dataset × condition)"}
 PAPER_NOTE = (
@@ -137,7 +138,7 @@ def _control_table(scores: Scores, control: str) -> Table | None:
     if tests:
         header += ["Median lead", "Wilcoxon p", "Holm p"]
         notes.append(
-            f"Wilcoxon's two-sided test has {counted(comparison.n, 'block')}, one per dataset; a positive lead "
+            f"Wilcoxon's two-sided test has {plural(comparison.n, 'block')}, one per dataset; a positive lead "
             f"favours {control}. Holm p below {ALPHA} is marked."
         )
         if (floor := len(tests) * 2.0 ** (1 - comparison.n)) >= ALPHA:

@@ -7,10 +7,11 @@ import numpy as np
 
 from mlrun.arrays import Array
 from mlrun.report.caveats import grid_edges, synthetic_note
-from mlrun.report.display import ABSENT, Cell, Table, counted, heading, listed, number, words
+from mlrun.report.display import ABSENT, Cell, Table, heading, listed, number, words
 from mlrun.report.results import Entry, Run
 from mlrun.report.scores import Scores, control_means, mean_of_known
 from mlrun.report.selection import GAP_CLOSED
+from mlrun.wording import plural
 
 EDGE_NOTE = "A method with † mostly chose an edge of its grid."
 SUBJECTS = {"discovery": "hidden labels", "cleaning": "cleaning the training labels"}
@@ -173,7 +174,7 @@ def _legend(scores: Scores, places: list[int]) -> str:
         return "One split, so no deviation."
     unit = "fold" if run.folds > 1 else "repeat"
     whole = (scores.counts[places].max(axis=1) == run.splits).all()
-    return f"Mean ± sample deviation over {counted(run.splits, unit) if whole else f'the {unit}s in the last row'}."
+    return f"Mean ± sample deviation over {plural(run.splits, unit) if whole else f'the {unit}s in the last row'}."
 
 
 def _discovery_notes(scores: Scores) -> list[str]:

@@ -34,3 +34,8 @@ def test_fetch_goes_on_after_a_failure(datasets):
 def test_fetch_suggests_a_name(datasets):
     with pytest.raises(DataError, match="Did you mean 'medical'"):
         datasets("fetch", "medicl")
+
+
+def test_info_does_not_count_unknown_rows_as_unlabelled(datasets, write):
+    path = write("a.csv", "x,tags\n1.5,a\n2.5,?\n3.5,\n4.5,b\n")
+    assert "1 row without labels" in datasets("info", path).stdout

@@ -1,4 +1,4 @@
-"""Phrases that the readers' messages share."""
+"""Phrases that messages share."""
 
 import difflib
 from collections.abc import Iterable, Sequence
