@@ -30,8 +30,9 @@ def _isolated(tmp_path_factory):
 
 
 @pytest.fixture
-def mirror(monkeypatch):
-    """Make the catalogue available, or skip."""
+def mirror(monkeypatch, tmp_path_factory):
+    """Make the catalogue available, or skip. What it fetches stays out of the other tests' data folder."""
+    monkeypatch.setenv("MLRUN_DATA", str(tmp_path_factory.getbasetemp() / "mirrored"))
     monkeypatch.setenv("MLRUN_MIRROR", str(_folder("datasets")))
     return _folder("datasets")
 

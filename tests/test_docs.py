@@ -33,7 +33,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
             exec(compile(text, name(page), "exec"), namespace)
         elif language == "yaml":
             Path("example.yaml").write_text(text)
-            assert load_config(Path("example.yaml")).methods
+            assert load_config(Path("example.yaml")).variants
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
