@@ -24,6 +24,9 @@ def differences(run: Path, published: Path) -> pd.DataFrame:
 
 
 def main(run: Path, published: Path) -> int:
+    if not (run / "folds.csv").exists():
+        print(f"{run} holds no results, so nothing was compared.")
+        return 0
     found = differences(run, published)
     if found.empty:
         print(f"{run} and {published} have no cell in common, so nothing was compared.")
