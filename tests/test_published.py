@@ -25,7 +25,7 @@ def test_published_results_open_and_give_their_tables(name, tmp_path):
     for file in ("folds.csv", "run.json"):
         (tmp_path / file).write_bytes((PUBLISHED / name / file).read_bytes())
     write_tables(tmp_path)
-    tables = sorted((PUBLISHED / name / "tables").iterdir())
+    tables = sorted((PUBLISHED / name / "tables").glob("*.csv"))
     assert tables
     for table in tables:
         pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "tables" / table.name), pd.read_csv(table), rtol=1e-4)
