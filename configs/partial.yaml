@@ -2,10 +2,9 @@
 extends: base.yaml
 name: partial-rerun                # results/partial holds the published run
 datasets:
-  # These three bring their own candidates. With 6,139 features PML-NI is slow, so it keeps its default.
-  - {name: YeastBP, params: {pml-ni: {lambda0: 10.0}}}
-  - {name: YeastCC, params: {pml-ni: {lambda0: 10.0}}}
-  - {name: YeastMF, params: {pml-ni: {lambda0: 10.0}}}
+  - YeastBP                        # these three bring their own candidates
+  - YeastCC
+  - YeastMF
   - emotions
   - scene
   - yeast

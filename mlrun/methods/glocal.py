@@ -9,13 +9,11 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from mlrun.arrays import Array
-from mlrun.methods.base import Count, MultiLabelEstimator, Path, Point, Positive, Seed, Weight, estimator
+from mlrun.methods.base import Count, MultiLabelEstimator, Positive, Seed, Weight, estimator
 from mlrun.methods.features import Features
 from mlrun.methods.glocal_solver import Solver, Targets, Weights
 from mlrun.methods.numerics import fixed_seed, prime_blas
 from mlrun.methods.ridge import Spectrum
-
-PATH_ROUNDS = 3, 1  # without and with the correlation terms
 
 
 @estimator
@@ -26,13 +24,14 @@ class Glocal(MultiLabelEstimator):
 
     k-means divides the rows into `n_groups` groups X_m with shares β_m, and K_m = c_glob β_m XᵀX + c_loc X_mᵀX_m.
     The c are `lambda0` to `lambda5`, rescaled as in the authors' program. `k` is the latent size: a count, or as
-    a float a share of the labels. Up to `max_iter` rounds run without the Z terms, and as many with them.
+    a float a share of the labels. The authors' default of 20 was set for 26 labels, and is weak on hundreds.
+    Up to `max_iter` rounds run without the Z terms, and as many with them.
 
     The authors use no intercept, so their model must imitate the −1 of every absent label from the features.
     `fit_intercept` adds a constant column for that. Scores are xWUᵀ, moved from ±1 to the 0/1 scale.
     """
 
-    k: Count | Annotated[float, Field(gt=0, le=1)] = 20
+    k: Count | Annotated[float, Field(gt=0, le=1)] = 1.0
     k2: Count = 20
     n_groups: Count = 3
     lambda0: Positive = 1.0
@@ -50,26 +49,6 @@ class Glocal(MultiLabelEstimator):
         return Y, known
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
-        self._solve(features, Y, known, (self.max_iter, self.max_iter))
-
-    def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> Path:
-        """A few rounds of exact block solves are enough to compare values of k."""
-
-        def scores(point: Point) -> Array:
-            model = self._at(point)
-            model._solve(train, Y, known, PATH_ROUNDS if self._is_quick(point) else (self.max_iter, self.max_iter))
-            return model._scores(valid)
-
-        return scores
-
-    def _path_cost(self, point: Point, tried: list[Point]) -> float:
-        return 1 / 3 if self._is_quick(point) else 1.0
-
-    def _is_quick(self, point: Point) -> bool:
-        """The weights act through the balance of U against V, which takes many rounds to find."""
-        return all(value == getattr(self, name) for name, value in point.items() if name != "k")
-
-    def _solve(self, features: Features, Y: Array, known: Array | None, rounds: tuple[int, int]) -> None:
         prime_blas()
         self.n_labels_, seed = Y.shape[1], fixed_seed(self.random_state)
         Y, known = self._targets(features, Y, np.ones_like(Y) if known is None else known)
@@ -78,18 +57,20 @@ class Glocal(MultiLabelEstimator):
         k = max(1, round(self.k * q)) if isinstance(self.k, float) else min(self.k, q)
         weights = self._weights(max(int(known.sum()), 1), features.n, features.d, q, k, groups)
         solver = Solver(Targets(spectrum, Y, known), weights, random.random_sample((q, k)))
-        self._descend(solver, rounds[0])
+        self._descend(solver)
         solver.correlate(_groups(features, groups, seed), random.random_sample((groups, q, min(self.k2, q))))
-        self.objective_ = self._descend(solver, rounds[1])
+        self.objective_ = self._descend(solver)
         self.n_iter_ = len(self.objective_)
         W = spectrum.lift(solver.W) @ solver.U.T / 2
         self._keep_weights(W if self.fit_intercept else np.vstack([W, np.zeros(q)]))
         self.intercept_ += 0.5
 
-    def _descend(self, solver: Solver, rounds: int) -> list[float]:
+    def _descend(self, solver: Solver) -> list[float]:
         history = [solver.round()]
-        while len(history) < rounds and (len(history) < 2 or history[-2] - history[-1] > self.tol * history[-1]):
+        while len(history) < self.max_iter:
             history.append(solver.round())
+            if history[-2] - history[-1] <= self.tol * history[-1]:
+                break
         return history
 
     def _weights(self, observed: int, n: int, d: int, q: int, k: int, groups: int) -> Weights:

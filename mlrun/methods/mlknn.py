@@ -8,7 +8,7 @@ from mlrun.methods.base import Count, MultiLabelEstimator, Positive, estimator
 from mlrun.methods.features import Features
 from mlrun.methods.neighbours import nearest
 
-_SEARCHED = 17  # the top of the usual grid: one search of this depth serves every smaller k
+_DEPTHS = 17, 150  # the tops of the usual grid and of ours: a search of one depth serves every smaller k
 
 
 @estimator
@@ -48,7 +48,7 @@ class MLkNN(MultiLabelEstimator):
     def _cells(self, train: Features, queries: Features | None) -> Array:
         """Per row and label, the flat index of (label, positive neighbours) in a labels x (k + 1) table."""
         asking, k = train if queries is None else queries, self.k_
-        depth = min(max(k, _SEARCHED), train.n - 1)
+        depth = min(next((depth for depth in _DEPTHS if depth >= k), k), train.n - 1)
         name = "neighbours", self._name, queries is None, depth
         neighbours = asking.shared(name, lambda: nearest(train, queries, depth))[:, :k]
         graph = sparse.csr_array(

@@ -43,8 +43,8 @@ LSML_GRID: Grid = {
     **{f"lambda{i}": _decades(-5, 3) for i in (2, 4, 1, 3)},
 }
 GLOCAL_GRID: Grid = {
-    "k": [0.1, 0.2, 0.3, 0.4, 0.5, 20, 0.6, 1.0],  # shares of the labels, to either side of the default count
-    "lambda5": [*_decades(-5, -2), 0.125, 1.0, 10.0],
+    "lambda5": [*_decades(-5, -2), 0.125, 0.3, 1.0, 10.0],
+    "k": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 1.0],  # shares of the labels
     **{f"lambda{i}": [*_decades(-5, -2), 0.125, 1.0, 10.0] for i in (4, 3)},
     **{f"lambda{i}": _decades(-5, 1) for i in (2, 1)},
     "n_groups": [3, 5, 10, 15, 20],
@@ -69,7 +69,7 @@ REGISTRY = {
     "ecc": Entry("mlrun.methods.ecc", "ECC", "An ensemble of ridge chains", "Read et al., 2009",
                  {"alpha": ALPHAS}),
     "mlknn": Entry("mlrun.methods.mlknn", "MLkNN", "Bayes' rule on neighbours' label counts",
-                   "Zhang and Zhou, 2007", {"k": list(range(7, 18))}),
+                   "Zhang and Zhou, 2007", {"k": [*range(7, 18), 25, 35, 50, 70, 100, 150]}),
     "lsml": Entry("mlrun.methods.lsml", "LSML", "Label-specific features with missing labels", LSML_PAPER,
                   LSML_GRID, iterative=True),
     "lsml-u": Entry("mlrun.methods.lsml_u", "LSMLU", "LSML after clustering for unobserved labels", MCUL_PAPER,
@@ -79,11 +79,11 @@ REGISTRY = {
     "glocal-u": Entry("mlrun.methods.glocal_u", "GlocalU", "Glocal after clustering for unobserved labels",
                       MCUL_PAPER, GLOCAL_GRID, iterative=True),
     "pml-ni": Entry("mlrun.methods.pml_ni", "PMLNI", "Separates a low-rank classifier from sparse label noise",
-                    "Xie and Huang, 2022", {"lambda0": [1.0, 10.0, 100.0]}, iterative=True),
+                    "Xie and Huang, 2022", {"lambda0": [1.0, 3.0, 10.0, 30.0, 100.0]}, iterative=True),
     "discover": Entry("mlrun.methods.discover", "Discover", "Finds labels that the data lacks", OURS),
     "chance": Entry("mlrun.methods.controls", "Chance", "Control: random projections as discovered labels", OURS,
                     control=True, needs_hidden=True),
-    "supervised": Entry("mlrun.methods.br", "BR", "Control: ridge trained on the true hidden labels", OURS,
+    "supervised": Entry("mlrun.methods.br", "BR", "Control: ridge trained on the true hidden labels", MCUL_PAPER,
                         {"alpha": ALPHAS}, control=True, needs_hidden=True),
 }
 # fmt: on
