@@ -82,11 +82,10 @@ def as_features(values: Matrix) -> Matrix:
     The content alone decides between sparse and dense, so a dataset is the same in every file format.
     """
     X = compact(values)
-    if not sparse.issparse(X):
-        return X
-    X.sum_duplicates()
-    X.eliminate_zeros()
-    return sparse.csr_array((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), shape=X.shape)
+    if sparse.issparse(X):
+        X.sum_duplicates()
+        X.eliminate_zeros()
+    return X
 
 
 def stack_rows(blocks: list[Matrix]) -> Matrix:
