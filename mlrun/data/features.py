@@ -88,7 +88,7 @@ def _recode(frame: Frame, index: int) -> tuple[Array, Array, Array]:
         rows = np.flatnonzero(values)
         return values[rows], rows, np.zeros_like(rows)
     present, missing = np.flatnonzero(~np.isnan(codes)), np.flatnonzero(np.isnan(codes))
-    limits.CELLS.check(len(missing) * count * 10, f"The one-hot encoding of {frame.name}")
+    limits.IMPLIED.check(len(missing) * count, f"The one-hot encoding of missing values in {frame.name}")
     return (
         np.concatenate([np.ones(len(present)), np.full(len(missing) * count, np.nan)]),
         np.concatenate([present, np.repeat(missing, count)]),

@@ -37,3 +37,5 @@ BYTES = Limit(2**30, "bytes")
 WIDTH = Limit(5_000_000, "columns")
 LINES = Limit(20_000_000, "lines")
 CELLS = Limit(250_000_000, "cells")
+# Values that a file only implies. A few bytes can ask for any number of them, so fewer are allowed.
+IMPLIED = Limit(25_000_000, "values")

@@ -49,7 +49,7 @@ class _BulkParser(ParserXDR):
 
     def expand_altrep_to_object(self, info: RObject, state: RObject) -> Any:
         if state.info.type == RObjectType.REAL:  # a compact sequence, whose first number is its length
-            limits.CELLS.check(state.value[0] * 10, "A sequence in the R file")
+            limits.IMPLIED.check(state.value[0], "A sequence in the R file")
         return super().expand_altrep_to_object(info, state)
 
     def _parse_vector_value(self, reference_list: Any, bytecode_rep_list: Any = None) -> Any:
