@@ -6,7 +6,7 @@ import typer
 
 Data = Annotated[str, typer.Argument(help="A catalogue name or a data file.")]
 Labels = Annotated[str | None, typer.Option(help="An XML file, a count (-6: the last six), a pattern, or names.")]
-Text = Annotated[str | None, typer.Option(help="The columns of free text.")]
+Text = Annotated[str | None, typer.Option(help='The columns of free text; "" for none.')]
 Tags = Annotated[str | None, typer.Option(help="The column that lists each row's tags.")]
 Id = Annotated[str | None, typer.Option(help="The column that identifies rows.")]
 Ignore = Annotated[str | None, typer.Option(help="Columns to leave out.")]

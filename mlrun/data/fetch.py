@@ -13,6 +13,7 @@ from urllib.parse import quote, urlsplit
 from urllib.request import url2pathname
 
 from mlrun.data.catalogue import File
+from mlrun.data.source import user_path
 from mlrun.errors import UnavailableError
 from mlrun.files import write_atomically
 
@@ -38,7 +39,7 @@ class _Download(io.BytesIO):
 
 def data_folder() -> Path:
     if chosen := os.environ.get("MLRUN_DATA"):
-        return Path(chosen).expanduser()
+        return user_path(chosen)
     if Path("datasets").is_dir():
         return Path("datasets").resolve()
     import pooch
@@ -83,7 +84,7 @@ def mirror_place(file: File) -> Path | str | None:
         return f"{mirror.rstrip('/')}/{quote(file.name)}"
     if mirror.lower().startswith("file:"):
         mirror = url2pathname(urlsplit(mirror).path)
-    return Path(mirror).expanduser() / file.name if mirror else None
+    return user_path(mirror) / file.name if mirror else None
 
 
 def _without_password(place: Path | str) -> str:

@@ -1,7 +1,6 @@
 """Telling formats apart, and handing a file to its reader."""
 
 import re
-from typing import Literal
 
 from mlrun.data.arff import read_arff
 from mlrun.data.dataset import Dataset
@@ -9,31 +8,18 @@ from mlrun.data.libsvm import read_libsvm
 from mlrun.data.matlab import read_matlab
 from mlrun.data.options import Options
 from mlrun.data.pooling import pool
-from mlrun.data.source import Source, transcode
+from mlrun.data.source import FORMAT_BY_SUFFIX, Format, Source, transcode
 from mlrun.data.tables import read_table
 from mlrun.errors import DataError
 
-Format = Literal["ARFF", "MATLAB", "R", "LIBSVM", "CSV"]
-
-_BY_SUFFIX: dict[str, Format] = {
-    ".arff": "ARFF",
-    ".mat": "MATLAB",
-    ".rda": "R",
-    ".rdata": "R",
-    ".rds": "R",
-    ".svm": "LIBSVM",
-    ".libsvm": "LIBSVM",
-    ".csv": "CSV",
-    ".tsv": "CSV",
-}
 _TEXT_READERS = {"ARFF": read_arff, "LIBSVM": read_libsvm, "CSV": read_table}
 _NOT_DATA = {
     rb"\xd0\xcf\x11\xe0": "an Excel workbook. Save its sheet as CSV and give that file",
-    rb"\s*(<!doctype html|<html)": "a web page. Download the raw file instead",
-    rb"\s*(<\?xml|<labels)": "an XML file. Give the data file, and name a MULAN label file with `labels`",
+    rb"(?i)\s*(<!doctype html|<html)": "a web page. Download the raw file instead",
+    rb"(?i)\s*(<\?xml|<labels)": "an XML file. Give the data file, and name a MULAN label file with `labels`",
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself with `git lfs pull`",
-    rb"Rar!|7z\xbc\xaf|(?s:.{257})ustar": "a RAR, 7z or tar archive. Unpack it first",
-    rb"PAR1|\x93NUMPY|\x80[\x02-\x05]": "a Parquet, NumPy or pickle file. Save the data as CSV or .mat",
+    rb"Rar!\x1a|7z\xbc\xaf|(?s:.{257})ustar *\0": "a RAR, 7z or tar archive. Unpack it first",
+    rb"PAR1\x15|\x93NUMPY|\x80[\x02-\x05]": "a Parquet, NumPy or pickle file. Save the data as CSV or .mat",
 }
 _LIBSVM_ROW = re.compile(rb"^[^\s:]*+( *, *\d+)*+[ \t]++(qid:\d+ +)?\d+:[-+.\deE]+([ \t]+\d+:|[ \t]*(#.*)?$)", re.M)
 
@@ -46,7 +32,7 @@ def detect_format(source: Source) -> Format:
     if re.match(rb"RD[XAB][23]\r?\n|X\n\0", head):
         return "R"
     for pattern, advice in _NOT_DATA.items():
-        if re.match(pattern, head, re.IGNORECASE):
+        if re.match(pattern, head):
             raise DataError(f"{source.name} is {advice}.")
     if not source.data or source.data.isspace():
         raise DataError(f"{source.name} is empty.")
@@ -54,7 +40,7 @@ def detect_format(source: Source) -> Format:
     text = text.replace(b"\r", b"\n")
     if re.match(rb"(\s++|%.*+)*+@(relation|attribute)\s", text, re.IGNORECASE):
         return "ARFF"
-    return _BY_SUFFIX.get(source.suffix) or ("LIBSVM" if _LIBSVM_ROW.search(text) else "CSV")
+    return FORMAT_BY_SUFFIX.get(source.suffix) or ("LIBSVM" if _LIBSVM_ROW.search(text) else "CSV")
 
 
 def read_sources(parts: list[Source], options: Options) -> Dataset:

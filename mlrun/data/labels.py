@@ -15,10 +15,11 @@ from mlrun.data import limits
 from mlrun.data.dataset import LABEL_DTYPE
 from mlrun.data.frame import Frame, look_up, truth
 from mlrun.data.options import Labels, Names
-from mlrun.data.source import Source, decode, family, read_file
+from mlrun.data.source import Source, decode, family, read_file, user_path
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted, suggestion
 
+_LABEL_ELEMENT = re.compile(rb"<(\w+:)?label\s[^<>]*?\bname\s*=")
 THREE_VALUES = "holds -1, 0 and +1, so 0 could mean absent or unknown. Use two values, and ? or NaN for unknown."
 
 
@@ -29,10 +30,11 @@ def choose_labels(file: str, names: list[str], labels: Labels) -> tuple[list[int
     if isinstance(labels, int | np.integer) and not isinstance(labels, bool):
         return labels_by_count(file, names, int(labels), "labels")
     if isinstance(labels, os.PathLike) or (isinstance(labels, str) and labels.lower().endswith(".xml")):
-        return labels_from_xml(file, names, Source(Path(labels).name, read_file(Path(labels))))
-    if not isinstance(labels, Sequence | np.ndarray) or not len(labels):
+        return labels_from_xml(file, names, Source(Path(labels).name, read_file(user_path(labels))))
+    columns = find_columns(file, names, labels, "labels") if isinstance(labels, Sequence | np.ndarray) else []
+    if not columns:
         raise DataError(f"labels is {labels!r}. Give an XML file, a signed count, a pattern or column names.")
-    return sorted(find_columns(file, names, labels, "labels")), "the columns named by `labels`"
+    return sorted(columns), "the columns named by `labels`"
 
 
 def labels_by_count(file: str, names: list[str], count: int, given_by: str) -> tuple[list[int], str]:
@@ -71,12 +73,12 @@ def labels_from_xml(file: str, names: list[str], xml: Source) -> tuple[list[int]
 
 
 def xml_beside(source: Source) -> Source | None:
-    """The MULAN file for `x.arff`, `x-train.arff` or `x-sparse.arff`; in a zip, also its only XML file."""
+    """The MULAN file for `x.arff`, `x-train.arff` or `x-sparse.arff`; in a zip, also a lone one of any name."""
     by_case = {name.lower(): name for name in source.xml_files}
     stems = [source.stem, family(source.stem), re.sub(r"[-_](sparse|dense)$", "", family(source.stem))]
     found = [by_case[name] for stem in stems if (name := f"{stem.lower()}.xml") in by_case]
     if source.archived and len(by_case) == 1:
-        found += source.xml_files
+        found += [name for name, read in source.xml_files.items() if _LABEL_ELEMENT.search(read().replace(b"\0", b""))]
     return Source(found[0], source.xml_files[found[0]]()) if found else None
 
 

@@ -3,7 +3,6 @@
 import os
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +14,7 @@ from mlrun.data.fetch import obtain
 from mlrun.data.formats import read_sources
 from mlrun.data.options import Labels, Names, Options
 from mlrun.data.river_yeast import read_river_yeast
-from mlrun.data.source import Source, decompress, family, open_sources
+from mlrun.data.source import Source, decompress, family, open_sources, user_path
 from mlrun.data.synthetic import make_synthetic
 from mlrun.errors import DataError, UnavailableError
 from mlrun.wording import plural, quoted, suggestion
@@ -58,7 +57,7 @@ def load_dataset(
         UnavailableError: A catalogue file cannot be had.
     """
     options = Options(labels, text, tags, id, ignore, separator, tag_separator, decimal, encoding)
-    name, path = os.fspath(name_or_path), Path(name_or_path).expanduser()
+    name, path = os.fspath(name_or_path), user_path(name_or_path)
     entry = find_entry(name)
     if entry and (isinstance(name_or_path, str) or not path.is_file()):
         options.allow_only(f"the catalogue dataset {entry.name}")
@@ -70,13 +69,14 @@ def load_dataset(
         raise DataError(f"{quoted(name)} is neither a catalogue dataset nor a file.{hint}")
     parts = open_sources(path)
     if test is not None:
-        parts += open_sources(Path(test).expanduser())
+        parts += open_sources(user_path(test))
     if len(parts) > 2:
         raise DataError(f"{path.name} and its test file hold more than one train and one test part.")
     try:
         data = read_sources(parts, options)
     except MemoryError as error:
         raise DataError(f"There is not enough memory to read {path.name}.") from error
+    data = replace(data, notices=(*parts[0].notices, *parts[-1].notices, *data.notices))
     return _finish(data, family(parts[0].stem) if len(parts) > 1 else parts[0].stem)
 
 

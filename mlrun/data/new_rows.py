@@ -1,7 +1,6 @@
 """Rows to predict for: they need no labels, and their columns are matched to an existing dataset's."""
 
 import os
-from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +16,7 @@ from mlrun.data.formats import detect_format
 from mlrun.data.frame import Frame, look_up, truth
 from mlrun.data.libsvm import read_part
 from mlrun.data.matlab import read_matlab_features
-from mlrun.data.source import Source, open_sources, transcode
+from mlrun.data.source import Source, open_sources, transcode, user_path
 from mlrun.data.tables import find_identifier, row_numbers
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted
@@ -36,7 +35,7 @@ def load_rows(
     Columns are matched by name, in any order, and others are left out. The result has the labels of `like`,
     all unknown. The keywords mean what they do for `load_dataset`.
     """
-    source, *others = open_sources(Path(path).expanduser())
+    source, *others = open_sources(user_path(path))
     if others:
         raise DataError(f"{path} holds a train and a test file. Name one, as in {path}/{others[0].name}")
     kind, source = detect_format(source), transcode(source, encoding)
@@ -65,7 +64,7 @@ def load_rows(
         label_names=like.label_names,
         known=np.zeros(shape, dtype=bool),
         texts=texts,
-        notices=tuple(dict.fromkeys(notices)),
+        notices=tuple(dict.fromkeys([*source.notices, *notices])),
         text_columns=like.text_columns,
         id_column=id_column,
         row_ids=row_ids,

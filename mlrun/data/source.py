@@ -9,17 +9,31 @@ import os
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Literal
 
 from mlrun.data import limits
 from mlrun.errors import DataError
 from mlrun.wording import listing, suggestion
 
-DATA_SUFFIXES = {".arff", ".mat", ".rda", ".rdata", ".rds", ".csv", ".tsv", ".svm", ".libsvm", ".txt"}
+Format = Literal["ARFF", "MATLAB", "R", "LIBSVM", "CSV"]
+
+FORMAT_BY_SUFFIX: dict[str, Format | None] = {
+    ".arff": "ARFF",
+    ".mat": "MATLAB",
+    ".rda": "R",
+    ".rdata": "R",
+    ".rds": "R",
+    ".svm": "LIBSVM",
+    ".libsvm": "LIBSVM",
+    ".csv": "CSV",
+    ".tsv": "CSV",
+    ".txt": None,  # only the content can tell
+}
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
 _PART = re.compile(r"(?:^|[-_. ])(train|training|tra|trn|test|testing|tst)$", re.IGNORECASE)
 _OPENERS: dict[bytes, Callable[..., Any]] = {
@@ -48,6 +62,8 @@ class Source:
     xml_files: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
     """The XML files beside it, by name."""
     archived: bool = False
+    notices: tuple[str, ...] = ()
+    """What was left out of its archive."""
 
     @property
     def suffix(self) -> str:
@@ -65,6 +81,11 @@ def _plain(name: str) -> PurePosixPath:
 def family(stem: str) -> str:
     """The name that `x`, `x-train` and `x_test` have in common."""
     return _PART.sub("", stem) or stem
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With ~ expanded. `Path.expanduser` would raise for a name such as ~$data.csv."""
+    return Path(os.path.expanduser(path))
 
 
 def open_sources(path: Path) -> list[Source]:
@@ -144,28 +165,48 @@ def _unzip(name: str, data: bytes, wanted: str | None) -> list[Source]:
     members = [member for member in archive.namelist() if not _plain(member).name.startswith(".")]
     if wanted is not None and wanted not in members:
         raise DataError(f"{name} has no file {wanted}. It holds {listing(members)}.")
-    beside = {_plain(xml).name: partial(read, xml) for xml in members if xml.lower().endswith(".xml")}
-    chosen = [wanted] if wanted else _choose_members(name, members)
-    return [Source(PurePosixPath(member).name, read(member), beside, archived=True) for member in chosen]
-
-
-def _choose_members(name: str, members: list[str]) -> list[str]:
-    files = [member for member in members if _plain(member).suffix.lower() in DATA_SUFFIXES]
-    # Beside other data, a .txt file is a read-me.
-    files = [member for member in files if _plain(member).suffix.lower() != ".txt"] or files
-    files = [member for member in files if _plain(member).stem.lower() != "readme"]
-    if not files:
+    files = [member for member in members if _plain(member).suffix.lower() in FORMAT_BY_SUFFIX]
+    files = [member for member in files if _plain(member).stem.lower() not in ("readme", "license", "licence")]
+    if not wanted and not files:
         raise DataError(f"{name} holds no data file; it has {listing(members) or 'nothing in it'}.")
+    chosen = [wanted] if wanted else _choose_members(name, files)
+    left_out = [] if wanted else [member for member in files if member not in chosen]
+    notices = (f"Read {listing(chosen)} from {name} and left out {listing(left_out)}.",) if left_out else ()
+
+    def source(member: str) -> Source:
+        beside = {_plain(xml).name: partial(read, xml) for xml in _xml_members(member, members)}
+        return Source(PurePosixPath(member).name, read(member), beside, archived=True, notices=notices)
+
+    return list(map(source, chosen))
+
+
+def _xml_members(member: str, members: list[str]) -> list[str]:
+    """The XML files in a member's folder, and those elsewhere that cannot be mistaken for another's."""
+    path = _plain(member)
+    rivals = {other.parent for other in map(_plain, members) if other.name == path.name} - {path.parent}
+    found = [xml for xml in members if xml.lower().endswith(".xml") and _plain(xml).parent not in rivals]
+    names = Counter(_plain(xml).name.lower() for xml in found)
+    return [xml for xml in found if _plain(xml).parent == path.parent or names[_plain(xml).name.lower()] == 1]
+
+
+def _choose_members(name: str, files: list[str]) -> list[str]:
     parts = {member: found[1].lower() for member in files if (found := _PART.search(_plain(member).stem))}
+    # Beside other data, a .txt file is taken for notes unless it is named as a part.
+    files = [member for member in files if _plain(member).suffix.lower() != ".txt" or member in parts] or files
     whole = [member for member in files if member not in parts]
     train = [member for member, part in parts.items() if part.startswith("tr")]
     test = [member for member in parts if member not in train]
     families = {family(_plain(member).stem).lower() for member in files}
     if len(files) == 1 or (len(whole) == 1 and len(families) == 1):
         return whole or files
-    if not whole and len(train) == len(test) == 1:
+    if not whole and len(train) == len(test) == 1 and _without_part(train[0]) == _without_part(test[0]):
         return train + test
     raise DataError(f"{name} holds several data files: {listing(files)}. Name one, as in {name}/{files[0]}")
+
+
+def _without_part(member: str) -> list[str]:
+    """A member's path, less the words that mark a train or test part in its folders and its name."""
+    return [rest for step in _plain(member.lower()).with_suffix("").parts if (rest := _PART.sub("", step))]
 
 
 def transcode(source: Source, encoding: str | None) -> Source:

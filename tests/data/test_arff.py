@@ -30,7 +30,9 @@ def test_cases(name, assert_matrices):
     data = load_dataset(CASES / name, labels=-2)
     assert_matrices(data, expected["X"], expected["Y"])
     assert data.feature_names == expected.get("feature_names", ["x"])
-    assert expected.get("notice", "") in " ".join(data.notices)
+    notices = [expected["notice"]] if "notice" in expected else ["unknown label"] if "unknown" in expected else []
+    assert len(data.notices) == len(notices)
+    assert all(part in notice for part, notice in zip(notices, data.notices, strict=True))
     assert (None if data.known is None else (~data.known).tolist()) == expected.get("unknown")
 
 
@@ -112,6 +114,7 @@ def test_faults_are_named(load, attribute, row, message):
         (None, "does not say which attributes are labels"),
         (-4, "at least one label and one other column"),
         (0, "at least one label"),
+        (",", "labels is ','"),
         (["wide"], "multi-target"),
         (["coded"], "nothing says which means"),
         (["size"], "line 7: label 'size' is 2.5"),

@@ -7,6 +7,9 @@ import zipfile
 import pytest
 
 from mlrun import DataError, load_dataset
+from mlrun.data import load_rows
+from mlrun.data.catalogue import entries
+from mlrun.data.fetch import data_folder, mirror_place
 
 ARFF = b"@relation r\n@attribute x real\n@attribute y {0,1}\n@data\n1,1\n"
 XML = b'<labels><label name="y"/></labels>'
@@ -98,3 +101,73 @@ def test_xml_entities_are_refused(write, load):
     write("a.xml", '<!DOCTYPE labels [<!ENTITY y "y">]><labels><label name="&y;"/></labels>')
     with pytest.raises(DataError, match="declares XML entities"):
         load("a.arff", ARFF)
+
+
+def test_a_zip_member_takes_its_own_xml(write):
+    both, other = ARFF.replace(b"x real", b"x {0,1}"), XML.replace(b'"y"', b'"x"')
+    members = {"v1/a.arff": both, "v1/a.xml": XML, "v2/a.arff": both, "v2/a.xml": other, "v3/a.arff": both}
+    path = write("all.zip", zipped(members))
+    assert [load_dataset(path / version / "a.arff").label_names for version in ("v1", "v2")] == [["y"], ["x"]]
+    with pytest.raises(DataError, match="does not say which attributes"):
+        load_dataset(path / "v3/a.arff")
+    assert load_dataset(write("b.zip", zipped({"data/a.arff": ARFF, "labels/a.xml": XML}))).label_names == ["y"]
+
+
+def test_an_unrelated_xml_in_a_zip_is_not_a_label_file(load):
+    members = {"a.arff": ARFF.replace(b" r\n", b" 'r: -C -1'\n"), "metadata.xml": b"<about><label>A</label></about>"}
+    assert load("a.zip", zipped(members)).label_names == ["y"]
+
+
+@pytest.mark.parametrize(
+    "names", ["train.txt test.txt stats.csv", "cats-train.arff dogs-test.arff", "cats/train.arff dogs/test.arff"]
+)
+def test_unrelated_zip_members_are_not_chosen_or_pooled(load, names):
+    with pytest.raises(DataError, match="several data files"):
+        load("a.zip", zipped(dict.fromkeys(names.split(), ARFF)), labels=-1)
+
+
+@pytest.mark.parametrize("names", ["train.txt test.txt notes.txt", "train/a-train.arff test/A_test.arff"])
+def test_zip_pairs(load, names):
+    assert load("a.zip", zipped(dict.fromkeys(names.split(), ARFF)), labels=-1).train_rows == 1
+
+
+def test_zip_members_left_out_are_named(write):
+    path = write("a.zip", zipped({"a.arff": ARFF, "a-test.arff": ARFF, "more.txt": ARFF, "README.txt": b"hi"}))
+    data = load_dataset(path, -1)
+    assert data.notices == ("Read 'a.arff' from a.zip and left out 'a-test.arff', 'more.txt'.",)
+    assert load_rows(path, data).notices == data.notices
+    assert load_dataset(path / "a.arff", -1).notices == ()
+
+
+@pytest.mark.parametrize("header", ["par1,par2", "PAR1,PAR2", "x" * 255 + ",mustard"], ids=range(3))
+def test_words_are_not_magic_bytes(load, header):
+    assert load("a.csv", f"{header}\n2,1\n", labels=-1).X.tolist() == [[2]]
+
+
+@pytest.mark.parametrize(
+    "head", [b"PAR1\x15\x04", bytes(257) + b"ustar\x0000", bytes(257) + b"ustar  \0"], ids=range(3)
+)
+def test_magic_bytes(load, head):
+    with pytest.raises(DataError, match=r"Parquet|tar archive"):
+        load("a.csv", head)
+
+
+def test_a_tilde_is_the_home_folder_or_part_of_a_name(write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    write("~$a.arff", ARFF)
+    write("x.xml", XML)
+    data = load_dataset("~$a.arff", "~/x.xml", test="~$a.arff")
+    assert len(load_rows("~$a.arff", data).Y) == 1
+    with pytest.raises(DataError, match="There is no file"):
+        load_dataset("~no-such-user/a.csv")
+    for variable in ("MLRUN_DATA", "MLRUN_MIRROR"):
+        monkeypatch.setenv(variable, "~$folder")
+    assert mirror_place(entries()["medical"].files[0]).parent == data_folder()
+
+
+def test_the_limit_on_implied_values_is_the_one_stated(load, monkeypatch):
+    monkeypatch.setenv("MLRUN_LIMIT_FACTOR", "1e-4")
+    with pytest.raises(DataError, match="past the limit of 2,500 values"):
+        load("a.arff", ARFF.replace(b"real", b"{1,2,3}") + b"?,1\n" * 900, labels=-1)
