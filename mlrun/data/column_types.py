@@ -19,7 +19,7 @@ from mlrun.data.cells import (
 )
 from mlrun.data.delimited import Grid
 from mlrun.data.frame import Column, truth
-from mlrun.data.labels import THREE_VALUES
+from mlrun.data.labels import refuse_three_values
 from mlrun.data.numbers import parse_bulk
 from mlrun.errors import DataError
 from mlrun.wording import quoted
@@ -52,8 +52,8 @@ class ColumnReader:
     def label(self, index: int) -> tuple[Column, Array]:
         name, cells = self._grid.header[index], self._grid.column(index)
         meanings: dict[str, float] = {}
-        for cell in dict.fromkeys(cells):
-            number = read_number(cell.replace(",", "."), ".")
+        numbers = {cell: read_number(cell.replace(",", "."), ".") for cell in dict.fromkeys(cells)}
+        for cell, number in numbers.items():
             meaning = truth(cell) if number is None else {1.0: True, 0.0: False, -1.0: False}.get(number)
             if meaning is None and not is_missing(cell):
                 raise DataError(
@@ -62,8 +62,7 @@ class ColumnReader:
                     "multi-target data is not supported."
                 )
             meanings[cell] = math.nan if meaning is None else meaning
-        if {"-1", "0"} <= meanings.keys():
-            raise DataError(f"{self._grid.name}: label {quoted(name)} {THREE_VALUES}")
+        refuse_three_values(list(numbers.values()), f"{self._grid.name}: label {quoted(name)}")
         return Column(name, "nominal", _FLAG), _coded(cells, _blank_as_no(meanings))
 
     def category(self, index: int) -> tuple[Column, Array]:

@@ -14,13 +14,13 @@ from mlrun.arrays import Array
 from mlrun.data import limits
 from mlrun.data.dataset import LABEL_DTYPE
 from mlrun.data.frame import Frame, look_up, truth
+from mlrun.data.numbers import parse_number
 from mlrun.data.options import Labels, Names
 from mlrun.data.source import Source, decode, family, read_file, user_path
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted, suggestion
 
 _LABEL_ELEMENT = re.compile(rb"<(\w+:)?label\s[^<>]*?\bname\s*=")
-THREE_VALUES = "holds -1, 0 and +1, so 0 could mean absent or unknown. Use two values, and ? or NaN for unknown."
 
 
 def choose_labels(file: str, names: list[str], labels: Labels) -> tuple[list[int], str]:
@@ -127,21 +127,32 @@ def _label_values(frame: Frame, index: int) -> Array:
                 f"{frame.locate(wrong[0])}: {label} is {values[wrong[0]]:g}, but a label takes only 0 and 1, "
                 "or -1 and +1. Either the column is not a label, or this is multi-target data."
             )
-        if (values == -1).any() and (values == 0).any():
-            raise DataError(f"{frame.name}: {label} {THREE_VALUES}")
+        refuse_three_values(values, f"{frame.name}: {label}")
         return values
-    meanings = [truth(level) for level in column.levels]
-    if {"-1", "0"} <= set(column.levels) or (None in meanings and len(meanings) > 2):
+    levels = column.levels
+    if column.kind != "nominal":  # it declares no values, so only those that occur count
+        levels = [levels[int(code)] for code in np.unique(values[~np.isnan(values)])]
+    refuse_three_values(list(map(parse_number, levels)), f"{frame.name}: {label}")
+    meanings = [truth(level) for level in levels]
+    if None in meanings and len(meanings) > 2:
         raise DataError(
-            f"{frame.name}: {label} has {len(meanings)} values ({listing(column.levels)}). That is "
+            f"{frame.name}: {label} has {len(meanings)} values ({listing(levels)}). That is "
             "multi-target data; a label has two, such as 0 and 1. Check which columns are the labels."
         )
     if None in meanings or (len(meanings) == 2 and meanings[0] == meanings[1] and column.kind == "nominal"):
         raise DataError(
-            f"{frame.name}: {label} has the values {listing(column.levels)}, and nothing says which means "
+            f"{frame.name}: {label} has the values {listing(levels)}, and nothing says which means "
             "that the label is present. Write them as 0/1, -1/+1, no/yes or false/true."
         )
-    return look_up(values, meanings)
+    return look_up(values, [truth(level) for level in column.levels])
+
+
+def refuse_three_values(numbers: Array | list[float | None], where: str) -> None:
+    if -1 in numbers and 0 in numbers:
+        raise DataError(
+            f"{where} holds both -1 and 0, so 0 could mean absent or unknown. "
+            "Use 0/1 or -1/+1, and ? or NaN for unknown."
+        )
 
 
 def not_label_values(values: Array) -> Array:

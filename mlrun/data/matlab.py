@@ -8,7 +8,7 @@ from scipy import sparse
 from mlrun.arrays import Array, Matrix, dense
 from mlrun.data import limits
 from mlrun.data.dataset import LABEL_DTYPE, Dataset, as_features
-from mlrun.data.labels import THREE_VALUES, not_label_values
+from mlrun.data.labels import not_label_values, refuse_three_values
 from mlrun.data.matfile import read_matrices
 from mlrun.data.options import Options
 from mlrun.data.pooling import pool
@@ -115,6 +115,5 @@ def _labels(where: str, matrix: Matrix, rows: int, by_rows: bool) -> Array:
         values = values.T
     if (wrong := values[not_label_values(values)]).size:
         raise DataError(f"{where} holds {wrong[0]:g}, but labels take only 0 and 1, or -1 and +1.")
-    if (values < 0).any() and (values == 0).any():
-        raise DataError(f"{where} {THREE_VALUES}")
+    refuse_three_values(values, where)
     return np.ascontiguousarray(values)

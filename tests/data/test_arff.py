@@ -64,7 +64,13 @@ def test_identifiers_strings_and_dates_are_dropped_aloud(load):
 
 @pytest.mark.parametrize(
     ("kind", "yes", "no"),
-    [("{true,false}", "true", "false"), ("{+1,-1}", "+1", "-1"), ("{1,-1}", "1", "-1"), ("numeric", "1", "-1")],
+    [
+        ("{true,false}", "true", "false"),
+        ("{+1,-1}", "+1", "-1"),
+        ("{1,-1}", "1", "-1"),
+        ("numeric", "1", "-1"),
+        ("string", "1", "0"),
+    ],
 )
 def test_truth_is_the_text(load, kind, yes, no):
     data = load("a.arff", arff(["x real", f"y {kind}"], [f"1,{yes}", f"2,{no}"]), labels=-1)
@@ -140,3 +146,9 @@ def test_train_and_test_headers_must_agree(write, assert_matrices):
     assert (data.name, data.train_rows) == ("a", 1)
     with pytest.raises(DataError, match="must agree, but attribute 2"):
         load_dataset(train, -1, test=write("b.arff", arff(["x real", "y {1,0}"], ["2,0"])))
+
+
+@pytest.mark.parametrize("kind", ["{-1.0,0.0,1.0}", "string", "real"])
+def test_three_valued_labels_are_refused_however_spelled(load, kind):
+    with pytest.raises(DataError, match="absent or unknown"):
+        load("a.arff", arff(["x real", f"y {kind}"], ["1,-1.0", "2,0.0", "3,1.0"]), labels=-1)
