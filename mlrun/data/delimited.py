@@ -18,10 +18,12 @@ from mlrun.wording import listing, plural, quoted
 
 # In order of preference: a file that splits evenly at both ; and , has decimal commas.
 _SEPARATORS = ("\t", ";", ",", "|")
-_SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _NO_SEPARATOR = "\x1f"
 _SAMPLE = 200
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
+_NOTE = re.compile(r"(source|note)s?:", re.IGNORECASE)
+# Narrower than `truth`, whose x, y, positive and negative are also common names of columns.
 _BINARY = {"0", "1", "-1", "0.0", "1.0", "true", "false", "yes", "no"}
 
 
@@ -62,13 +64,13 @@ def read_grid(source: Source, separator: str | None, notices: list[str], sole_co
     if hint:  # Excel's own way to name the separator
         text = "\n" + text[hint.end() :]
     if separator is not None:
-        separator = _SPELLED.get(separator, separator)
+        separator = SPELLED.get(separator, separator)
         if len(separator) != 1 or separator in '"\r\n':
             raise DataError(f"The separator is {separator!r}; give one character, or the word tab.")
     elif sole_column and text.lstrip().partition("\n")[0].strip('" ').casefold() == sole_column.casefold():
         separator = _NO_SEPARATOR
     separator = separator or (hint[1] if hint and hint[1] != '"' else _find_separator(text))
-    records = _records(name, text, separator)
+    records = _records(name, text, separator, notices)
     if not records:
         raise DataError(f"{name} is empty.")
 
@@ -124,23 +126,35 @@ def _find_separator(text: str) -> str:
     return best if evenness(best) else " "
 
 
-def _records(name: str, text: str, separator: str, quotes: bool = True) -> list[Record]:
+def _records(name: str, text: str, separator: str, notices: list[str], quotes: bool = True) -> list[Record]:
     """The rows that are not empty."""
-    records, line = [], 1
+    if not quotes:
+        notices.append(f"The quotes in {name} do not enclose whole cells, so they were read as ordinary characters.")
+    records, spans, line = [], [], 1
     try:
         for number, (cells, last) in enumerate(_split(text, separator, quotes), 1):
             cells = [cell.strip() for cell in cells]
             if any(cells):
                 records.append(Record(cells, name, line, number))
+            if last > line:
+                spans.append(slice(line - 1, last))
             line = last + 1
     except csv.Error as error:
         if quotes and separator in ("\t", _NO_SEPARATOR):  # many programs write TSV without quoting
-            return _records(name, text, separator, quotes=False)
+            return _records(name, text, separator, notices, quotes=False)
         raise DataError(
             f"{name} line {line} opens a quote that is not closed at the end of its cell. "
             'Close it, and write a quote inside a quoted cell as "".'
         ) from error
+    if separator == "\t" and spans and _are_whole_rows(text.split("\n"), spans):
+        return _records(name, text, separator, notices, quotes=False)
     return records
+
+
+def _are_whole_rows(lines: list[str], spans: list[slice]) -> bool:
+    """Whether each line that quotes join has all the tabs of a row, so that the quotes are strays."""
+    tabs = Counter(line.count("\t") for line in lines if line).most_common(1)[0][0]
+    return tabs > 0 and all(line.count("\t") == tabs for span in spans for line in lines[span] if line)
 
 
 def _find_start(records: list[Record]) -> int:
@@ -155,8 +169,17 @@ def _find_start(records: list[Record]) -> int:
         comment = record.cells[0].startswith("#") and len(record.cells) != width
         numbers = record.filled > 1 and all(map(looks_like_number, filter(None, record.cells)))
         if (spans and not comment) or numbers:
-            return position
+            return _with_sparse_rows(records, position)
     return 0
+
+
+def _with_sparse_rows(records: list[Record], start: int) -> int:
+    """A table without a header may begin with rows that are mostly empty, and so look like titles."""
+    body = records[start:]
+    if start and _is_data(body[0].cells, body[1:]):
+        while start and records[start - 1].filled > 1 and _is_data(records[start - 1].cells, body):
+            start -= 1
+    return start
 
 
 def _without_footer(records: list[Record], notices: list[str]) -> list[Record]:
@@ -166,14 +189,38 @@ def _without_footer(records: list[Record], notices: list[str]) -> list[Record]:
         end -= 1
     gaps = [at for at in range(end, len(records)) if records[at].number > records[at - 1].number + 1]
     # In a double-spaced file, an empty row sets nothing apart.
-    end = gaps[0] if gaps and records[1].number == records[0].number + 1 else len(records)
-    first, *rest = filter(None, records[end - 1].cells)
-    if end > 2 and _TOTAL.fullmatch(first) and all(map(looks_like_number, rest)):
+    gaps = gaps if gaps and records[1].number == records[0].number + 1 else []
+    body = records[1:end][:_SAMPLE]
+    end = next((at for at in gaps if _is_note(records[at], records[0], body)), len(records))
+    if end > 2 and _is_total(records[end - 1], records[1 : end - 1][:_SAMPLE]):
         end -= 1
     if footer := records[end:]:
         texts = listing([next(filter(None, record.cells)) for record in footer], 2)
         notices.append(f"Skipped {plural(len(footer), 'footer row')} from {footer[0].place}: {texts}.")
     return records[:end]
+
+
+def _is_note(record: Record, header: Record, body: list[Record]) -> bool:
+    """Whether a row with only its first cell filled is a note. It may just be a text that has no tags."""
+    if len(record.cells) < header.filled or _NOTE.match(record.cells[0]) or _is_word_under_numbers(record, body):
+        return True
+    columns = zip(*(row.cells[1:] for row in body), strict=False)
+    return sum(map(all, columns)) > 1  # it lacks several cells that every row has
+
+
+def _is_total(record: Record, body: list[Record]) -> bool:
+    """Whether a row holds totals. It may just have the text "sum", and labels of 0 and 1."""
+    first, *rest = filter(None, record.cells)
+    if not _TOTAL.fullmatch(first) or not all(map(looks_like_number, rest)):
+        return False
+    return not set(rest) <= _BINARY or _is_word_under_numbers(record, body)
+
+
+def _is_word_under_numbers(record: Record, body: list[Record]) -> bool:
+    """Whether a row's first filled cell is no number, in a column of numbers."""
+    index, cell = next((index, cell) for index, cell in enumerate(record.cells) if cell)
+    above = [other for row in body for other in row.cells[index : index + 1] if not is_missing(other)]
+    return bool(above) and all(map(looks_like_number, above)) and not looks_like_number(cell)
 
 
 def _is_data(first: list[str], body: list[Record]) -> bool:

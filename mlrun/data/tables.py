@@ -30,14 +30,20 @@ def read_table(parts: list[Source], options: Options) -> Dataset:
     grid = _join(*grids) if len(grids) > 1 else grids[0]
     reader = ColumnReader(grid, options.decimal, notices)
 
-    tags, labels, origin = _find_labels(grid, parts[0], options, notices)
     ignored, identifier, text = (
         _named(grid, wanted, option)
         for option, wanted in (("ignore", options.ignore), ("id", options.id), ("text", options.text))
     )
     if len(identifier) > 1:
         raise DataError(f"`id` must name one column of {grid.name}. Leave others out with `ignore`.")
-    taken = {*tags, *labels, *ignored, *identifier, *text}
+    taken = {*ignored, *identifier, *text}
+    tags, labels, origin = _find_labels(grid, parts[0], options, taken, notices)
+    if labels and options.tag_separator is not None:
+        raise DataError(
+            f"The option `tag_separator` does not apply to {grid.name}, whose labels are {origin}. "
+            "Leave it out, or name a column of tags with `tags`."
+        )
+    taken.update(tags, labels)
     if options.id is None:
         identifier = find_identifier(grid, taken)
         taken.update(identifier)
@@ -104,10 +110,12 @@ def _join(train: Grid, test: Grid) -> Grid:
     return replace(train, records=train.records + test.records)
 
 
-def _find_labels(grid: Grid, source: Source, options: Options, notices: list[str]) -> tuple[list[int], list[int], str]:
-    """Either the column of tags, or the label columns and where they were found."""
+def _find_labels(
+    grid: Grid, source: Source, options: Options, taken: set[int], notices: list[str]
+) -> tuple[list[int], list[int], str]:
+    """Either the column of tags, or the label columns and where they were found. No guess is in `taken`."""
     if options.labels is not None:
-        if options.tags is not None or options.tag_separator is not None:
+        if options.tags is not None:
             raise DataError("Give `labels` for a column per label, or `tags` for one column of tags, not both.")
         return [], *choose_labels(grid.name, grid.header, options.labels)
     if options.tags is not None:
@@ -122,14 +130,15 @@ def _find_labels(grid: Grid, source: Source, options: Options, notices: list[str
         all(is_missing(cell) or truth(cell) is not None for cell in set(grid.column(index)))
         for index in range(len(grid.header))
     ]
+    free = {index: name for index, name in enumerate(grid.header) if index not in taken}
     for pattern in _TAGS_NAMES:
-        tags = [i for i, name in enumerate(grid.header) if re.fullmatch(pattern, name, re.I) and not flags[i]]
+        tags = [i for i, name in free.items() if re.fullmatch(pattern, name, re.I) and not flags[i]]
         if len(tags) > 1:
             raise DataError(f"{grid.name} could have its tags in {listing(_names(grid, tags))}. Choose with `tags`.")
         if tags:
             notices.append(f"Took {quoted(grid.header[tags[0]])} as the tags; `tags` chooses otherwise.")
             return tags, [], ""
-    labels = [index for index, name in enumerate(grid.header) if _LABEL_NAME.fullmatch(name)]
+    labels = [index for index, name in free.items() if _LABEL_NAME.fullmatch(name)]
     if len(labels) > 1:
         notices.append(f"Took {listing(_names(grid, labels), 3)} as the labels; `labels` chooses otherwise.")
         return [], labels, "the columns whose names start with label, tag or class"

@@ -8,12 +8,16 @@ import numpy as np
 
 from mlrun.data import limits
 from mlrun.data.assemble import Target
-from mlrun.data.cells import is_missing, spelling_key
+from mlrun.data.cells import is_missing, looks_like_number, spelling_key
 from mlrun.data.dataset import LABEL_DTYPE
-from mlrun.data.delimited import Grid
+from mlrun.data.delimited import SPELLED, Grid
 from mlrun.errors import DataError
 from mlrun.wording import listing, quoted
 
+_R_VECTOR = re.compile(r"c\(.*\)|character\(0\)", re.DOTALL)
+_LIST = re.compile(rf"\[.*\]|\{{.*\}}|(set)?\(.*\)|{_R_VECTOR.pattern}", re.DOTALL)
+_ANGLED = re.compile("<.*>", re.DOTALL)
+_UNMISTAKABLE = re.compile(r"""^c?[\[{(]\s*['"]|^<[^<>]*><""")
 _LIST_ITEM = re.compile(r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)"|([^\s,][^,]*)""")
 
 
@@ -21,7 +25,7 @@ def read_tags(grid: Grid, index: int, separator: str | None, notices: list[str])
     """Labels in alphabetical order, so that the order of the rows does not decide which come last."""
     name, cells = grid.header[index], grid.column(index)
     given = [cell for cell in dict.fromkeys(cells) if not is_missing(cell)]
-    split, style = _by_characters(separator) if separator else _find_style(grid, index, given)
+    split, style = _by_characters(separator) if separator else _find_style(grid, index, given, notices)
     tags = {cell: [tag for part in split(cell) if (tag := " ".join(part.split()))] for cell in given}
 
     uses = Counter(tag for cell in cells for tag in tags.get(cell, ()))
@@ -47,13 +51,23 @@ def _natural_order(tag: str) -> list[str]:
 
 
 def _by_characters(separators: str) -> tuple[Callable[[str], list[str]], str]:
-    separators = " " if separators == "space" else separators.strip(" ") or " "
+    separators = SPELLED.get(separators, separators).strip(" ") or " "
+    if any(map(str.isalnum, separators)):
+        raise DataError(
+            f"The tag separator is {separators!r}; give characters other than letters and digits, "
+            "or one of the words tab, space, comma and semicolon."
+        )
     return re.compile(f"[{re.escape(separators)}\n]").split, f"separated by {separators!r}"
 
 
 def _split_list(cell: str) -> list[str]:
-    """A list as Python or JSON prints it."""
-    return [_unescape("".join(groups)) for groups in _LIST_ITEM.findall(cell[1:-1])]
+    """A list as Python, NumPy, JSON or R prints it."""
+    if not _LIST.fullmatch(cell):  # R prints a vector of one item bare
+        return [cell]
+    items = "" if cell == "character(0)" else cell.removeprefix("set").removeprefix("c")[1:-1]
+    if "," not in items and all(map(looks_like_number, items.split())):
+        return items.split()
+    return [_unescape("".join(groups)) for groups in _LIST_ITEM.findall(items)]
 
 
 def _unescape(text: str) -> str:
@@ -65,10 +79,10 @@ def _unescape(text: str) -> str:
     return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _find_style(grid: Grid, index: int, cells: list[str]) -> tuple[Callable[[str], list[str]], str]:
-    if all(cell[0] + cell[-1] in ("[]", "{}", "()") for cell in cells):
+def _find_style(grid: Grid, index: int, cells: list[str], notices: list[str]) -> tuple[Callable[[str], list[str]], str]:
+    if _is_written_as(_LIST, grid, index, cells):
         return _split_list, "written as lists"
-    if all(cell[0] + cell[-1] == "<>" for cell in cells):
+    if _is_written_as(_ANGLED, grid, index, cells):
         return re.compile("[<>]").split, "written as <a><b>"
     found = [mark for mark in "|;," if any(mark in cell for cell in cells)]
     if len(found) == 1:
@@ -83,8 +97,30 @@ def _find_style(grid: Grid, index: int, cells: list[str]) -> tuple[Callable[[str
         # Tags recur in many combinations. The words of a name such as "machine learning" do not.
         words = Counter(word for cell in cells for word in set(cell.split()))
         if 2 * sum(words[word] > 1 for word in words) > len(words) or len(words) <= len(cells):
+            notices.append(
+                f"Split tags such as {quoted(spaced[0])} at their spaces; "
+                'set `tag_separator` to "," if a tag can have several words.'
+            )
             return _by_characters(" ")
         example = spaced[0]
         fault = 'has spaces. Set `tag_separator` to " " if they separate tags, or to "," if they do not'
-    place = grid.records[grid.column(index).index(example)].place
-    raise DataError(f"{place} has the tags {quoted(example)}: column {quoted(grid.header[index])} {fault}.")
+    raise _fault(grid, index, example, fault)
+
+
+def _is_written_as(style: re.Pattern[str], grid: Grid, index: int, cells: list[str]) -> bool:
+    """Whether most cells have a style's brackets, or one plainly does. Then all must, except in R's style."""
+    odd = [cell for cell in cells if not style.fullmatch(cell)]
+    styled = set(cells) - set(odd)
+    if not odd or (styled and all(map(_R_VECTOR.fullmatch, styled)) and any(map(_UNMISTAKABLE.match, styled))):
+        return True
+    rows = [cell in styled for cell in grid.column(index) if not is_missing(cell)]
+    if 2 * sum(rows) <= len(rows) and not any(map(_UNMISTAKABLE.match, styled)):
+        return False
+    example = quoted(next(cell for cell in cells if cell in styled))
+    mend = "Write this cell the same way, empty it for no tags, or set `tag_separator`"
+    raise _fault(grid, index, odd[0], f"is otherwise written like {example}. {mend}")
+
+
+def _fault(grid: Grid, index: int, cell: str, fault: str) -> DataError:
+    place = grid.records[grid.column(index).index(cell)].place
+    return DataError(f"{place} has the tags {quoted(cell)}: column {quoted(grid.header[index])} {fault}.")

@@ -134,6 +134,12 @@ def test_parts_share_tags_and_categories_and_drop_restarted_numbering(write):
         (PLAIN + '"2,5",red,1,0\n', {"labels": -2}, "with the decimal mark '.'"),
         (PLAIN + "4,red,2,0\n", {"labels": -2}, "line 5: label 'café' is '2'"),
         (PLAIN + "4,red,-1,0\n", {"labels": -2}, "absent or unknown"),
+        ("x,y\n1,-1.0\n2,0.0\n3,1.0\n", {"labels": -1}, "absent or unknown"),
+        ("x\ttags\n1\t['a', 'b']\n2\tnone\n3\tnone\n", {}, "line 3 has the tags 'none'"),
+        ("x\ttags\n1\t[1, 2]\n2\t[2]\n3\tnone\n", {}, "line 4 has the tags 'none'"),
+        ("x,tags\n1,<a><b>\n2,c\n", {}, "line 3 has the tags 'c'"),
+        ("x,tags\n1,a and b\n", {"tag_separator": "and"}, "other than letters and digits"),
+        ("x,label_a,label_b\n2,1,0\n", {"tag_separator": ";"}, "`tag_separator` does not apply"),
         ("p,y\n$5,1\n$6,0\n", {"labels": -1}, r"'\$5' is not a plain"),
         ("a,a,y\n1,2,1\n", {"labels": -1}, "two columns named 'a'"),
         ("a,y\n", {"labels": -1}, "a header and no rows"),
@@ -148,3 +154,78 @@ def test_parts_share_tags_and_categories_and_drop_restarted_numbering(write):
 def test_faults_are_named(load, text, options, message):
     with pytest.raises(DataError, match=message):
         load("a.csv", text, **options)
+
+
+@pytest.mark.parametrize("title", ["", "Export\n"])
+def test_stray_quotes_do_not_merge_tsv_rows(load, title):
+    data = load("a.tsv", title + 'text\ttags\n"Open quote\ta\nmiddle\tb\nnail of 5"\tc\n')
+    assert data.texts == ['"Open quote', "middle", 'nail of 5"']
+    assert "ordinary characters" in data.notices[0]
+
+
+def test_tsv_cells_may_span_lines(load):
+    data = load("a.tsv", 'text\ttags\n"one\ntwo"\ta\nthree\tb\n', text="text", tags="tags")
+    assert (data.texts, data.notices) == (["one\ntwo", "three"], ())
+    assert "ordinary characters" in load("a.tsv", 'text\ttags\n"Hi" she said\ta\n').notices[0]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("{'1', '2'}", "{'2'}", "set()"),
+        ('c("1","2")', "['2']", "[]"),
+        ('c("1", "2")', "2", "character(0)"),
+        ("[1 2]", "[ 2]", "[]"),
+    ],
+)
+def test_lists_of_tags(load, cells):
+    data = load("a.tsv", "x\ttags\n1\t{}\n2\t{}\n3\t{}\n".format(*cells))
+    assert (data.label_names, data.Y.tolist()) == (["1", "2"], [[1, 1], [0, 1], [0, 0]])
+
+
+def test_a_tag_in_brackets_is_not_a_list(load):
+    assert load("a.csv", "x,tags\n1,a|b\n2,(none)\n3,b\n").label_names == ["(none)", "a", "b"]
+
+
+def test_splitting_tags_at_spaces_is_announced(load):
+    text = "x,tags\n1,non fiction\n2,science fiction\n3,fiction\n"
+    assert "`tag_separator`" in load("a.csv", text).notices[-1]
+    assert load("a.csv", text, tags="tags", tag_separator="space").notices == ()
+
+
+@pytest.mark.parametrize(("word", "mark"), [("tab", "\t"), ("comma", ",")])
+def test_spelled_tag_separators(load, word, mark):
+    assert load("a.csv", f'x,tags\n1,"cat{mark}boat"\n', tag_separator=word).label_names == ["boat", "cat"]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("text,tags\none,a\ntwo,b\n\nthree,\nfour,\n", 4),
+        ("text,tags\none,a\ntwo,b\nTotal,\n", 3),
+        ("text,label_a,label_b\none,1,0\ntwo,0,1\nsum,1,0\n", 3),
+        ("text,label_a,label_b\none,1,0\ntwo,1,1\nsum,2,1\n\nA survey,,\n", 2),
+        ("text,tags\none,a\ntwo,b\n\nthree,\n\nSource: a survey,\n", 3),
+        ("text,tags\none,a\ntwo,b\n\nA survey\n", 2),
+        ("x,tags\n1,a\n2,b\nTotal,\n\nA survey,\n", 2),
+    ],
+)
+def test_footers_are_told_from_rows(load, text, rows):
+    assert len(load("a.csv", text).Y) == rows
+
+
+def test_a_sparse_first_row_is_not_a_title(load):
+    rows = "red,,,1\nblue,2,3,0\nred,4,5,1\n"
+    assert len(load("a.csv", rows, labels=-1).Y) == len(load("a.csv", "Exported,today,,\n" + rows, labels=-1).Y) == 3
+
+
+@pytest.mark.parametrize("text", ["x,y\n2,1\n3,0\n", "positive,negative\nyes,no\nno,yes\n"])
+def test_a_header_may_use_words_for_yes_and_no(load, text):
+    assert len(load("a.csv", text, labels=-1).Y) == 2
+
+
+@pytest.mark.parametrize("option", ["ignore", "id", "text"])
+@pytest.mark.parametrize("column", ["label_count", "tags"])
+def test_columns_with_a_role_are_not_guessed_as_labels(load, option, column):
+    data = load("a.csv", f"x,{column},label_a,label_b\n5,2,1,1\n6,1,0,1\n", **{option: column})
+    assert (data.feature_names, data.label_names) == (["x"], ["label_a", "label_b"])
