@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mlrun.arrays import Array
 from mlrun.data.dataset import Dataset
-from mlrun.data.features import encode_features, is_identifier
+from mlrun.data.features import categories, encode_features, is_identifier
 from mlrun.data.frame import Frame
 from mlrun.data.labels import find_columns, read_labels
 from mlrun.data.options import Names, Options
@@ -33,6 +33,8 @@ def assemble(frame: Frame, target: Target, options: Options) -> Dataset:
     roles = dict.fromkeys(target.columns, "labels")
     text = _claim(frame, roles, options.text, "text")
     given = _claim(frame, roles, options.id, "id")
+    if len(given) > 1:
+        raise DataError(f"`id` must name one column of {frame.name}. Leave others out with `ignore`.")
     if ignored := _claim(frame, roles, options.ignore, "ignore"):
         _say_dropped(frame, ignored, "ignored")
     rest = [index for index in range(len(frame.columns)) if index not in roles]
@@ -46,7 +48,8 @@ def assemble(frame: Frame, target: Target, options: Options) -> Dataset:
         raise DataError(
             f"{frame.name} has no features besides its labels. If a column holds text, name it with `text`."
         )
-    keys = given or [index for index in identifiers if len(set(frame.strings(index))) == len(target.Y)]
+    keys = given or [i for i in identifiers if frame.is_rounded(i) or len(set(frame.strings(i))) == len(target.Y)]
+    id_column, row_ids = identify_rows(frame, keys)
     X, feature_names = encode_features(frame, features)
     return Dataset(
         name=frame.name,
@@ -60,9 +63,20 @@ def assemble(frame: Frame, target: Target, options: Options) -> Dataset:
         notices=tuple(frame.notices),
         label_origin=target.origin,
         text_columns=tuple(frame.columns[index].name for index in text),
-        id_column=frame.columns[keys[0]].name if keys else None,
-        row_ids=frame.strings(keys[0]) if keys else None,
+        id_column=id_column,
+        row_ids=row_ids,
+        categories=categories(frame, features),
     )
+
+
+def identify_rows(frame: Frame, keys: list[int]) -> tuple[str | None, list[str] | None]:
+    """The name and values of the first of `keys` that was read exactly."""
+    if exact := [index for index in keys if not frame.is_rounded(index)]:
+        return frame.columns[exact[0]].name, frame.strings(exact[0])
+    if keys:
+        name = quoted(frame.columns[keys[0]].name)
+        frame.notices.append(f"The numbers in {name} are too long to keep exactly, so row numbers stand in for them.")
+    return None, None
 
 
 def join_texts(frame: Frame, columns: list[int]) -> list[str] | None:

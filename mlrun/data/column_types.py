@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +18,7 @@ from mlrun.data.cells import (
     spelling_key,
 )
 from mlrun.data.delimited import Grid
-from mlrun.data.frame import Column, truth
+from mlrun.data.frame import Column, Frame, truth
 from mlrun.data.labels import refuse_three_values
 from mlrun.data.numbers import parse_bulk
 from mlrun.errors import DataError
@@ -43,6 +43,19 @@ class ColumnReader:
         self._grid, self._decimal, self._notices = grid, decimal, notices
         self.number_columns: Sequence[int] = range(len(grid.header))
         """The columns whose numbers may show what the file's decimal mark is."""
+        self.marks: dict[str, str] = {}
+        """The decimal mark of each column read so far, where one was given or needed."""
+        self.blank_is_no: dict[str, bool] = {}
+        """What an empty cell meant in each yes/no feature read so far."""
+        self.trained_marks: dict[int, str] = {}
+        self.trained_blanks: dict[int, bool] = {}
+        """The same two from a training file, by this file's columns."""
+
+    def frame(self, read: Mapping[int, Callable[[int], tuple[Column, Array]]]) -> Frame:
+        """The given columns, each read by the method given for it."""
+        columns, values = zip(*(method(index) for index, method in read.items()), strict=True)
+        name, records = self._grid.name, self._grid.records
+        return Frame(name, list(columns), np.array(values).T, lambda row: records[row].place, None, self._notices)
 
     def text(self, index: int) -> tuple[Column, Array]:
         cells = self._grid.column(index)
@@ -76,7 +89,11 @@ class ColumnReader:
     def feature(self, index: int) -> tuple[Column, Array]:
         """A column of whatever kind its cells show."""
         name, cells = self._grid.header[index], self._grid.column(index)
-        if (plain := self._plain_numbers(cells)) is not None:
+        if index in self.trained_blanks:
+            cells = [cell or ("no" if self.trained_blanks[index] else "?") for cell in cells]
+        if self._decimal:
+            self.marks[name] = self._decimal
+        if (plain := self._plain_numbers(name, cells)) is not None:
             return Column(name, "numeric"), plain
         distinct = list(dict.fromkeys(cells))
         present = [cell for cell in distinct if not is_missing(cell)]
@@ -84,10 +101,11 @@ class ColumnReader:
             return Column(name, "date", [""]), np.zeros(len(cells))
         if _is_flag(present):
             meanings = {cell: math.nan if is_missing(cell) else float(bool(truth(cell))) for cell in distinct}
+            self.blank_is_no[name] = 0 not in meanings.values()
             return Column(name, "nominal", _FLAG), _coded(cells, _blank_as_no(meanings))
         numeric = {cell for cell in present if looks_like_number(cell) or is_decorated_number(cell)}
         if 2 * len(numeric) >= len(present) or 2 * sum(cell in numeric for cell in cells) > len(cells):
-            return Column(name, "numeric"), self._numbers(name, cells, present)
+            return Column(name, "numeric"), self._numbers(index, cells, present)
         if len(present) <= max(_FEW_CATEGORIES, min(len(cells) // 2, _MOST_CATEGORIES)):
             return self.category(index)
         return self.text(index)
@@ -106,24 +124,21 @@ class ColumnReader:
         varied = 2 * len(set(cells)) > len(cells) or len(set(cells)) > _FEW_CATEGORIES
         return varied and (named or len(" ".join(wordy).split()) >= _WORDS_IN_TEXT * len(wordy))
 
-    def _plain_numbers(self, cells: list[str]) -> Array | None:
+    def _plain_numbers(self, name: str, cells: list[str]) -> Array | None:
         """The common case, in bulk. A column of numbers like 1.234 needs a look: they may be thousands."""
         text = "\n".join(cells) + "\n"
         if "." in text and (self._decimal or _mark_shown(cells)) != ".":
             return None
         values = parse_bulk(text, "\n", len(cells))
+        if values is not None and "." in text:
+            self.marks[name] = "."
         return None if values is None else values.ravel()
 
-    def _numbers(self, name: str, cells: list[str], present: list[str]) -> Array:
-        mark = self._decimal or _mark_shown(present)
-        if mark is None:
-            doubtful = next((c for c in present if read_number(c, ".") != read_number(c, ",")), None)
-            mark = "." if doubtful is None else self._mark_of_file or self._usual_mark(doubtful)
-            if mark is None:
-                raise DataError(
-                    f"{self._place(cells, str(doubtful))}: column {quoted(name)} is {doubtful}, where the mark "
-                    'could be decimal or could group thousands. Set `decimal` to "." or ",".'
-                )
+    def _numbers(self, index: int, cells: list[str], present: list[str]) -> Array:
+        name = self._grid.header[index]
+        if mark := self._decimal or _mark_shown(present) or self._settle_mark(index, cells, present):
+            self.marks[name] = mark
+        mark = mark or "."
         numbers = dict.fromkeys(cells, math.nan)
         for cell in present:
             number = read_number(cell, mark)
@@ -144,8 +159,22 @@ class ColumnReader:
         marks = {_mark_shown(self._grid.column(index)) for index in self.number_columns} - {None}
         return marks.pop() if len(marks) == 1 else None
 
-    def _usual_mark(self, doubtful: str) -> str | None:
-        return "." if "." in doubtful and self._grid.separator != ";" else None
+    def _settle_mark(self, index: int, cells: list[str], present: list[str]) -> str | None:
+        """The mark for a column that does not show its own; None if either gives the same numbers."""
+        doubtful = next((cell for cell in present if read_number(cell, ".") != read_number(cell, ",")), None)
+        if doubtful is None:
+            return None
+        if self._mark_of_file:
+            return self._mark_of_file
+        if mark := self.trained_marks.get(index):
+            self._notices.append(f"{self._grid.name} does not show its decimal mark; the training file's is {mark!r}.")
+            return mark
+        if "." in doubtful and self._grid.separator != ";":
+            return "."
+        raise DataError(
+            f"{self._place(cells, doubtful)}: column {quoted(self._grid.header[index])} is {doubtful}, where the "
+            'mark could be decimal or could group thousands. Set `decimal` to "." or ",".'
+        )
 
     def _place(self, cells: list[str], cell: str) -> str:
         return self._grid.records[cells.index(cell)].place

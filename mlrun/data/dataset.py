@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +45,12 @@ class Dataset:
     row_ids: list[str] | None = None
     """For joining results to the file: the values of `id_column`, else a table's row numbers as a
     spreadsheet shows them. None when there is nothing better than a row's position."""
+    categories: dict[str, list[str]] = field(default_factory=dict)
+    """The values of each column of categories. With the next two, it lets new rows be read as these were."""
+    decimal_marks: dict[str, str] = field(default_factory=dict)
+    """The decimal mark of each column of a table, where one was given or needed."""
+    blank_is_no: dict[str, bool] = field(default_factory=dict)
+    """For each yes/no feature of a table, whether an empty cell means no or is missing."""
 
     @property
     def cardinality(self) -> float:

@@ -1,40 +1,61 @@
 """From typed columns to a numeric feature matrix."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
 
 from mlrun.arrays import Array, Matrix
 from mlrun.data import limits
+from mlrun.data.cells import is_missing
 from mlrun.data.dataset import as_features
-from mlrun.data.frame import Column, Frame, look_up, truth
+from mlrun.data.frame import EXACT_BELOW, Column, Frame, look_up, truth
+from mlrun.data.numbers import parse_finite
 from mlrun.wording import listing, plural
 
-_ID_NAME = re.compile(r"(?i:(.*[-_ .])?(id|uuid|guid|identifier)|id[-_ ].*|index|row)|.*[a-z]I[dD]")
+_UNNAMED_INDEX = re.compile(r"Unnamed: 0(\.[0-9]+)?")  # pandas adds .1 when it is saved again
+_ID_NAME = re.compile(
+    rf"(?i:(.*[-_ .])?(id|uuid|guid|identifier)|id[-_ ].*|index|row)|.*[a-z]I[dD]|#|{_UNNAMED_INDEX.pattern}"
+)
 # With fewer rows, a category may well differ on each.
 _ROWS_TO_TELL_IDENTIFIER = 20
 
 
-def named_as_identifier(name: str) -> bool:
-    return _ID_NAME.fullmatch(name) is not None
+def is_named_identifier(name: str, read_cells: Callable[[], list[str]]) -> bool:
+    """Whether a column is named like an identifier, and its cells bear that out."""
+    if not _ID_NAME.fullmatch(name):
+        return False
+    cells = read_cells()
+    present = [cell for cell in cells if not is_missing(cell)]
+    numbers = np.array([parse_finite(cell.replace(",", ".")) for cell in present], dtype=float)
+    distinct = len(set(present))
+    if not present or np.isnan(numbers).any():
+        return len(set(cells)) == len(cells)
+    if (numbers % 1).any():  # a measurement
+        return False
+    if _UNNAMED_INDEX.fullmatch(name) or np.abs(numbers).max() >= EXACT_BELOW:
+        return True
+    if set(numbers) <= {0, 1}:  # a flag
+        return False
+    # Numbering may start again in a test part, and an index in each of many tables that were joined.
+    counts_up = name.casefold() in ("#", "index") and 2 * (np.diff(numbers) == 1).sum() > len(cells)
+    return bool(counts_up) or len(set(cells)) == len(cells) or distinct >= max(3, len(cells) / 2)
 
 
 def is_identifier(frame: Frame, index: int) -> bool:
-    """Whether a column only tells rows apart: its values differ, and it is not a measurement."""
+    """Whether a column only tells rows apart: by its name, or as a category that differs on every row."""
     column, rows = frame.columns[index], frame.values.shape[0]
-    named = named_as_identifier(column.name)
-    if column.kind == "numeric":
-        if not named:
-            return False
-        values = frame.column(index)
-        values = values[~np.isnan(values)]
-        # Numbering may start again in the test part, so an identifier can occur twice.
-        return bool((values == np.round(values)).all()) and len(np.unique(values)) >= max(3, rows / 2)
-    if len(column.levels) < rows or rows < (3 if named else _ROWS_TO_TELL_IDENTIFIER):
-        return False
-    values = frame.column(index)
-    return (named or column.kind == "nominal") and len(np.unique(values[~np.isnan(values)])) == rows
+    if is_named_identifier(column.name, lambda: frame.strings(index)):
+        return True
+    many = column.kind == "nominal" and len(column.levels) >= rows >= _ROWS_TO_TELL_IDENTIFIER
+    return many and len(set(frame.strings(index)) - {""}) == rows
+
+
+def categories(frame: Frame, chosen: list[int]) -> dict[str, list[str]]:
+    """The values of each nominal column that is not a flag."""
+    columns = (frame.columns[index] for index in chosen)
+    return {column.name: list(column.levels) for column in columns if _meanings(column) is None}
 
 
 def encode_features(frame: Frame, chosen: list[int]) -> tuple[Matrix, list[str]]:

@@ -16,6 +16,8 @@ _FALSE = {"0", "-1", "0.0", "-1.0", "false", "f", "no", "n", "off", "neg", "nega
 _TRUE |= {"wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "ja", "oui", "sí", "si"}
 _FALSE |= {"falsch", "faux", "falso", "onwaar", "nein", "nee", "non"}
 
+EXACT_BELOW = 1e15  # a float is sure to keep only 15 digits
+
 
 @dataclass(frozen=True)
 class Column:
@@ -59,6 +61,10 @@ class Frame:
         if column.kind == "numeric":
             return ["" if value != value else f"{value:.15g}" for value in values]
         return ["" if value != value else column.levels[int(value)] for value in values]
+
+    def is_rounded(self, index: int) -> bool:
+        """Whether a column has numbers too long to have kept all their digits."""
+        return self.columns[index].kind == "numeric" and bool((np.abs(self.column(index)) >= EXACT_BELOW).any())
 
 
 def truth(text: str) -> bool | None:

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from mlrun.arrays import Array, Matrix, dense
 from mlrun.data.arff import read_arff_frame
-from mlrun.data.assemble import join_texts
+from mlrun.data.assemble import identify_rows, join_texts
 from mlrun.data.cells import spelling_key
 from mlrun.data.column_types import ColumnReader
 from mlrun.data.dataset import LABEL_DTYPE, Dataset, as_features
@@ -16,6 +16,7 @@ from mlrun.data.formats import detect_format
 from mlrun.data.frame import Frame, look_up, truth
 from mlrun.data.libsvm import read_part
 from mlrun.data.matlab import read_matlab_features
+from mlrun.data.options import Options
 from mlrun.data.source import Source, open_sources, transcode, user_path
 from mlrun.data.tables import find_identifier, row_numbers
 from mlrun.errors import DataError
@@ -38,7 +39,12 @@ def load_rows(
     source, *others = open_sources(user_path(path))
     if others:
         raise DataError(f"{path} holds a train and a test file. Name one, as in {path}/{others[0].name}")
-    kind, source = detect_format(source), transcode(source, encoding)
+    kind = detect_format(source)
+    if kind != "CSV":
+        allowed = ["encoding"] if kind in ("ARFF", "LIBSVM") else []
+        options = Options(separator=separator, decimal=decimal, encoding=encoding)
+        options.allow_only(f"the {kind} file {source.name}", *allowed)
+    source = transcode(source, encoding)
     notices: list[str] = []
     texts = row_ids = id_column = None
     if kind in ("MATLAB", "LIBSVM"):
@@ -51,9 +57,9 @@ def load_rows(
         else:
             frame = read_arff_frame([source])[0] if kind == "ARFF" else _r_frame(source)
             if like.id_column in frame.names:
-                id_column, row_ids = like.id_column, frame.strings(frame.names.index(like.id_column))
+                id_column, row_ids = identify_rows(frame, [frame.names.index(like.id_column)])
         features, text = _match(frame.name, frame.names, like)
-        X, texts, notices = _features(frame, features), join_texts(frame, text), frame.notices
+        X, texts, notices = _features(frame, features, like), join_texts(frame, text), frame.notices
     X = as_features(X)
     shape = (X.shape[0], len(like.label_names))
     return Dataset(
@@ -101,10 +107,15 @@ def _table_frame(
     grid = read_grid(source, separator, notices, sole_column=next(iter(like.text_columns), ""))
     features, text = _match(grid.name, grid.header, like)
     reader = ColumnReader(grid, decimal, notices)
-    reader.number_columns = [index for index, level in features if level is None]
+    plain = {index: name for name, (index, level) in zip(like.feature_names, features, strict=True) if level is None}
+    reader.number_columns = list(plain)
+    reader.trained_blanks = {index: like.blank_is_no[name] for index, name in plain.items() if name in like.blank_is_no}
+    if len(marks := set(like.decimal_marks.values())) == 1:  # it then holds for columns that had only whole numbers
+        reader.trained_marks = dict.fromkeys(plain, marks.pop())
+    else:
+        reader.trained_marks = {i: like.decimal_marks[name] for i, name in plain.items() if name in like.decimal_marks}
     read = {index: reader.feature if level is None else reader.category for index, level in features}
-    columns, values = zip(*(read.get(index, reader.text)(index) for index in range(len(grid.header))), strict=True)
-    frame = Frame(grid.name, list(columns), np.array(values).T, lambda row: grid.records[row].place, None, notices)
+    frame = reader.frame({index: read.get(index, reader.text) for index in range(len(grid.header))})
     same = [index for index, name in enumerate(grid.header) if name.casefold() == (like.id_column or "").casefold()]
     if identifier := same or find_identifier(grid, {*read, *text}):
         return frame, grid.header[identifier[0]], grid.column(identifier[0])
@@ -117,15 +128,33 @@ def _r_frame(source: Source) -> Frame:
     return read_r_frame(source)[0]
 
 
-def _features(frame: Frame, features: list[tuple[int, str | None]]) -> Matrix:
+def _features(frame: Frame, features: list[tuple[int, str | None]], like: Dataset) -> Matrix:
     data, rows = [np.empty(0)], [np.empty(0, dtype=int)]
-    for index, level in features:
+    unseen: dict[int, Array] = {}
+    for name, (index, level) in zip(like.feature_names, features, strict=True):
         values = _feature(frame, index, level)
+        if level is not None and (known := like.categories.get(name.removesuffix(f"={level}"))):
+            if index not in unseen:
+                unseen[index] = _unseen(frame, index, known)
+            if len(known) == 2:  # 0 would stand for the other value
+                values[unseen[index]] = np.nan
         rows.append(np.flatnonzero(values))
         data.append(values[rows[-1]])
     starts = np.cumsum([len(part) for part in rows])
     shape = (frame.values.shape[0], len(features))
     return sparse.csc_array((np.concatenate(data), np.concatenate(rows), starts), shape=shape)
+
+
+def _unseen(frame: Frame, index: int, known: list[str]) -> Array:
+    """The rows whose category is not among the known ones, with a notice."""
+    cells, keys = frame.strings(index), {"", *map(spelling_key, known)}
+    new = {cell for cell in set(cells) if spelling_key(cell) not in keys}
+    if new:
+        frame.notices.append(
+            f"Column {quoted(frame.columns[index].name)} of {frame.name} has values that training did not: "
+            f"{listing(sorted(new))}. They count as {'missing' if len(known) == 2 else 'none of the known values'}."
+        )
+    return np.array([cell in new for cell in cells])
 
 
 def _feature(frame: Frame, index: int, level: str | None) -> Array:

@@ -18,7 +18,7 @@ class Options:
     labels: Labels | None = None
     text: Names | None = None
     tags: str | None = None
-    id: str | None = None
+    id: Names | None = None
     ignore: Names | None = None
     separator: str | None = None
     tag_separator: str | None = None

@@ -2,16 +2,15 @@
 
 import re
 from dataclasses import replace
-
-import numpy as np
+from functools import partial
 
 from mlrun.data.assemble import Target, assemble, target_from_columns
 from mlrun.data.cells import is_missing
 from mlrun.data.column_types import ColumnReader
 from mlrun.data.dataset import Dataset
 from mlrun.data.delimited import Grid, read_grid
-from mlrun.data.features import named_as_identifier
-from mlrun.data.frame import Frame, truth
+from mlrun.data.features import is_named_identifier
+from mlrun.data.frame import truth
 from mlrun.data.labels import choose_labels, find_columns, labels_from_xml, xml_beside
 from mlrun.data.options import Names, Options
 from mlrun.data.source import Source
@@ -34,8 +33,6 @@ def read_table(parts: list[Source], options: Options) -> Dataset:
         _named(grid, wanted, option)
         for option, wanted in (("ignore", options.ignore), ("id", options.id), ("text", options.text))
     )
-    if len(identifier) > 1:
-        raise DataError(f"`id` must name one column of {grid.name}. Leave others out with `ignore`.")
     taken = {*ignored, *identifier, *text}
     tags, labels, origin = _find_labels(grid, parts[0], options, taken, notices)
     if labels and options.tag_separator is not None:
@@ -59,20 +56,15 @@ def read_table(parts: list[Source], options: Options) -> Dataset:
 
     read = dict.fromkeys(rest, reader.feature) | dict.fromkeys(labels, reader.label)
     kept = [index for index in range(len(grid.header)) if index not in empty]
-    columns, values = zip(*(read.get(index, reader.text)(index) for index in kept), strict=True)
-    train_rows = len(grids[0].records) if len(grids) > 1 else None
-    frame = Frame(
-        grid.name, list(columns), np.array(values).T, lambda row: grid.records[row].place, train_rows, notices
-    )
+    frame = reader.frame({index: read.get(index, reader.text) for index in kept})
+    frame.train_rows = len(grids[0].records) if len(grids) > 1 else None
     target: Target
     if tags:
         target = replace(read_tags(grid, tags[0], options.tag_separator, notices), columns=[kept.index(tags[0])])
     else:
         target = target_from_columns(frame, [kept.index(index) for index in labels], origin)
-    roles = Options(
-        text=_names(grid, text), id=next(iter(_names(grid, identifier)), None), ignore=_names(grid, ignored)
-    )
-    data = assemble(frame, target, roles)
+    roles = Options(text=_names(grid, text), id=_names(grid, identifier), ignore=_names(grid, ignored))
+    data = replace(assemble(frame, target, roles), decimal_marks=reader.marks, blank_is_no=reader.blank_is_no)
     return data if data.id_column else replace(data, row_ids=row_numbers(grid))
 
 
@@ -83,12 +75,9 @@ def row_numbers(grid: Grid) -> list[str]:
 def find_identifier(grid: Grid, taken: set[int]) -> list[int]:
     """The first column that is named like an identifier and differs on every row, if there is one."""
     for index, name in enumerate(grid.header):
-        if index not in taken and (named_as_identifier(name) or name in ("Unnamed: 0", "#")):
-            cells = set(grid.column(index))
-            measured = any(re.fullmatch(r"-?[0-9]*[.,][0-9]*[1-9][0-9]*", cell) for cell in cells)
-            flag = cells <= {"0", "1"} and name != "Unnamed: 0"
-            if len(cells) == len(grid.records) and not measured and not flag:
-                return [index]
+        cells = partial(grid.column, index)
+        if index not in taken and is_named_identifier(name, cells) and len(set(cells())) == len(grid.records):
+            return [index]
     return []
 
 

@@ -152,3 +152,16 @@ def test_train_and_test_headers_must_agree(write, assert_matrices):
 def test_three_valued_labels_are_refused_however_spelled(load, kind):
     with pytest.raises(DataError, match="absent or unknown"):
         load("a.arff", arff(["x real", f"y {kind}"], ["1,-1.0", "2,0.0", "3,1.0"]), labels=-1)
+
+
+@pytest.mark.parametrize("options", [{}, {"id": "id"}])
+def test_identifiers_too_long_for_a_float_give_way_to_row_numbers(load, options):
+    rows = [f"123456789012345678{row},{row},1" for row in range(4)]
+    data = load("a.arff", arff(["id numeric", "x real", "y {0,1}"], rows), labels=-1, **options)
+    assert (data.feature_names, data.id_column, data.row_ids) == (["x"], None, None)
+    assert "too long to keep exactly" in data.notices[-1]
+
+
+def test_id_names_one_column(load):
+    with pytest.raises(DataError, match="`id` must name one column"):
+        load("a.arff", arff(["k1 real", "k2 real", "x real", "y {0,1}"], ["1,2,3,1"]), labels=-1, id="k*")

@@ -44,3 +44,39 @@ def test_faults_are_named(load, write):
         load_rows(write("b.csv", "text,size\nfour,1\n"), like)
     with pytest.raises(DataError, match="line 2: column 'size' must hold a number"):
         load_rows(write("b.csv", "text,size,colour,ripe\nfour,big,red,no\n"), like)
+
+
+def test_the_decimal_mark_of_training_settles_doubt(load, write):
+    like = load("a.csv", "a;b;tags\n1.234;7;p\n0,5;8;q\n")
+    new = load_rows(write("b.csv", "A,b\n1.234,2.000\n"), like)
+    assert new.X.tolist() == [[1234, 2000]]
+    assert "the training file's is ','" in new.notices[0]
+    assert load_rows(write("b.csv", "a,b\n1.234,0.5\n"), like).X.tolist() == [[1.234, 0.5]]
+
+
+@pytest.mark.parametrize("rows", ["1,,\n", "1,,\n2,no,yes\n"])
+def test_a_blank_means_what_it_did_in_training(load, write, rows):
+    like = load("a.csv", "n,tick,answer,tags\n1,x,yes,p\n2,,no,q\n")
+    new = load_rows(write("b.csv", "n,tick,answer\n" + rows), like)
+    np.testing.assert_array_equal(new.X[0], [1, 0, np.nan])
+
+
+def test_unseen_categories_are_announced(load, write):
+    like = load("a.csv", "size,colour,tags\nbig,red,p\nsmall,green,q\nbig,blue,q\n")
+    new = load_rows(write("b.csv", "size,colour\nmedium,pink\nBIG,red\n"), like)
+    np.testing.assert_array_equal(new.X, [[np.nan, 0, 0, 0], [0, 0, 0, 1]])
+    assert ["'medium'" in new.notices[0], "'pink'" in new.notices[1], len(new.notices)] == [True, True, 2]
+
+
+ARFF = "@relation '-C -1'\n@attribute id real\n@attribute x real\n@attribute y {0,1}\n@data\n"
+
+
+@pytest.mark.parametrize("options", [{"separator": ";"}, {"decimal": ","}])
+def test_options_for_tables_are_refused_elsewhere(load, write, options):
+    with pytest.raises(DataError, match="does not apply to the ARFF file"):
+        load_rows(write("b.arff", ARFF + "1,2,1\n"), load("a.arff", ARFF + "1,2,1\n"), **options)
+
+
+def test_rounded_identifiers_are_not_used(load, write):
+    new = load_rows(write("b.arff", ARFF + "1234567890123456789,2,1\n"), load("a.arff", ARFF + "7,2,1\n", id="id"))
+    assert (new.id_column, new.row_ids, len(new.notices)) == (None, None, 1)

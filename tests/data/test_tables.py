@@ -229,3 +229,16 @@ def test_a_header_may_use_words_for_yes_and_no(load, text):
 def test_columns_with_a_role_are_not_guessed_as_labels(load, option, column):
     data = load("a.csv", f"x,{column},label_a,label_b\n5,2,1,1\n6,1,0,1\n", **{option: column})
     assert (data.feature_names, data.label_names) == (["x"], ["label_a", "label_b"])
+
+
+@pytest.mark.parametrize("name", ["", "Unnamed: 0", "#", "index"])
+@pytest.mark.parametrize("parts", [2, 4])
+def test_an_index_that_starts_again_is_dropped(load, name, parts):
+    data = load("a.csv", f"{name},x,y\n" + "0,5,1\n1,7,0\n2,6,1\n" * parts, labels=-1)
+    assert (data.feature_names, data.id_column) == (["x"], None)
+    assert "1 identifier column" in data.notices[0]
+
+
+def test_counts_and_measurements_are_not_identifiers(load):
+    rows = "".join(f"{count},{row}.5,1\n" for row, count in enumerate([0, 0, 2, 1, 0, 0, 1, 0]))
+    assert load("a.csv", "#,index,y\n" + rows, labels=-1).feature_names == ["#", "index"]
