@@ -1,4 +1,4 @@
-# A first look, in under a minute: real yeast data (from the `demo` extra) and the generated set.
+# A first look: real yeast data (from the `demo` extra) and the generated set.
 extends: base.yaml
 name: demo
 datasets: [yeast, synthetic]

@@ -1,7 +1,8 @@
 """Phrases that messages share."""
 
-import difflib
 from collections.abc import Iterable, Sequence
+
+from mlrun.spelling import closest
 
 
 def plural(count: int, noun: str) -> str:
@@ -20,6 +21,5 @@ def listing(names: Sequence[str], most: int = 6) -> str:
 
 def suggestion(name: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice, or nothing."""
-    by_case = {choice.casefold(): choice for choice in choices}
-    close = difflib.get_close_matches(name.casefold(), by_case, n=1)
-    return f" Did you mean {quoted(by_case[close[0]])}?" if close else ""
+    close = closest(name, choices)
+    return f" Did you mean {quoted(close)}?" if close else ""

@@ -9,6 +9,7 @@ import typer
 from mlrun.cli.console import notice
 from mlrun.cli.run import ConfigFile
 from mlrun.files import writing_to
+from mlrun.wording import plural
 
 
 class Format(StrEnum):
@@ -39,7 +40,7 @@ def export(
     with writing_to(folder):
         paths = list(export_folds(experiment, datasets, folder, f".{file_format}", test_labels))
     notice(
-        f"Wrote {len(paths):,} files to {folder}. For each, save `scores` (test rows x observed labels) "
+        f"Wrote {plural(len(paths), 'file')} to {folder}. For each, save `scores` (test rows x observed labels) "
         "under the same name in another folder, and add {scores: THAT_FOLDER, label: NAME} to `methods`."
     )
     if skipped:

@@ -7,6 +7,7 @@ import typer
 
 from mlrun.cli.console import notice
 from mlrun.files import writing_to
+from mlrun.wording import plural
 
 
 def bundled_configs() -> list[Path]:
@@ -30,4 +31,4 @@ def init(
                 written += 1
             elif target.read_bytes() != config.read_bytes():
                 notice(f"Kept {target}, which differs from the bundled one.")
-    notice(f"Wrote {written} configs to {folder}. Start with: mlrun run {folder / 'starter.yaml'}")
+    notice(f"Wrote {plural(written, 'config')} to {folder}. Start with: mlrun run {folder / 'starter.yaml'}")

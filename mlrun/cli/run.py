@@ -51,6 +51,7 @@ def run(
     workers = cpu_count() if jobs in (None, -1) else jobs
     experiment = load_config(config)
     folder = out or Path("results") / experiment.name
+    study: Study | None = None
     if dry_run:
         study, failed = prepare(experiment, folder, fresh, notice), 0
         _print_plan(study, workers)
@@ -60,7 +61,7 @@ def run(
         try:
             with locked(folder):
                 study = prepare(experiment, folder, fresh, notice)
-                failed = execute(study, workers, scheduler, console.err)
+                failed = execute(study, workers, scheduler, console.err, notice)
                 if any(study.store.has(task.key) for task in study.tasks):
                     write_tables(folder)
                     print_summary(folder, console.out)
@@ -68,7 +69,7 @@ def run(
             raise
         except (KeyboardInterrupt, OSError) as error:
             cause = f": {error.strerror or error}" if isinstance(error, OSError) else ""
-            again = "run again without --fresh" if fresh else "the same command"
+            again = "run again without --fresh" if fresh and study and study.store.begun else "the same command"
             notice(f"Stopped{cause}. Finished cells are saved in {folder}; to resume: {again}.")
             raise typer.Exit(1 if cause else 130) from None
     if study.skipped:

@@ -16,7 +16,6 @@ from mlrun.data.formats import detect_format
 from mlrun.data.frame import Frame, look_up, truth
 from mlrun.data.libsvm import read_part
 from mlrun.data.matlab import read_matlab_features
-from mlrun.data.options import Options
 from mlrun.data.source import Source, open_sources, transcode, user_path
 from mlrun.data.tables import find_identifier, row_numbers
 from mlrun.errors import DataError
@@ -34,17 +33,15 @@ def load_rows(
     """Read new rows with the features and text columns of `like`, in any format that `load_dataset` reads.
 
     Columns are matched by name, in any order, and others are left out. The result has the labels of `like`,
-    all unknown. The keywords mean what they do for `load_dataset`.
+    all unknown. The keywords mean what they do for `load_dataset`, but a format that has no use for one passes over
+    it, so that those of the training file can be given again.
     """
     source, *others = open_sources(user_path(path))
     if others:
         raise DataError(f"{path} holds a train and a test file. Name one, as in {path}/{others[0].name}")
     kind = detect_format(source)
-    if kind != "CSV":
-        allowed = ["encoding"] if kind in ("ARFF", "LIBSVM") else []
-        options = Options(separator=separator, decimal=decimal, encoding=encoding)
-        options.allow_only(f"the {kind} file {source.name}", *allowed)
-    source = transcode(source, encoding)
+    if kind in ("CSV", "ARFF", "LIBSVM"):
+        source = transcode(source, encoding)
     notices: list[str] = []
     texts = row_ids = id_column = None
     if kind in ("MATLAB", "LIBSVM"):

@@ -67,14 +67,15 @@ class Source:
 
     @property
     def suffix(self) -> str:
-        return _plain(self.name).suffix.lower()
+        return uncompressed(self.name).suffix.lower()
 
     @property
     def stem(self) -> str:
-        return _plain(self.name).stem
+        return uncompressed(self.name).stem
 
 
-def _plain(name: str) -> PurePosixPath:
+def uncompressed(name: str) -> PurePosixPath:
+    """The name without the suffix of its compression."""
     return PurePosixPath(_COMPRESSED.sub("", name))
 
 
@@ -162,11 +163,11 @@ def _unzip(name: str, data: bytes, wanted: str | None) -> list[Source]:
         return decompress(member, _read_within_limit(member, partial(archive.open, member)))
 
     # macOS adds a hidden twin of every file to its archives.
-    members = [member for member in archive.namelist() if not _plain(member).name.startswith(".")]
+    members = [member for member in archive.namelist() if not uncompressed(member).name.startswith(".")]
     if wanted is not None and wanted not in members:
         raise DataError(f"{name} has no file {wanted}. It holds {listing(members)}.")
-    files = [member for member in members if _plain(member).suffix.lower() in FORMAT_BY_SUFFIX]
-    files = [member for member in files if _plain(member).stem.lower() not in ("readme", "license", "licence")]
+    files = [member for member in members if uncompressed(member).suffix.lower() in FORMAT_BY_SUFFIX]
+    files = [member for member in files if uncompressed(member).stem.lower() not in ("readme", "license", "licence")]
     if not wanted and not files:
         raise DataError(f"{name} holds no data file; it has {listing(members) or 'nothing in it'}.")
     chosen = [wanted] if wanted else _choose_members(name, files)
@@ -174,7 +175,7 @@ def _unzip(name: str, data: bytes, wanted: str | None) -> list[Source]:
     notices = (f"Read {listing(chosen)} from {name} and left out {listing(left_out)}.",) if left_out else ()
 
     def source(member: str) -> Source:
-        beside = {_plain(xml).name: partial(read, xml) for xml in _xml_members(member, members)}
+        beside = {uncompressed(xml).name: partial(read, xml) for xml in _xml_members(member, members)}
         return Source(PurePosixPath(member).name, read(member), beside, archived=True, notices=notices)
 
     return list(map(source, chosen))
@@ -182,21 +183,23 @@ def _unzip(name: str, data: bytes, wanted: str | None) -> list[Source]:
 
 def _xml_members(member: str, members: list[str]) -> list[str]:
     """The XML files in a member's folder, and those elsewhere that cannot be mistaken for another's."""
-    path = _plain(member)
-    rivals = {other.parent for other in map(_plain, members) if other.name == path.name} - {path.parent}
-    found = [xml for xml in members if xml.lower().endswith(".xml") and _plain(xml).parent not in rivals]
-    names = Counter(_plain(xml).name.lower() for xml in found)
-    return [xml for xml in found if _plain(xml).parent == path.parent or names[_plain(xml).name.lower()] == 1]
+    path = uncompressed(member)
+    rivals = {other.parent for other in map(uncompressed, members) if other.name == path.name} - {path.parent}
+    found = [xml for xml in members if xml.lower().endswith(".xml") and uncompressed(xml).parent not in rivals]
+    names = Counter(uncompressed(xml).name.lower() for xml in found)
+    return [
+        xml for xml in found if uncompressed(xml).parent == path.parent or names[uncompressed(xml).name.lower()] == 1
+    ]
 
 
 def _choose_members(name: str, files: list[str]) -> list[str]:
-    parts = {member: found[1].lower() for member in files if (found := _PART.search(_plain(member).stem))}
+    parts = {member: found[1].lower() for member in files if (found := _PART.search(uncompressed(member).stem))}
     # Beside other data, a .txt file is taken for notes unless it is named as a part.
-    files = [member for member in files if _plain(member).suffix.lower() != ".txt" or member in parts] or files
+    files = [member for member in files if uncompressed(member).suffix.lower() != ".txt" or member in parts] or files
     whole = [member for member in files if member not in parts]
     train = [member for member, part in parts.items() if part.startswith("tr")]
     test = [member for member in parts if member not in train]
-    families = {family(_plain(member).stem).lower() for member in files}
+    families = {family(uncompressed(member).stem).lower() for member in files}
     if len(files) == 1 or (len(whole) == 1 and len(families) == 1):
         return whole or files
     if not whole and len(train) == len(test) == 1 and _without_part(train[0]) == _without_part(test[0]):
@@ -206,7 +209,7 @@ def _choose_members(name: str, files: list[str]) -> list[str]:
 
 def _without_part(member: str) -> list[str]:
     """A member's path, less the words that mark a train or test part in its folders and its name."""
-    return [rest for step in _plain(member.lower()).with_suffix("").parts if (rest := _PART.sub("", step))]
+    return [rest for step in uncompressed(member.lower()).with_suffix("").parts if (rest := _PART.sub("", step))]
 
 
 def transcode(source: Source, encoding: str | None) -> Source:

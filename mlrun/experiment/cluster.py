@@ -32,6 +32,7 @@ class Cluster:
         self._running: dict[Hashable, Any] = {}
         self._threads: dict[Hashable, int] = {}
         self._polled = float("-inf")
+        self._patience = _POLL_SECONDS
         if not self.lanes():
             notice(f"waiting for workers to join {address}")
         elif max(self._threads.values()) > 1:
@@ -60,7 +61,7 @@ class Cluster:
                 self._wait(list(self._running.values()), _POLL_SECONDS, return_when="FIRST_COMPLETED")
         self._check_connection()  # or the cells that it cancelled would be blamed
         alive = self.lanes()
-        replies = {lane: _reply(future, lane in alive) for lane, future in self._running.items()}
+        replies = {lane: self._reply(future, lane in alive) for lane, future in self._running.items()}
         ended = {lane: reply for lane, reply in replies.items() if reply is not None}
         for lane in ended:
             self._running.pop(lane).release()
@@ -73,6 +74,22 @@ class Cluster:
                 self._client.run(release, on_error="ignore")
         self._client.close()
 
+    def _reply(self, future: Any, alive: bool) -> Reply | None:
+        """None while the job is running. A job pinned to a dead worker would wait for ever."""
+        if not alive:
+            return Reply(error="its worker died or left the cluster")
+        if not future.done():
+            return None
+        try:
+            reply: Reply = future.result(timeout=self._patience)
+        except TimeoutError:
+            # Either the worker died with the result, which the next poll will show, or the link is slow.
+            self._patience *= 2
+            return None
+        except (Exception, CancelledError) as error:
+            return Reply(error=f"its worker failed: {type(error).__name__}: {error}")
+        return reply
+
     def _check_connection(self) -> None:
         if self._client.status != "running":
             raise ConnectionError("the connection to the Dask scheduler was lost")
@@ -80,18 +97,3 @@ class Cluster:
 
 def _work(job: bytes) -> Reply:
     return work(pickle.loads(job))
-
-
-def _reply(future: Any, alive: bool) -> Reply | None:
-    """None while the job is running. A job pinned to a dead worker would wait for ever."""
-    if not alive:
-        return Reply(error="its worker died or left the cluster")
-    if not future.done():
-        return None
-    try:
-        reply: Reply = future.result(timeout=_POLL_SECONDS)
-    except TimeoutError:  # the worker died with the result, which the next poll will show
-        return None
-    except (Exception, CancelledError) as error:
-        return Reply(error=f"its worker failed: {type(error).__name__}: {error}")
-    return reply

@@ -11,8 +11,8 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
-from mlrun.experiment.keys import digest
-from mlrun.experiment.spec import Method
+from mlrun.experiment.keys import digest, method_digest
+from mlrun.experiment.spec import Method, Tuning
 from mlrun.methods.registry import REGISTRY
 
 _ROOT = Path(__file__).parents[2]
@@ -37,6 +37,18 @@ def hashed_modules(own: str | None) -> list[str]:
 @cache
 def code_hash(own: str | None) -> str:
     return digest({module: _canonical_module(module) for module in hashed_modules(own)})
+
+
+def installed_digest(method: Method, tuning: Tuning) -> str:
+    """Of how this copy of mlrun would compute the method: its code, and its default grid."""
+    return method_digest(method, tuning, code_hash(own_module(method)))
+
+
+def imported_modules(source: str) -> set[str]:
+    """The modules of mlrun that a user's file imports."""
+    found = _imported(ast.parse(source), "")
+    # Any method may be reached as an attribute of these two.
+    return found | {entry.module for entry in REGISTRY.values() if found & {"mlrun", "mlrun.methods"}}
 
 
 def source_hash(source: str | bytes) -> str:
@@ -88,13 +100,17 @@ def _closure(start: str, barred: set[str]) -> set[str]:
 
 @cache
 def _imports(module: str) -> frozenset[str]:
+    return frozenset(_imported(_tree(module), module))
+
+
+def _imported(tree: ast.AST, module: str) -> set[str]:
     found = set()
-    for node in _running(_tree(module)):
+    for node in _running(tree):
         if isinstance(node, ast.Import):
             found |= {alias.name for alias in node.names if _path(alias.name)}
-        elif isinstance(node, ast.ImportFrom) and _path(source := _source(node, module)):
+        elif isinstance(node, ast.ImportFrom) and (module or not node.level) and _path(source := _source(node, module)):
             found |= {_home(source, alias.name) for alias in node.names}
-    return frozenset(found)
+    return found
 
 
 def _running(node: ast.AST) -> Iterator[ast.AST]:

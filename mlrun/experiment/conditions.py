@@ -92,5 +92,8 @@ def _check(protocol: Protocol, sweep: ProtocolSweep) -> None:
         raise ConfigError(where, "give missing_rates or false_labels, not both")
     if isinstance(protocol.hide, tuple) and sweep.unobserved:
         raise ConfigError(where, "`hide` names the hidden labels, so sweeping `unobserved` would change nothing")
-    if "random" in (protocol.hide, *(sweep.hide or [])) and not (protocol.unobserved or sweep.unobserved):
+    # Values are swept one at a time, so a swept `hide` never meets a swept `unobserved`.
+    if not protocol.unobserved and (
+        "random" in (sweep.hide or []) or (protocol.hide == "random" and not sweep.unobserved)
+    ):
         raise ConfigError(where, "hide: random needs `unobserved`, the share of labels to hide")

@@ -140,7 +140,7 @@ def _portable(value: Any, folder: Path) -> Any:
         return {key: _portable(item, folder) for key, item in value.items() if item != {} or key == "grid"}
     if isinstance(value, list | tuple):
         return [_portable(item, folder) for item in value]
-    if isinstance(value, Path) or (isinstance(value, str) and os.path.isabs(value)):
+    if isinstance(value, Path) or (isinstance(value, str) and os.path.isabs(value) and Path(value).name):
         same_drive = Path(value).absolute().drive == folder.absolute().drive
         return Path(os.path.relpath(value, folder)).as_posix() if same_drive else Path(value).name
     return value

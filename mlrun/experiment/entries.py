@@ -1,20 +1,22 @@
 """A config's `methods`: each entry checked, and multiplied by the sweep."""
 
 import inspect
+import sys
 from collections.abc import Iterator, Mapping
+from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mlrun.errors import DataError
 from mlrun.experiment.conditions import Setting, spell
-from mlrun.experiment.names import nearest
 from mlrun.experiment.schema import ConfigError, DatasetEntry, Document, MethodEntry, choose, fold_name
 from mlrun.experiment.spec import Method, Tuning
 from mlrun.experiment.tuning import searched_grid
 from mlrun.experiment.user_code import collect_sources
 from mlrun.experiment.yaml_reader import Text, number, typed
 from mlrun.methods.registry import REGISTRY
+from mlrun.spelling import nearest
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def variants(
             raise ConfigError(entry.where, problem)
         for name, fixed, sweep in _sweep(label, sweeps.get(label, {})):
             per_dataset = {
-                dataset: _method(entry, name, params[label] | fixed, tuning)
+                dataset: _method(entry, name, _overridden(entry, params[label], fixed), tuning)
                 for dataset, params in overrides.items()
                 if label in params
             }
@@ -104,10 +106,10 @@ def _method(entry: MethodEntry, label: str, fixed: dict[Any, Any], tuning: Tunin
             raise ConfigError(entry.where, "outside scores take no params, grid or sweep")
         return Method(label, "scores", "scores")
     for axis in entry.grid or {}:
-        if axis in entry.params or (entry.name and fold_name(axis) in map(fold_name, entry.params)):
+        if _names(entry, axis, entry.params):
             raise ConfigError(axis.where, f"{axis!r} is in both params and grid")
-    params = entry.params | fixed
-    grid = entry.grid and {axis: values for axis, values in entry.grid.items() if axis not in fixed}
+    params = _overridden(entry, entry.params, fixed)
+    grid = entry.grid and {axis: values for axis, values in entry.grid.items() if not _names(entry, axis, fixed)}
     if entry.name is not None:
         return _builtin(entry.name, label, params, grid)
     sources: dict[str, str] = {}
@@ -115,6 +117,15 @@ def _method(entry: MethodEntry, label: str, fixed: dict[Any, Any], tuning: Tunin
     method = Method(label, spec["class"], "class", spec["params"], spec["grid"], sources)
     _check_class(method, tuning, entry.where)
     return method
+
+
+def _names(entry: MethodEntry, parameter: str, params: Mapping[str, Any]) -> bool:
+    """Whether `params` has the parameter. A built-in method's may be spelt in any way."""
+    return fold_name(parameter) in map(fold_name, params) if entry.name else parameter in params
+
+
+def _overridden(entry: MethodEntry, params: dict[Any, Any], fixed: dict[Any, Any]) -> dict[Any, Any]:
+    return {name: value for name, value in params.items() if not _names(entry, name, fixed)} | fixed
 
 
 def _builtin(name: str, label: str, params: dict[Any, Any], grid: dict[Any, list[Any]] | None) -> Method:
@@ -151,7 +162,8 @@ def _check_class(method: Method, tuning: Tuning, where: str) -> None:
     first = {axis: values[0] for axis, values in grid.items()}
     for point in [first, *(first | {axis: value} for axis, values in grid.items() for value in values[1:])]:
         try:
-            build_external(method, point, random_state=0, n_unobserved=1)
+            with redirect_stdout(sys.stderr):  # standard output is for tables
+                build_external(method, point, random_state=0, n_unobserved=1)
         except (Exception, SystemExit) as error:  # the constructor is the user's, and may raise anything
             cause = error if isinstance(error, DataError) else f"{type(error).__name__}: {error}"
             raise ConfigError(where, f"{method.label}: {cause}") from None

@@ -16,8 +16,8 @@ from sklearn.utils import get_tags
 from mlrun.arrays import Array, Matrix, dense
 from mlrun.errors import DataError
 from mlrun.experiment.classes import find_class
-from mlrun.experiment.names import nearest
 from mlrun.experiment.spec import Method
+from mlrun.spelling import nearest
 
 _MOST_DENSE_VALUES = 2**27  # 1 GB
 _WANTS_ONE_LABEL = re.compile(r"\b1-?d\b|bad input shape|multilabel-indicator|multi-?label.*not supported", re.I)

@@ -13,32 +13,18 @@ import joblib
 import psutil
 
 from mlrun import __version__
-from mlrun.errors import DataError
 from mlrun.experiment.conditions import Setting
 from mlrun.experiment.config import Config
+from mlrun.experiment.entries import Variant
 from mlrun.experiment.plan import Record, settings_of
-from mlrun.experiment.store import MANIFEST
+from mlrun.experiment.spec import Tuning
 from mlrun.experiment.tuning import searched_grid
 from mlrun.files import write_atomically
 from mlrun.methods.registry import REGISTRY
+from mlrun.result_files import FORMAT_VERSION, MANIFEST
 
-FORMAT_VERSION = 1
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "joblib", "scikit-multilearn", "distributed")
 _ENVIRONMENT = ("mlrun", "libraries", "hardware")
-
-
-def read_manifest(folder: Path) -> dict[str, Any]:
-    """The folder's run.json; empty if it has none."""
-    if not (folder / MANIFEST).exists():
-        return {}
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        found = manifest["format_version"]
-    except (OSError, ValueError, KeyError, TypeError):
-        raise DataError(f"{folder / MANIFEST} is not a run's record; move it away, or choose another --out") from None
-    if found != FORMAT_VERSION:
-        raise DataError(f"{folder} has results of format {found}, and this mlrun writes {FORMAT_VERSION}")
-    return dict(manifest)
 
 
 def write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
@@ -61,17 +47,7 @@ def describe_plan(config: Config, records: Mapping[str, Record], skipped: Mappin
         ],
         "skipped": dict(skipped),
         "conditions": [_condition(used[name]) for name in order],
-        "methods": [
-            {
-                "label": (method := variant.method).label,
-                "estimator": method.estimator,
-                "control": method.kind == "builtin" and REGISTRY[method.estimator].control,
-                "params": method.params,
-                "grid": searched_grid(method, config.tuning),
-                "sweep": variant.sweep,
-            }
-            for variant in config.variants
-        ],
+        "methods": [_method(variant, config.tuning) for variant in config.variants],
     }
 
 
@@ -83,6 +59,22 @@ def provenance(previous: Mapping[str, Any], reusing: bool, computing: bool) -> d
     now = _environment() if computing else before
     earlier = [environment for environment in (*earlier, before) if environment != now]
     return now | ({"earlier": earlier} if earlier else {})
+
+
+def _method(variant: Variant, tuning: Tuning) -> dict[str, Any]:
+    method, grid = variant.method, searched_grid(variant.method, tuning)
+    entry = REGISTRY[method.estimator] if method.kind == "builtin" else None
+    defaults = entry.load()().get_params() if entry and entry.iterative and tuning.search == "auto" else {}
+    return {
+        "label": method.label,
+        "estimator": method.estimator,
+        "control": bool(entry and entry.control),
+        "params": method.params,
+        "dataset_params": {name: own.params for name, own in variant.per_dataset.items()},
+        "grid": grid,
+        "walks_from": {axis: defaults[axis] for axis in grid if axis in defaults},
+        "sweep": variant.sweep,
+    }
 
 
 def _condition(setting: Setting) -> dict[str, Any]:

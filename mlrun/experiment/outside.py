@@ -1,24 +1,21 @@
-"""Folds out to programs in other languages, and their scores back in.
+"""Scores that programs in other languages computed on exported folds.
 
 A fold's file name ends in a digest of its rows and labels, and its scores come back under the same name.
 Scores computed on any other folds are therefore never found.
 """
 
-import io
 import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import io as matlab
-from scipy import sparse
 
 from mlrun.arrays import Array, dense
 from mlrun.data.matfile import read_matrices
 from mlrun.data.source import Source, read_file
 from mlrun.errors import DataError
 from mlrun.experiment.keys import digest, matrices_digest
-from mlrun.protocol import Fold, Labels, Split
+from mlrun.protocol import Labels, Split
 
 SUFFIXES = (".npz", ".mat", ".npy")
 _VARIABLES = {"scores", "predictions", "discovered_scores"}
@@ -28,38 +25,6 @@ def fold_stem(dataset: str, data_digest: str, condition: str, split: Split, test
     contents = matrices_digest({"test": test, "observed": labels.observed, "Y": labels.Y_train})
     names = re.sub(r"[^\w.=-]+", "_", f"{dataset}_{condition.replace('%', '')}").strip("._")[:150]
     return f"{names}_r{split.repeat}_f{split.fold}_{digest([data_digest, split.scaling, contents])[:8]}"
-
-
-def pack_fold(fold: Fold, labels: Labels, names: list[str], suffix: str, test_labels: bool) -> bytes:
-    """The contents of an exported file. Row numbers count as the format's language does."""
-    first = 1 if suffix == ".mat" else 0
-    variables: dict[str, Any] = {
-        "X_train": fold.X_train,
-        "X_test": fold.X_test,
-        "Y_train": labels.Y_train,
-        "known_train": labels.known_train,
-        "Y_test": labels.Y_test if test_labels else None,
-        "train_rows": fold.train + first,
-        "test_rows": fold.test + first,
-        "n_unobserved": np.array(labels.hidden.size),
-    }
-    variables = {name: value for name, value in variables.items() if value is not None}
-    text = {"label_names": [names[index] for index in labels.observed], "feature_names": fold.feature_names}
-    buffer = io.BytesIO()
-    if suffix == ".mat":
-        # MATLAB does arithmetic on doubles only, and keeps strings in cell arrays.
-        doubles = {name: value.astype(np.float64) for name, value in variables.items()}
-        cells = {name: np.array(strings, dtype=object) for name, strings in text.items()}
-        matlab.savemat(buffer, doubles | cells, do_compression=True, oned_as="column")
-        return buffer.getvalue()
-    arrays: dict[str, Any] = {name: np.array(strings, dtype=str) for name, strings in text.items()}
-    for name, value in variables.items():
-        if sparse.issparse(value):
-            arrays |= {f"{name}_{part}": getattr(value, part) for part in ("data", "indices", "indptr", "shape")}
-        else:
-            arrays[name] = value.astype(np.int8) if value.dtype == bool else value
-    np.savez_compressed(buffer, **arrays)
-    return buffer.getvalue()
 
 
 def find_scores(folder: Path, stem: str) -> Path | None:

@@ -10,7 +10,7 @@ from typing import Any
 from mlrun.arrays import Array
 from mlrun.data import Dataset
 from mlrun.errors import DataError
-from mlrun.experiment.code_hash import code_hash, own_module
+from mlrun.experiment.code_hash import code_hash, installed_digest, own_module
 from mlrun.experiment.conditions import Setting, for_candidates
 from mlrun.experiment.config import Config
 from mlrun.experiment.entries import Variant
@@ -56,7 +56,7 @@ def describe(config: Config, name: str, data: Dataset) -> Record:
         "rows": len(data.Y),
         "features": data.X.shape[1],
         "labels": data.Y.shape[1],
-        "cardinality": float(data.Y.sum() / len(data.Y)),
+        "cardinality": data.cardinality,
         "synthetic": data.synthetic,
         "candidates": data.candidates is not None,
         "train_rows": data.train_rows,
@@ -65,6 +65,8 @@ def describe(config: Config, name: str, data: Dataset) -> Record:
     for setting in settings_of(config, record):
         split = next(splits(config, name, setting))
         split_rows(data, split)
+        if split.scaling == "tfidf" and (data.X < 0).sum():
+            raise DataError(f"{name}: scaling: tfidf needs counts, but some features are negative")
         hidden = hidden_labels(data, split, setting.condition)
         if isinstance(setting.condition.hide, tuple):
             positions |= {data.label_names[index]: int(index) for index in hidden}
@@ -96,11 +98,8 @@ def plan(config: Config, records: Mapping[str, Record], datasets: Mapping[str, D
 def _tasks(config: Config, record: Record, data: Dataset | None) -> Iterator[Task]:
     name = record["name"]
     methods = [(variant, variant.on(name)) for variant in config.variants]
-    codes = [code_hash(own_module(method)) for _, method in methods]
-    digests = [
-        method_digest(method, config.tuning, _with_user_code(method, code))
-        for (_, method), code in zip(methods, codes, strict=True)
-    ]
+    codes = [installed_digest(method, config.tuning) for _, method in methods]
+    digests = [method_digest(method, config.tuning, _all_code(method)) for _, method in methods]
 
     @cache
     def exported(setting: Setting, split: Split) -> tuple[str, int, int]:
@@ -121,7 +120,8 @@ def _tasks(config: Config, record: Record, data: Dataset | None) -> Iterator[Tas
                     yield _with_scores(task, variant, *exported(setting, split))
 
 
-def _with_user_code(method: Method, code: str) -> str:
+def _all_code(method: Method) -> str:
+    code = code_hash(own_module(method))
     return digest([code, user_code_hashes(method)]) if method.kind == "class" else code
 
 
@@ -147,7 +147,9 @@ def _with_scores(task: Task, variant: Variant, stem: str, rows: int, labels: int
     assert variant.scores is not None
     path = find_scores(variant.scores, stem)
     if path is None:
-        return replace(task, problem=f"{variant.scores.name} has no file {stem} (.mat, .npz or .npy)")
+        problem = f"{variant.scores.name} has no file {stem} (.mat, .npz or .npy)"
+        # With no arrays to tell them apart, two entries would share a key and so a failure.
+        return replace(task, head=task.head | {"key": digest([task.key, variant.method.label])}, problem=problem)
     outside: dict[str, Array] = read_scores(path, rows, labels)
     key = digest([task.key, matrices_digest(outside)])
     return replace(task, head=task.head | {"key": key}, scores=(path, rows, labels))

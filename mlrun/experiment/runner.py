@@ -15,11 +15,12 @@ from mlrun.experiment.config import Config
 from mlrun.experiment.dispatch import dispatch
 from mlrun.experiment.executors import Executor, Processes, Serial
 from mlrun.experiment.forecast import Forecast, duration
-from mlrun.experiment.manifest import describe_plan, provenance, read_manifest, write_manifest
+from mlrun.experiment.manifest import describe_plan, provenance, write_manifest
 from mlrun.experiment.plan import Record, Task, describe, plan
 from mlrun.experiment.progress import Meter
 from mlrun.experiment.sources import load_sources
-from mlrun.experiment.store import FAILURES, SUPERSEDED, Store
+from mlrun.experiment.store import Store
+from mlrun.result_files import FAILURES, SUPERSEDED, read_manifest
 from mlrun.wording import plural
 
 _FAILURES_SHOWN = 3  # of each method on each dataset; failures.csv has them all
@@ -63,12 +64,8 @@ def prepare(config: Config, folder: Path, fresh: bool, notice: Callable[[str], N
     return Study(config, store, previous, datasets, records, skipped, tasks, list(pending.values()), forecast)
 
 
-def execute(study: Study, jobs: int, scheduler: str | None, console: Console) -> int:
+def execute(study: Study, jobs: int, scheduler: str | None, console: Console, notice: Callable[[str], None]) -> int:
     """Compute the pending cells, and return how many failed. The caller holds the folder's lock."""
-
-    def notice(text: str) -> None:
-        console.print(text, soft_wrap=True)
-
     store, start = study.store, time.monotonic()
     runnable = [task for task in study.pending if task.problem is None]
     # Connecting comes first, so that a wrong address leaves the folder as it was.
@@ -82,7 +79,7 @@ def execute(study: Study, jobs: int, scheduler: str | None, console: Console) ->
         with Meter(study.config.name, runnable, study.forecast, console) as meter:
             for task, reply in dispatch(runnable, study.datasets, executor):
                 if reply.outcome is None:
-                    failures.add(task, reply.error or "no result")
+                    failures.add(task, str(reply.error))
                 else:
                     store.save(task.key, reply.outcome)
                     study.forecast.observe(task, reply.seconds)

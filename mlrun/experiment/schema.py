@@ -10,11 +10,11 @@ from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from mlrun.errors import DataError
-from mlrun.experiment.names import nearest
 from mlrun.experiment.yaml_reader import Text, number, typed
 from mlrun.methods.registry import REGISTRY
 from mlrun.metrics.catalogue import METRICS
 from mlrun.protocol.settings import Scaling, SplitKind
+from mlrun.spelling import nearest
 
 T = TypeVar("T")
 

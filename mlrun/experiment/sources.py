@@ -5,10 +5,10 @@ from pathlib import Path
 
 from mlrun.data import Dataset, load_dataset
 from mlrun.data.catalogue import entries, find_entry
-from mlrun.data.source import family
+from mlrun.data.source import family, uncompressed
 from mlrun.errors import DataError, UnavailableError
-from mlrun.experiment.names import nearest
 from mlrun.experiment.schema import ConfigError, DatasetEntry, check_name
+from mlrun.spelling import nearest
 
 _NOT_FOR_THE_READER = {"name", "path", "scaling", "params"}
 
@@ -60,5 +60,5 @@ def _name(source: DatasetEntry) -> str:
 
 
 def _stem(path: Path, paired: bool) -> str:
-    stem = Path(path.stem).stem if path.suffix.lower() in (".gz", ".bz2", ".xz") else path.stem
+    stem = uncompressed(path.name).stem
     return family(stem) if paired else stem

@@ -19,12 +19,12 @@ from filelock import FileLock, Timeout
 from mlrun.errors import DataError
 from mlrun.experiment.keys import KEY_LENGTH
 from mlrun.experiment.spec import Outcome
-from mlrun.files import DRAFTS, write_atomically
+from mlrun.files import DRAFTS, write_atomically, writing_to
 from mlrun.metrics.catalogue import METRIC_COLUMNS
+from mlrun.result_files import FAILURES, FOLDS, IDENTITY, SUPERSEDED, TABLES, damaged_line
 
 Row = dict[str, str]
 
-IDENTITY = ("dataset", "condition", "method", "repeat", "fold")
 COLUMNS = (
     *IDENTITY,
     *("unobserved", "missing_rate", "false_labels", "estimator"),
@@ -32,7 +32,6 @@ COLUMNS = (
     *("params", "rows_scored", "rows_skipped", "tune_seconds", "fit_seconds"),
     "key",  # last and of fixed length, so that a line cut anywhere is recognised
 )
-FOLDS, SUPERSEDED, FAILURES, MANIFEST = "folds.csv", "superseded.csv", "failures.csv", "run.json"
 
 
 def as_row(values: Mapping[str, Any]) -> Row:
@@ -43,13 +42,12 @@ def as_row(values: Mapping[str, Any]) -> Row:
 def locked(folder: Path) -> Iterator[None]:
     """Keep other runs out. The system frees the lock however this process ends."""
     lock = FileLock(folder / ".run.lock", timeout=0)
-    try:
+    with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise DataError(f"another run is writing to {folder}; wait for it, or choose another --out") from None
-    except OSError as error:
-        raise DataError(f"cannot write to {folder}: {error.strerror}") from None
+        try:
+            lock.acquire()
+        except Timeout:
+            raise DataError(f"another run is writing to {folder}; wait for it, or choose another --out") from None
     try:
         yield
     finally:
@@ -62,6 +60,7 @@ class Store:
     def __init__(self, folder: Path, fresh: bool = False) -> None:
         self.folder = folder
         self._fresh = fresh
+        self.begun = False
         self._current = [] if fresh else _read(folder / FOLDS)
         self._old = [] if fresh else _read(folder / SUPERSEDED)
         self._by_key = {row["key"]: row for row in self._old + self._current}
@@ -86,14 +85,17 @@ class Store:
         """
         if self._fresh:
             self._clear()
+        self.begun = True
         self._remove(f"artifacts/{DRAFTS}")
         self._remove(DRAFTS)
         for head in heads:
             self._heads.setdefault(head["key"], []).append(head)
         self._planned = heads
         stale = [row for row in self._current if row["key"] not in self._heads]
-        if stale:
-            self._remove("tables/*.csv")
+        if stale or not all(map(self.has, self._heads)):
+            # If this run is stopped, they would otherwise stand beside rows that they do not describe.
+            for name in TABLES:
+                self._remove(f"tables/{name}")
         # In this order every row is in one file or the other at every moment.
         self._write(SUPERSEDED, self._old + stale)
         self.tidy()
@@ -130,9 +132,6 @@ class Store:
         return self.folder / "artifacts" / f"{key}{suffix}"
 
     def _clear(self) -> None:
-        # --out may name a folder that never held results, and whose tables are someone else's.
-        if (self.folder / FOLDS).exists():
-            self._remove("tables/*.csv")
         for pattern in (FOLDS, SUPERSEDED, f"artifacts/{'[0-9a-f]' * KEY_LENGTH}.*"):
             self._remove(pattern)
 
@@ -195,7 +194,7 @@ def _read(path: Path) -> list[Row]:
         if len(fields) == len(header) and len(row["key"]) == KEY_LENGTH:
             rows.append(row)
         elif any(fields) and fields != header and number < len(lines):
-            raise DataError(f"{path}, line {number} is damaged; delete the line and its cell will run again")
+            raise damaged_line(path, number)
     return rows
 
 

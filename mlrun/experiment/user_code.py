@@ -7,7 +7,7 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
-from mlrun.experiment.code_hash import source_hash
+from mlrun.experiment.code_hash import code_hash, imported_modules, source_hash
 from mlrun.experiment.schema import ConfigError
 from mlrun.experiment.spec import Method
 from mlrun.experiment.yaml_reader import Text
@@ -32,18 +32,20 @@ def collect_sources(spec: Any, sources: dict[str, str]) -> Any:
 
 
 def user_code_hashes(method: Method) -> dict[str, str]:
-    """Of the entry's own files, and of the installed module that defines each other class it names."""
+    """Of the entry's own files, of the installed module of each other class it names, and of what they use of mlrun."""
     from mlrun.experiment.classes import find_class
 
     hashes = {name: source_hash(text) for name, text in method.sources.items()}
+    ours = {module for text in method.sources.values() for module in imported_modules(text)}
     for target in _targets([{"class": method.estimator}, method.params, method.grid]):
         if ".py:" not in target:
             found = find_class(target, {})
+            ours |= {base.__module__ for base in inspect.getmro(found) if base.__module__.startswith("mlrun.")}
             try:
                 hashes[target] = source_hash(Path(inspect.getfile(found)).read_bytes())
             except (TypeError, OSError, SyntaxError, ValueError):  # compiled code has no source
                 hashes[target] = ""
-    return hashes
+    return hashes | {module: code_hash(module) for module in ours}
 
 
 def _targets(spec: Any) -> Iterator[str]:

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from mlrun.data import Dataset
 from mlrun.errors import DataError
 from mlrun.experiment.cell import Workbench
-from mlrun.experiment.code_hash import code_hash, own_module
+from mlrun.experiment.code_hash import installed_digest
 from mlrun.experiment.spec import Cell, Outcome
 from mlrun.methods.registry import REGISTRY
 
@@ -24,7 +24,7 @@ class Job:
     """Names the fold, within one run."""
     cell: Cell
     code: str
-    """The hash of the code that the cell's key promises."""
+    """The `installed_digest` that the cell's key promises."""
     data: Dataset | None = None
     """Sent only to a worker that says it does not hold the fold."""
 
@@ -66,7 +66,7 @@ def release() -> None:
 
 def _compute(job: Job, bench: Workbench | None) -> Outcome:
     method = job.cell.method
-    if code_hash(own_module(method)) != job.code:
+    if installed_digest(method, job.cell.tuning) != job.code:
         raise DataError("the worker's mlrun differs from the one that started the run; install the same version")
     if method.kind == "builtin":
         # A thread limit reaches only the libraries that are loaded when it is set.

@@ -74,7 +74,9 @@ def read_yaml(path: Path) -> Any:
 def typed(value: Any) -> Any:
     """Read unquoted scalars as numbers, percentages, truth values or None where they look like one."""
     if isinstance(value, dict):
-        return {str(key): typed(item) for key, item in value.items()}
+        # As in scikit-learn's class_weight. Keys of mixed types could not be sorted for a digest.
+        numbered = all(isinstance(key, Text) and not key.quoted and _INTEGER.fullmatch(key) for key in value)
+        return {int(key) if numbered else str(key): typed(item) for key, item in value.items()}
     if isinstance(value, list):
         return [typed(item) for item in value]
     if not isinstance(value, Text):

@@ -72,9 +72,9 @@ ARFF = "@relation '-C -1'\n@attribute id real\n@attribute x real\n@attribute y {
 
 
 @pytest.mark.parametrize("options", [{"separator": ";"}, {"decimal": ","}])
-def test_options_for_tables_are_refused_elsewhere(load, write, options):
-    with pytest.raises(DataError, match="does not apply to the ARFF file"):
-        load_rows(write("b.arff", ARFF + "1,2,1\n"), load("a.arff", ARFF + "1,2,1\n"), **options)
+def test_the_options_of_a_training_table_do_not_touch_another_format(load, write, options):
+    new = load_rows(write("b.arff", ARFF + "1,2.5,1\n"), load("a.arff", ARFF + "1,2,1\n"), **options)
+    assert new.X[0, -1] == 2.5
 
 
 def test_rounded_identifiers_are_not_used(load, write):

@@ -86,6 +86,7 @@ def test_ways_of_saving_and_spelling_give_one_config(load, saved):
         (HEAD + "protocol:\n\tfolds: 3", 4, "indent with spaces"),
         (HEAD + "protocol: {split: kfld}", 3, "did you mean 'kfold'?"),
         (HEAD + "protocol: {hide: random}", 3, "needs `unobserved`"),
+        (HEAD + "sweep: {protocol: {unobserved: [0.25], hide: [random]}}", 3, "needs `unobserved`"),
         (HEAD + "protocol: {missing_rates: 0.1, false_labels: 1}", 3, "not both"),
         (HEAD + "tuning: {metric: f_u}", 3, "unknown tuning metric"),
         (HEAD + "name: ../elsewhere", 3, "plain folder name"),
@@ -213,3 +214,8 @@ def test_any_shape_of_config_loads_or_is_refused(tmp_path_factory, changes):
 @pytest.mark.parametrize("path", [path for path in bundled_configs() if path.stem != "base"], ids=lambda p: p.stem)
 def test_bundled_configs_are_valid_and_spare_the_published_runs(path):
     assert load_config(path).name not in ("paper", "partial")
+
+
+def test_a_slash_as_a_separator_is_not_recorded_as_a_path(load):
+    config = load("datasets: [{path: a.csv, tag_separator: /}]\nmethods: [br]")
+    assert config.resolved["datasets"][0]["tag_separator"] == "/"

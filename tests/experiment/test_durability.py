@@ -1,7 +1,6 @@
 """Whatever stops a run, resuming it gives the numbers of a run that nothing disturbed."""
 
 import os
-import resource
 import signal
 import time
 from contextlib import suppress
@@ -11,7 +10,7 @@ import pytest
 
 from mlrun.experiment.store import locked
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
+resource = pytest.importorskip("resource", reason="these tests use POSIX signals and limits")
 
 CELLS = 18
 

@@ -13,6 +13,7 @@ from mlrun.experiment.keys import cell_key, fold_digest, matrices_digest, method
 from mlrun.experiment.runner import prepare
 from mlrun.experiment.spec import Method, Tuning
 from mlrun.experiment.worker import Job, work
+from mlrun.methods.registry import REGISTRY
 from mlrun.protocol import Condition, Split
 
 SOURCE = """
@@ -109,3 +110,24 @@ def test_a_worker_with_other_code_refuses_the_cell(lab):
     assert "differs" in work(replace(job, code="another version")).error
     assert work(replace(job, data=None)).wants_data
     assert work(job).outcome.values["rows_scored"] > 0
+
+
+def test_a_worker_with_another_default_grid_refuses_the_cell(lab, monkeypatch):
+    task, data = first_task(lab, tuning="auto")
+    monkeypatch.setitem(REGISTRY, "br", replace(REGISTRY["br"], grid={"alpha": [7, 8]}))
+    assert "differs" in work(Job("a fold", task.cell, task.code, data)).error
+
+
+@pytest.mark.parametrize(
+    ("target", "line"),
+    [
+        ("mine.py:Mine", "from mlrun.methods import BR"),
+        ("mine.py:Mine", "import mlrun.methods; BR = mlrun.methods.BR"),
+        ("mlrun.methods.BR", ""),
+    ],
+)
+def test_a_class_that_builds_on_a_built_in_method_depends_on_its_code(lab, edited, target, line):
+    (lab.folder / "mine.py").write_text(f"{line}\nclass Mine(BR): pass")
+    before = first_task(lab, methods=f"[{{class: '{target}'}}]")[0].key
+    edited("methods/ridge.py", "x = 1")
+    assert first_task(lab, methods=f"[{{class: '{target}'}}]")[0].key != before

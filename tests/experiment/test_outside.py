@@ -1,5 +1,7 @@
 """`mlrun export`, and the scores that come back."""
 
+import shutil
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -74,3 +76,12 @@ def test_sparse_features_names_and_row_numbers_in_both_formats(lab):
     np.testing.assert_array_equal(npz["test_rows"] + 1, mat["test_rows"])
     np.testing.assert_array_equal(npz["Y_test"], mat["Y_test"])
     assert list(mat["label_names"]) == list(npz["label_names"])
+
+
+def test_two_entries_that_lack_the_same_fold_each_name_their_own_folder(lab):
+    lab.config("[br]", PROTOCOL)
+    predict(lab, "npz")[0].unlink()
+    shutil.copytree(lab.folder / "theirs", lab.folder / "others")
+    lab.config("[{scores: theirs}, {scores: others}]", PROTOCOL)
+    assert "2 cells failed" in lab.run(code=1).err
+    assert [row["error"].split()[0] for row in lab.rows("failures.csv")] == ["theirs", "others"]

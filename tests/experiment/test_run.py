@@ -10,7 +10,7 @@ import pytest
 from scipy.io import savemat
 
 from mlrun.errors import UnavailableError
-from mlrun.experiment import sources
+from mlrun.experiment import runner, sources
 from mlrun.experiment.config import load_config
 from mlrun.experiment.dispatch import units
 from mlrun.experiment.runner import prepare
@@ -166,7 +166,12 @@ def test_rows_of_a_dataset_that_went_away_stay_while_they_are_current(lab, monke
 
 @pytest.mark.parametrize(
     ("protocol", "message"),
-    [("split: given", "no train and test parts"), ("hide: [nope]", "no label 'nope'"), ("unobserved: 0.9", "none")],
+    [
+        ("split: given", "no train and test parts"),
+        ("hide: [nope]", "no label 'nope'"),
+        ("unobserved: 0.9", "none"),
+        ("scaling: tfidf", "some features are negative"),
+    ],
 )
 def test_an_impossible_protocol_is_one_message_and_costs_no_rows(lab, protocol, message):
     lab.config()
@@ -185,7 +190,45 @@ def test_files_of_others_in_the_result_folder_are_left_alone(lab):
     assert "is not a run's record" in lab.run("--out", ".", code=2).err
     (lab.folder / "run.json").unlink()
     lab.run("--out", ".", "--fresh")
+    lab.config("[ecc]")
+    lab.run("--out", ".")
+    lab.run("--out", ".", "--fresh")
     assert (lab.folder / "tables/mine.csv").read_text() == "mine"
+
+
+def test_a_stopped_run_leaves_no_tables_of_fewer_rows(lab, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    lab.config()
+    lab.run()
+    lab.config("[br, ecc]")
+    monkeypatch.setattr(runner, "dispatch", stop)
+    lab.run(code=130)
+    assert (len(lab.rows()), list((lab.folder / "results/trial/tables").iterdir())) == (3, [])
+    monkeypatch.setattr(runner, "load_sources", stop)
+    assert "to resume: the same command" in lab.run("--fresh", code=130).err
+
+
+def test_a_fixed_value_leaves_the_grid_however_it_is_spelt(lab):
+    own = "[{path: tiny.arff, labels: -5, params: {br: {ALPHA: 7}}}]"
+    lab.config("[{name: br, grid: {alpha: [0.1, 1]}}]", "", own, "auto", "sweep: {br: {Alpha: [1000]}}")
+    lab.run()
+    assert [json.loads(row["params"])["alpha"] for row in lab.rows()] == [7] * 3 + [1000] * 3
+    assert manifest(lab)["methods"][0]["dataset_params"] == {"tiny": {"alpha": 7}}
+
+
+def test_a_class_may_take_numbers_as_keys_and_print_as_it_is_built(lab):
+    (lab.folder / "loud.py").write_text("from sklearn.linear_model import LogisticRegression as Loud\nprint('hello')")
+    lab.config("[{class: 'loud.py:Loud', params: {class_weight: {0: 1, 1: 5}}}]")
+    ended = lab.run()
+    assert ("hello" in ended.out, "hello" in ended.err, len(lab.rows())) == (False, True, 3)
+
+
+def test_the_record_says_where_a_budgeted_search_starts(lab):
+    lab.config("[br, pml-ni]", tuning="auto")
+    lab.run()
+    assert [each["walks_from"] for each in manifest(lab)["methods"]] == [{}, {"lambda0": 10}]
 
 
 def test_a_wrong_scheduler_address_is_bad_input_and_costs_no_rows(lab):
