@@ -10,6 +10,7 @@ from typing import Any
 
 from mlrun.arrays import Array
 from mlrun.data.dataset import Dataset
+from mlrun.data.source import user_path
 from mlrun.discovery.finder import recorded_labels
 from mlrun.discovery.findings import Findings, row_names
 from mlrun.errors import DataError
@@ -31,7 +32,7 @@ def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
                 raise DataError(f"{place} is a file. --out takes a folder.")
         outputs = {(folder / name).resolve() for name in NAMES}
         for path in inputs:
-            if path.expanduser().resolve() in outputs:
+            if user_path(path).resolve() in outputs:
                 raise DataError(f"The results would overwrite {path}. Choose another folder with --out.")
 
 

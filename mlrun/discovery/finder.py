@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from mlrun.arrays import Array
 from mlrun.data.dataset import Dataset
+from mlrun.errors import DataError
 from mlrun.methods.base import DiscoveringEstimator
 from mlrun.methods.discover import Discover
 from mlrun.methods.features import Features
@@ -19,6 +20,10 @@ class Search:
     method: Literal["discover", "mcul"] = "discover"
     count: int | Literal["auto"] = "auto"
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.method not in ("discover", "mcul"):
+            raise DataError(f"the method of a search is 'discover' or 'mcul', not {self.method!r}")
 
 
 class Finder(NamedTuple):

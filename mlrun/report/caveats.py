@@ -1,20 +1,13 @@
 """What a reader must know about a run before trusting its tables."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import lru_cache
-from typing import Any
 
-import numpy as np
-
+from mlrun.report.choices import grid_edges
 from mlrun.report.display import listed
-from mlrun.report.results import CELL, Entry, Run, within
+from mlrun.report.results import CELL, Run, within
 from mlrun.wording import plural
 
 MOST_LINES = 8
-HABIT = 3  # the fewest choices that show a habit
-SHARES = {("glocal", "k"), ("glocal-u", "k"), ("pml-cc", "discard")}  # axes that end at the whole
 
 
 def caveats(run: Run) -> list[str]:
@@ -24,7 +17,7 @@ def caveats(run: Run) -> list[str]:
 def gaps(run: Run) -> list[str]:
     """Everything that was planned and is not in the tables."""
     notes = [*_unfinished(run), *_failed(run)]
-    notes += [f"Skipped {name}: {why}" for name, why in run.record.get("skipped", {}).items()]
+    notes += [f"Skipped {name}: {why}" for name, why in run.skipped.items()]
     if run.unplanned:
         notes.append(f"Left out {plural(run.unplanned, 'row')} of folds.csv that run.json does not plan.")
     if not run.record:
@@ -38,53 +31,6 @@ def gaps(run: Run) -> list[str]:
 def synthetic_note(run: Run, datasets: list[str]) -> list[str]:
     names = [name for name in datasets if name in run.synthetic]
     return [f"Generated data, which is no evidence about real data: {listed(names)}."] if names else []
-
-
-def chosen_parameters(run: Run) -> dict[tuple[str, str], list[dict[str, Any]]]:
-    """For each tuned method and each dataset, the parameters of its cells."""
-    tuned = {entry.label for entry in run.methods if entry.grid}
-    chosen = defaultdict(list)
-    for method, dataset, params in run.cells[["method", "dataset", "params"]].to_numpy().tolist():
-        if method in tuned:
-            chosen[method, dataset].append(_parsed(params))
-    return chosen
-
-
-def grid_edges(run: Run) -> dict[tuple[str, str, str, float], list[str]]:
-    """For each (method, axis, end, value), the datasets on most of whose cells tuning chose that end."""
-    chosen = chosen_parameters(run)
-    budgeted = run.record.get("config", {}).get("tuning", {}).get("search", "auto") == "auto"
-    edges = defaultdict(list)
-    for entry in run.methods:
-        for axis, end, value in _open_ends(entry):
-            choices = [params.get(axis) for dataset in run.datasets for params in chosen[entry.label, dataset]]
-            # A budget may run out before the later axes, and a default that was never left is no choice.
-            if budgeted and axis != next(iter(entry.grid)) and choices.count(value) == len(choices):
-                continue
-            for dataset in run.datasets:
-                hits = [params.get(axis) == value for params in chosen[entry.label, dataset]]
-                if sum(hits) >= HABIT and np.mean(hits) > 0.5:
-                    edges[entry.label, axis, end, value].append(dataset)
-    return edges
-
-
-def _open_ends(entry: Entry) -> Iterator[tuple[str, str, float]]:
-    """The ends beyond which a better value may lie. Two values are both ends, and nothing lies below 0."""
-    for axis, values in entry.grid.items():
-        if all(type(value) in (int, float) for value in values) and len(set(values)) > 2:
-            if min(values) != 0:
-                yield axis, "smallest", min(values)
-            if (entry.estimator, axis) not in SHARES:
-                yield axis, "largest", max(values)
-
-
-@lru_cache(maxsize=4096)
-def _parsed(params: str) -> dict[str, Any]:
-    try:
-        parsed = json.loads(params)
-    except ValueError:
-        return {}
-    return parsed if isinstance(parsed, dict) else {}
 
 
 def _edge_notes(run: Run) -> list[str]:

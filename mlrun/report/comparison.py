@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from mlrun.arrays import Array
 from mlrun.report import statistics
 from mlrun.report.results import Run
 from mlrun.report.scores import Scores
+
+FEWEST_FOLDS = 5  # on fewer, an equal lead of one row in each fold passes for certainty
 
 Blocking = Literal["dataset", "paper"]
 """A block for each dataset, or the MCUL paper's block for each dataset and condition."""
@@ -30,6 +32,12 @@ class Comparison:
     @property
     def k(self) -> int:
         return len(self.methods)
+
+    @property
+    def folds(self) -> int:
+        """The fewest folds behind any mean in the blocks."""
+        counts = self.scores.counts[self.scores.complete][:, self.scores.ranked]
+        return int(counts.min()) if counts.size else 0
 
     @cached_property
     def ranks(self) -> Array:
@@ -63,8 +71,8 @@ class Comparison:
 
 
 def blockings(run: Run) -> list[Blocking]:
-    """The paper's blocks differ from ours only if some dataset has several conditions."""
-    return ["dataset", "paper"] if len(run.settings) > len(run.datasets) else ["dataset"]
+    """The paper's blocks differ from ours only if some dataset has several conditions. One dataset allows neither."""
+    return ["dataset", "paper"] if len(run.settings) > len(run.datasets) > 1 else ["dataset"]
 
 
 def compare(scores: Scores, blocking: Blocking) -> Comparison:
@@ -83,14 +91,18 @@ def overlap(run: Run) -> float | None:
     return 20 / 80 if run.record.get("split") == "holdout" else None
 
 
+def contested(scores: Scores) -> Array:
+    """For each setting, whether it has folds enough for a t-test: five, or all of a shorter plan."""
+    enough = max(min(FEWEST_FOLDS, scores.run.splits), 2)
+    return (scores.counts.max(axis=1, initial=0) >= enough) & (overlap(scores.run) is not None)
+
+
 def win_tie_loss(scores: Scores) -> Array:
     """Competitors x competitors x 3: the settings in which the first beats, ties and loses to the second."""
-    k, ratio = len(scores.ranked), overlap(scores.run)
+    k, ratio = len(scores.ranked), overlap(scores.run) or 0.0
     tally = np.zeros((k, k, 3), dtype=int)
-    for values in scores.values[:, scores.ranked] * (1 if scores.metric.higher_is_better else -1):
+    for values in scores.values[contested(scores)][:, scores.ranked] * (1 if scores.metric.higher_is_better else -1):
         values = values[:, ~np.isnan(values).all(axis=0)]
-        if ratio is None or values.shape[1] < 2:
-            continue
         differences = values[:, None] - values[None]
         lead = differences.mean(axis=-1)
         clear = statistics.corrected_t_p(differences, ratio) < statistics.ALPHA
@@ -99,11 +111,27 @@ def win_tie_loss(scores: Scores) -> Array:
     return tally
 
 
-def against_control(comparison: Comparison, control: str) -> dict[str, tuple[float, float, float]]:
-    """For each other method: the control's median lead, Wilcoxon's p, and that p after Holm's correction."""
+class Duel(NamedTuple):
+    """A control against another method. Wilcoxon's figures are NaN with fewer than two blocks."""
+
+    method: str
+    record: Array
+    """The control's wins, ties and losses."""
+    median_lead: float
+    p: float
+    holm_p: float
+
+
+def against_control(comparison: Comparison, control: str) -> list[Duel]:
+    """Empty if the control does not compete."""
+    if control not in comparison.methods:
+        return []
     first = comparison.methods.index(control)
     others = [j for j in range(comparison.k) if j != first]
-    leads = comparison.gains[:, [first]] - comparison.gains[:, others]
-    p = np.array([statistics.wilcoxon_p(lead) for lead in leads.T])
-    figures = zip(np.median(leads, axis=0), p, statistics.holm(p), strict=True)
-    return dict(zip([comparison.methods[j] for j in others], figures, strict=True))
+    tests = np.full((len(others), 3), np.nan)
+    if comparison.n > 1 and others:
+        leads = comparison.gains[:, [first]] - comparison.gains[:, others]
+        p = np.array([statistics.wilcoxon_p(lead) for lead in leads.T])
+        tests = np.column_stack([np.median(leads, axis=0), p, statistics.holm(p)])
+    tally = win_tie_loss(comparison.scores)[first]
+    return [Duel(comparison.methods[j], tally[j], *test) for j, test in zip(others, tests, strict=True)]

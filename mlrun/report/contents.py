@@ -10,7 +10,7 @@ from mlrun.report.figures import dots, lines, ranks
 from mlrun.report.figures.canvas import Plot
 from mlrun.report.results import Run
 from mlrun.report.scores import Scores, score_all
-from mlrun.report.selection import choose_metrics
+from mlrun.report.selection import choose_metrics, without_sweeps
 from mlrun.report.tables import metric_tables, time_table
 
 FIGURE_6 = ["matched_ap", "matched_f1", "f_u", "rl_u", "cov_u", "lm_u"]
@@ -35,7 +35,7 @@ def contents(run: Run, convention: str) -> list[Part]:
     def scored(*names: str, among: Run = run) -> list[Scores]:
         return score_all(among, choose_metrics(names, convention))
 
-    plain = lines.without_sweeps(run)
+    plain = without_sweeps(run)
     ranking, rivals = scored("ranking"), scored("ranking", among=plain)
     parts = [
         Part("Data", tables=descriptions.dataset_table(run)),
@@ -46,7 +46,7 @@ def contents(run: Run, convention: str) -> list[Part]:
         *(_tests(ranking, blocking) for blocking in blockings(run)[1:]),
         Part(
             "Win/tie/loss",
-            tables=significance.control_tables(ranking, None) or significance.record_table(ranking),
+            tables=significance.control_tables(rivals, None) or significance.record_table(rivals),
             drawers=[Part("Every pair", tables=[t for scores in rivals for t in significance.duel_table(scores)])],
         ),
         _hidden(scored("gap_closed"), scored(*FIGURE_6, among=plain), scored("discovery")),

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from mlrun.report.caveats import chosen_parameters, synthetic_note
+from mlrun.report.caveats import synthetic_note
+from mlrun.report.choices import choices
 from mlrun.report.display import ABSENT, Table, number, spelt, words
 from mlrun.report.results import Run, read_artifact
 
@@ -53,14 +54,14 @@ def feature_tables(run: Run, dataset: str) -> list[Table]:
 
 
 def tuning_table(run: Run) -> list[Table]:
-    chosen = chosen_parameters(run)
+    chosen = choices(run)
     rows = []
     for entry in run.methods:
-        points = [params for dataset in run.datasets for params in chosen[entry.label, dataset]]
-        for axis, values in entry.grid.items() if points else ():
-            shares = [(spelt(value), sum(params.get(axis) == value for params in points)) for value in values]
-            text = ", ".join(f"{value} ({count / len(points):.0%})" if count else value for value, count in shares)
-            rows.append(words(entry.label, axis, text))
+        for axis, values in entry.grid.items():
+            if picks := [value for dataset in run.datasets for value in chosen[entry.label, axis, dataset]]:
+                shares = [(spelt(value), picks.count(value) / len(picks)) for value in values]
+                text = ", ".join(f"{value} ({share:.0%})" if share else value for value, share in shares)
+                rows.append(words(entry.label, axis, text))
     header = ["Method", "Parameter", "Grid, with the share of cells that chose each value"]
     return [Table("Chosen parameters", header, rows, prose=True)] * bool(rows)
 

@@ -35,7 +35,7 @@ class Table:
     """Rows under a rule: the controls, and counts of folds."""
     notes: list[str] = field(default_factory=list)
     prose: bool = False
-    """The last column is running text, which wraps."""
+    """The last column is running text, which wraps. Only the page and its LaTeX have such tables."""
     flush_left: bool = False
     """The figures are followed by letters, so they line up only on the left."""
 

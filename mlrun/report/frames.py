@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mlrun.report.comparison import Comparison, against_control, blockings, compare, win_tie_loss
+from mlrun.report.comparison import Comparison, against_control, blockings, compare
 from mlrun.report.scores import Scores
 
-FRIEDMAN = ["metric", "blocks", "k", "n", "chi2", "chi2_p", "f", "f_p", "critical_f", "p", "rejects", "cd"]
+FRIEDMAN = ["metric", "blocks", "k", "n", "folds", "chi2", "chi2_p", "f", "f_p", "critical_f", "p", "rejects", "cd"]
 NEMENYI = ["metric", "blocks", "method_a", "method_b", "rank_a", "rank_b", "p", "differ"]
 CONTROL = ["metric", "control", "method", "wins", "ties", "losses", "n", "median_lead", "p", "holm_p"]
 SUMMARY = ["dataset", "synthetic", "condition", "method", "metric", "mean", "std", "folds", "rank"]
@@ -45,7 +44,13 @@ def friedman_frame(metrics: list[Scores]) -> pd.DataFrame:
     """A test that cannot be made keeps its row, with k and n to say why."""
     rows = []
     for each in _comparisons(metrics):
-        row = {"metric": each.scores.metric.name, "blocks": each.blocking, "k": each.k, "n": each.n}
+        row = {
+            "metric": each.scores.metric.name,
+            "blocks": each.blocking,
+            "k": each.k,
+            "n": each.n,
+            "folds": each.folds,
+        }
         if each.friedman:
             row |= {**vars(each.friedman), "rejects": each.rejects, "cd": each.cd}
         rows.append(row)
@@ -62,18 +67,11 @@ def nemenyi_frame(metrics: list[Scores]) -> pd.DataFrame:
 
 
 def control_frame(metrics: list[Scores], control: str) -> pd.DataFrame:
-    rows: list[list[Any]] = []
-    for scores in metrics:
-        each = compare(scores, "dataset")
-        if control not in each.methods:
-            continue
-        tests = against_control(each, control) if each.n > 1 else {}
-        tally = win_tie_loss(scores)[each.methods.index(control)]
-        rows += [
-            [scores.metric.name, control, method, *record, each.n, *tests.get(method, [np.nan] * 3)]
-            for method, record in zip(each.methods, tally, strict=True)
-            if method != control
-        ]
+    rows = [
+        [each.scores.metric.name, control, duel.method, *duel.record, each.n, duel.median_lead, duel.p, duel.holm_p]
+        for each in (compare(scores, "dataset") for scores in metrics)
+        for duel in against_control(each, control)
+    ]
     return pd.DataFrame(rows, columns=CONTROL)
 
 

@@ -45,7 +45,7 @@ def markdown(table: Table) -> str:
         text = escape_markdown(value.joined()).strip()
         return f"**{text}**" if value.strong else text
 
-    rule = [":--", *["--:"] * (len(table.header) - 2), ":--" if table.prose else "--:"]
+    rule = [":--", *["--:"] * (len(table.header) - 1)]
     lines = [f"**{escape_markdown(table.title)}**", "", line([*map(escape_markdown, table.header)]), line(rule)]
     lines += [line([*map(cell, row)]) for row in table.rows + table.footer]
     return "\n".join([*lines, "", escape_markdown(" ".join(table.notes))]).rstrip() + "\n"

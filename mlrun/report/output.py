@@ -106,6 +106,9 @@ def _tests(metrics: list[Scores], control: str | None = None) -> list[Table]:
             tables += [significance.friedman_table(tested), significance.rank_table(tested)]
         # The tables of pairs are long, so they come only with a single metric.
         tables += [significance.nemenyi_table(each) for each in tested if each.rejects and len(metrics) == 1]
-    if (pairwise := significance.control_tables(metrics, control)) or control:
-        return tables + pairwise
-    return tables + (significance.duel_table(metrics[0]) if len(metrics) == 1 else significance.record_table(metrics))
+    tables += significance.control_tables(metrics, control)
+    # Two methods are covered by the tables above.
+    crowded = [scores for scores in metrics if len(scores.ranked) > 2 and control is None]
+    if len(metrics) == 1 and crowded:
+        return tables + significance.duel_table(crowded[0])
+    return tables + significance.record_table(crowded)

@@ -1,5 +1,6 @@
 """An experiment's folder, read into a `Run`: what was planned and which cells are finished."""
 
+import csv
 import io
 import json
 from dataclasses import dataclass, field, replace
@@ -13,9 +14,9 @@ import pandas as pd
 from mlrun.arrays import Array
 from mlrun.errors import DataError
 from mlrun.metrics.catalogue import METRIC_COLUMNS
+from mlrun.result_files import FAILURES, FOLDS, IDENTITY, MANIFEST, damaged_line, read_manifest
 
-FORMAT_VERSION = 1
-CELL = ["dataset", "condition", "method", "repeat", "fold"]
+CELL = list(IDENTITY)
 CONTROLS = ("chance", "supervised")
 MEASURED = (*METRIC_COLUMNS, "rows_scored", "rows_skipped", "tune_seconds", "fit_seconds")
 PROTOCOL = ("unobserved", "missing_rate", "false_labels")
@@ -37,6 +38,10 @@ class Entry:
     control: bool
     grid: dict[str, list[Any]] = field(default_factory=dict)
     sweep: dict[str, Any] | None = None
+    walks_from: dict[str, Any] = field(default_factory=dict)
+    """Where a search on a budget starts; empty if the search covers the grid."""
+    dataset_params: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The parameters that are fixed on a dataset, and so not searched there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +58,7 @@ class Run:
     synthetic: set[str]
     repeats: int
     folds: int
+    skipped: dict[str, str] = field(default_factory=dict)
     unplanned: int = 0
     """Rows of `folds.csv` that `run.json` does not plan, and that are left out."""
 
@@ -101,22 +107,22 @@ def find_runs(path: Path) -> list[Run]:
         raise DataError(f"{path} is not a folder; give the one that `mlrun run` wrote, such as results/NAME")
     if is_run(path):
         return [load_run(path)]
-    folders = sorted({file.parent for name in ("folds.csv", "run.json") for file in path.glob(f"*/{name}")})
+    folders = sorted({file.parent for name in (FOLDS, MANIFEST) for file in path.glob(f"*/{name}")})
     if not folders:
         raise DataError(f"{path} holds no results: there is no folds.csv in it or in its subfolders")
     return [load_run(folder) for folder in folders]
 
 
 def load_run(folder: Path) -> Run:
-    record = _read_record(folder / "run.json")
-    cells = _read_cells(folder / "folds.csv")
+    record = read_manifest(folder)
+    cells = _read_cells(folder / FOLDS)
     try:
         plan = _recorded_plan(record) if record else _inferred_plan(cells)
     except (KeyError, TypeError, ValueError) as error:
-        raise DataError(f"{folder / 'run.json'} is not a run's record: {error!r}") from error
+        raise DataError(f"{folder / MANIFEST} is not a run's record: {error!r}") from error
     planned = within(cells, plan["settings"], plan["methods"])
     planned = planned[(planned["repeat"] < plan["repeats"]) & (planned["fold"] < plan["folds"])]
-    failures = _read_cells(folder / "failures.csv")
+    failures = _read_cells(folder / FAILURES)
     # The folder names the run: two folders may well come from one config.
     name = folder.resolve().name
     return Run(name, folder, record, planned, failures, unplanned=len(cells) - len(planned), **plan)
@@ -147,24 +153,7 @@ def _pairs(cells: pd.DataFrame) -> list[tuple[str, str]]:
 
 
 def is_run(folder: Path) -> bool:
-    return (folder / "folds.csv").is_file() or (folder / "run.json").is_file()
-
-
-def _read_record(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        return {}
-    try:
-        record = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise DataError(f"cannot read {path}: {error}") from error
-    version = record.get("format_version") if isinstance(record, dict) else None
-    if not isinstance(version, int):
-        raise DataError(f"{path} is not a run's record: it has no format_version")
-    if version > FORMAT_VERSION:
-        raise DataError(
-            f"{path} has format version {version} and this mlrun reads up to {FORMAT_VERSION}; upgrade mlrun"
-        )
-    return record
+    return (folder / FOLDS).is_file() or (folder / MANIFEST).is_file()
 
 
 def _read_text_table(path: Path) -> pd.DataFrame:
@@ -174,13 +163,25 @@ def _read_text_table(path: Path) -> pd.DataFrame:
         whole = content[: content.rfind(b"\n") + 1]
         if not whole.strip():
             return pd.DataFrame(columns=CELL, dtype=str)
+        _check_lines(whole, path)
         # All text, so that a dataset called "NA" or "001" keeps its name.
         table = pd.read_csv(io.BytesIO(whole), dtype=str, keep_default_na=False, encoding="utf-8-sig")
-    except (OSError, ValueError) as error:
+    except DataError:
+        raise
+    except (OSError, ValueError, csv.Error) as error:
         raise DataError(f"cannot read {path}: {str(error).strip()}") from error
     if absent := [column for column in CELL if column not in table]:
         raise DataError(f"{path} lacks the column {', '.join(absent)}")
     return table
+
+
+def _check_lines(content: bytes, path: Path) -> None:
+    """pandas would fill up a line that was cut short, and read half a number as the whole."""
+    lines = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))
+    width = len(next(lines))
+    for fields in lines:
+        if fields and len(fields) != width:
+            raise damaged_line(path, lines.line_num)
 
 
 def _read_cells(path: Path) -> pd.DataFrame:
@@ -203,13 +204,22 @@ def _recorded_plan(record: dict[str, Any]) -> dict[str, Any]:
     return {
         "settings": [Setting(data["name"], name) for data in datasets for name in data["conditions"]],
         "methods": [
-            Entry(each["label"], each["estimator"], each["control"], each["grid"], each["sweep"])
+            Entry(
+                each["label"],
+                each["estimator"],
+                each["control"],
+                each["grid"],
+                each["sweep"],
+                dict(each.get("walks_from", {})),
+                dict(each.get("dataset_params", {})),
+            )
             for each in record["methods"]
         ],
         "conditions": {condition["name"]: condition for condition in record["conditions"]},
         "synthetic": {data["name"] for data in datasets if data["synthetic"]},
         "repeats": int(record["repeats"]),
         "folds": int(record["folds"]),
+        "skipped": dict(record.get("skipped", {})),
     }
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from pathlib import Path
 
 from mlrun.errors import DataError
 from mlrun.metrics.catalogue import METRICS, Metric
 from mlrun.report.results import Run, find_runs
+from mlrun.wording import suggestion
 
 GAP_CLOSED = Metric("gap_closed", "Gap closed", "discovery", True)
 KNOWN = {**METRICS, GAP_CLOSED.name: GAP_CLOSED}
@@ -30,6 +30,16 @@ def open_runs(
     return kept
 
 
+def without_sweeps(run: Run) -> Run:
+    """The run less its swept points, which have figures of their own and would crowd the others."""
+    sweeps = {name: condition.get("sweep") for name, condition in run.conditions.items()}
+    swept = {
+        name for name, sweep in sweeps.items() if sweep and sweep["parameter"] not in ("missing_rate", "false_labels")
+    }
+    settings = [setting for setting in run.settings if setting.condition not in swept]
+    return run.only(settings, [entry for entry in run.methods if not entry.sweep])
+
+
 def choose_metrics(wanted: Sequence[str], convention: str = "standard") -> list[Metric]:
     """Metrics by name, family or `all`, each named after its column under the convention."""
     huang = {metric.huang: _under_huang(metric) for metric in METRICS.values() if metric.huang}
@@ -48,8 +58,7 @@ def find_name(kind: str, name: str, known: Sequence[str]) -> str:
         return name
     if len(same := [each for each in known if each.lower() == name.lower()]) == 1:
         return same[0]
-    hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, known, n=1))
-    raise DataError(f"there is no {kind} {name!r}.{hint} Choose from: {', '.join(known)}")
+    raise DataError(f"there is no {kind} {name!r}.{suggestion(name, known)} Choose from: {', '.join(known)}")
 
 
 def _names(kind: str, options: Sequence[str], known: Iterable[str]) -> list[str]:

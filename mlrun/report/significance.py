@@ -12,6 +12,7 @@ from mlrun.report.comparison import (
     Comparison,
     against_control,
     compare,
+    contested,
     overlap,
     win_tie_loss,
 )
@@ -61,6 +62,8 @@ def friedman_table(comparisons: list[Comparison]) -> Table:
     ]
     if any(each.n < FEW_BLOCKS for each in comparisons):
         notes.append(f"With fewer than {FEW_BLOCKS} blocks F_F rejects too easily, so p is from a permutation test.")
+    if (folds := min(each.folds for each in comparisons)) < run.splits:
+        notes.append(f"Some means rest on only {folds} of {run.splits} folds.")
     notes += [PAPER_NOTE] * (first.blocking == "paper") + synthetic_note(run, run.datasets)
     header = ["Metric", "k", "N", "χ²", "F_F", "Critical F", "p", "Differ", "CD"]
     return Table(f"Friedman test, {BLOCKS[first.blocking]}", header, rows, notes=notes)
@@ -122,26 +125,21 @@ def control_tables(metrics: list[Scores], control: str | None) -> list[Table]:
 def _control_table(scores: Scores, control: str) -> Table | None:
     """Wilcoxon-Holm across datasets, and win/tie/loss within them, for one method against each other."""
     comparison = compare(scores, "dataset")
-    if control not in comparison.methods or comparison.k < 2:
+    if not (duels := against_control(comparison, control)):
         return None
-    tally = win_tie_loss(scores)[comparison.methods.index(control)]
-    tests = against_control(comparison, control) if comparison.n > 1 else {}
-    rows = []
-    for label, record in zip(comparison.methods, tally, strict=True):
-        if label != control:
-            rows.append([Cell(label), _record(record)])
-        if label in tests:
-            lead, p, adjusted = tests[label]
-            rows[-1] += [*words(f"{lead:+z.4f}", p_value(p)), Cell(p_value(adjusted), strong=adjusted < ALPHA)]
+    rows = [[Cell(duel.method), _record(duel.record)] for duel in duels]
     header = ["Against", "Win/tie/loss"]
     notes = [f"Win/tie/loss is {control}'s in each dataset and condition, by {T_TEST}."]
-    if tests:
+    if comparison.n > 1:
+        for row, duel in zip(rows, duels, strict=True):
+            row += words(f"{duel.median_lead:+z.4f}", p_value(duel.p))
+            row.append(Cell(p_value(duel.holm_p), strong=duel.holm_p < ALPHA))
         header += ["Median lead", "Wilcoxon p", "Holm p"]
         notes.append(
             f"Wilcoxon's two-sided test has {plural(comparison.n, 'block')}, one per dataset; a positive lead "
             f"favours {control}. Holm p below {ALPHA} is marked."
         )
-        if (floor := len(tests) * 2.0 ** (1 - comparison.n)) >= ALPHA:
+        if (floor := len(duels) * 2.0 ** (1 - comparison.n)) >= ALPHA:
             notes.append(f"There are too few datasets for that: Holm p cannot fall below {min(floor, 1):.3g}.")
     else:
         notes.append("Wilcoxon's test needs several datasets.")
@@ -199,11 +197,16 @@ def _limits(comparison: Comparison) -> list[str]:
             "methods compare on this dataset alone."
         )
     elif k == 2:
-        notes.append("Friedman's and Nemenyi's tests need three methods; for two, Wilcoxon's test applies.")
+        notes.append(
+            f"Only two methods have {scores.metric.family} results, and Friedman's and Nemenyi's tests need three. "
+            "`mlrun stats --control METHOD` gives Wilcoxon's."
+        )
     elif comparison.cd >= k - 1:
         notes.append(f"{n} datasets are too few for {k} methods: Nemenyi's test could not separate any two.")
     elif n < FEW_BLOCKS:
         notes.append(f"With only {n} datasets, the rank tests will miss most real differences.")
-    if overlap(run) is None or scores.counts.max() < 2:
+    if overlap(run) is None or run.splits < 2:
         notes.append("There is no win/tie/loss: its t-test needs at least two random splits of the rows.")
+    elif short := int((scores.counts.any(axis=1) & ~contested(scores)).sum()):
+        notes.append(f"Win/tie/loss leaves out {short} of {len(run.settings)} dataset conditions, for too few folds.")
     return notes

@@ -5,7 +5,8 @@ Every run ends with these, so they stay clear of `scipy.stats`, whose import tak
 
 from dataclasses import dataclass
 from functools import cache
-from math import inf, sqrt
+from itertools import permutations
+from math import factorial, inf, sqrt
 
 import numpy as np
 from scipy import special
@@ -52,7 +53,7 @@ def friedman(ranks: Array) -> Friedman:
     f = inf if unanimous else (n - 1) * chi2 / (n * (k - 1) - chi2)
     freedom = (k - 1, (k - 1) * (n - 1))
     f_p = float(special.fdtrc(*freedom, f))
-    p = _shuffled_p(centred, between) if n < FEW_BLOCKS else f_p
+    p = _permutation_p(centred, between) if n < FEW_BLOCKS else f_p
     return Friedman(chi2, float(special.chdtrc(k - 1, chi2)), f, f_p, float(special.fdtri(*freedom, 1 - ALPHA)), p)
 
 
@@ -109,10 +110,18 @@ def corrected_t_p(differences: Array, test_to_train: float) -> Array:
     return 2 * special.stdtr(n - 1, -t)
 
 
-def _shuffled_p(centred: Array, between: float) -> float:
-    """How often ranks shuffled within each block agree as well as these do."""
+def _permutation_p(centred: Array, between: float) -> float:
+    """How often ranks rearranged within each block agree as well as these do: exactly, or else by a sample."""
+    n, k = centred.shape
+    # Sorted, so that a sample does not depend on the order of the datasets or the methods.
+    first, *blocks = np.array(sorted(np.sort(centred, axis=1).tolist()))
+    if factorial(k) ** (n - 1) <= SHUFFLES:
+        sums = first[None]
+        for block in blocks:
+            sums = (sums[:, None] + np.array(list(permutations(block)))).reshape(-1, k)
+        return float(((sums**2).sum(axis=1) >= between).mean())
     rng = np.random.default_rng(0)
-    sums = centred[0] + sum(rng.permuted(np.tile(block, (SHUFFLES, 1)), axis=1) for block in centred[1:])
+    sums = first + sum(rng.permuted(np.tile(block, (SHUFFLES, 1)), axis=1) for block in blocks)
     return (1 + int(((sums**2).sum(axis=1) >= between).sum())) / (1 + SHUFFLES)
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from mlrun.arrays import Array
-from mlrun.report.caveats import grid_edges, synthetic_note
+from mlrun.report.caveats import synthetic_note
+from mlrun.report.choices import grid_edges
 from mlrun.report.display import ABSENT, Cell, Table, heading, listed, number, words
 from mlrun.report.results import Entry, Run
 from mlrun.report.scores import Scores, control_means, mean_of_known

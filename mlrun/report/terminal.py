@@ -24,8 +24,7 @@ def print_tables(console: Console, tables: Iterable[Table]) -> None:
     for table in tables:
         print_notes(console, [table.title], "bold")
         widths = _widths(table)
-        whole = [list(range(len(widths)))]
-        for number, columns in enumerate(whole if table.prose else panels(widths, console.width + 1)):
+        for number, columns in enumerate(panels(widths, console.width + 1)):
             if number:
                 console.print()
             console.print(_grid(console, table, columns, widths))
@@ -75,18 +74,17 @@ def _widths(table: Table) -> list[int]:
 def _grid(console: Console, table: Table, columns: list[int], widths: list[int]) -> Grid:
     grid = Grid(box=RULES, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1), header_style="")
     for j in columns:
-        prose = table.prose and j == columns[-1]
         grid.add_column(
             _text(console, "\n".join(title_lines(table.header[j], widths[j] - 2))),
-            justify="left" if prose or j == 0 else "right",
-            no_wrap=j > 0 and not prose,
+            justify="right" if j else "left",
+            no_wrap=j > 0,
             overflow="fold",
         )
     for section in (table.rows, table.footer):
         for row in section:
             cells = [_text(console, _body(table, j, row[j]), "bold" if row[j].strong else "") for j in columns]
             for j, cell in zip(columns, cells, strict=True):
-                if j and not table.prose:
+                if j:
                     # Rich would strip the star's place from a cell that it aligned itself.
                     cell.pad_left(widths[j] - 2 - cell.cell_len)
                     cell.justify = "left"

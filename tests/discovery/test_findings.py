@@ -13,7 +13,7 @@ from mlrun.discovery.missing import likely_missing
 from mlrun.discovery.proposals import describe, top_features
 from mlrun.discovery.trust import judge, run_trials
 from mlrun.methods.features import Features
-from mlrun.protocol import Preparation
+from mlrun.protocol import Preparation, Split, make_fold
 from mlrun.protocol.labels import clear_positives
 
 
@@ -45,6 +45,17 @@ def test_trials_never_show_the_search_a_hidden_label_or_a_held_out_row(data, mon
     trials = run_trials(data, Search(count=4))
     assert len({trial.label for trial in trials}) == 10
     assert [(search.count, features.n, Y.shape) for search, features, Y in seen] == [(6, 400, (400, 10))] * 5
+    fold, hidden = make_fold(data, Split(folds=3)), []
+    for _, features, Y in seen:
+        assert (fold.X_train != features.X).nnz == 0
+        shown = [(data.Y[fold.train][:, [label]] == Y).all(axis=0).any() for label in range(12)]
+        hidden += [name for name, there in zip(data.label_names, shown, strict=True) if not there]
+    assert sorted(hidden) == sorted(trial.label for trial in trials)
+
+
+def test_an_unknown_method_is_refused():
+    with pytest.raises(DataError, match="not 'Discover'"):
+        Search(method="Discover")
 
 
 def test_a_common_label_does_not_come_back_by_covering_everything():

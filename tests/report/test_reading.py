@@ -63,7 +63,7 @@ def test_rows_outside_the_plan_never_enter_a_table(small):
     ("name", "change", "message"),
     [
         ("run.json", lambda text: text.replace('"format_version": 1', '"format_version": 2'), "version 2.*upgrade"),
-        ("run.json", lambda text: text[:50], "cannot read .*run.json"),
+        ("run.json", lambda text: text[:50], "run.json is not a run's record"),
         ("run.json", lambda text: "[]", "no format_version"),
         ("run.json", lambda text: '{"format_version": 1}', "not a run's record.*datasets"),
         ("folds.csv", lambda text: text.replace("method", "learner", 1), "lacks the column method"),
@@ -113,3 +113,11 @@ def test_the_summary_loads_nothing_slow(small):
     )
     loaded = subprocess.run([sys.executable, "-c", code, small], capture_output=True, text=True, check=True).stdout
     assert not {"matplotlib", "scipy.stats", "sklearn", "mlrun.experiment"} & set(loaded.split())
+
+
+def test_a_line_that_was_cut_short_is_refused(small):
+    lines = (small / "folds.csv").read_text().splitlines()
+    lines[3] = lines[3][:60]
+    (small / "folds.csv").write_text("\n".join(lines) + "\n")
+    with pytest.raises(DataError, match="line 4 is damaged"):
+        load_run(small)

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from mlrun.errors import DataError
+from mlrun.report.comparison import Comparison
 
 
 def stats_csv(mlrun, *words):
@@ -55,10 +56,28 @@ def test_nemenyi_concludes_nothing_unless_friedman_rejects(write, tmp_path, mlru
     assert "Nemenyi p-values" in mlrun("stats", folder, "--metric", "one_error").stdout
 
 
+def test_a_pair_beyond_the_critical_difference_does_not_differ_unless_friedman_rejects():
+    rotations = [np.roll(np.arange(1.0, 11), shift) for shift in range(10)]
+    gains = np.array(rotations * 3)
+    gains[:10, :2] = 11, 0
+    comparison = Comparison(None, "dataset", list("abcdefghij"), gains)
+    p, differ = comparison.nemenyi(0, 1)
+    assert (p < 0.05, comparison.rejects, differ) == (True, False, False)
+
+
+def test_a_metric_with_two_competitors_leaves_the_others_their_contests(write, tmp_path, mlrun):
+    folder = write(tmp_path / "run", methods=["mcul", "discover", "br"])
+    text = " ".join(mlrun("stats", folder, "--metric", "ranking,matched_ap").stdout.split())
+    for said in ("Win/tie/loss against the other methods", "Wilcoxon p", "Only two methods have discovery results"):
+        assert said in text
+
+
 @pytest.mark.parametrize(
     ("shape", "said", "unsaid"),
     [
-        ({"datasets": ["a"]}, "One dataset cannot show that a method is better in general", "a block per dataset"),
+        ({"datasets": ["a"]}, "One dataset cannot show that a method is better in general", "Friedman test"),
+        ({"keep": lambda c: c["fold"] < 2 or c["dataset"] == "d0"}, "leaves out 10 of 12", "There is no"),
+        ({"keep": lambda c: c["fold"] < 2}, "rest on only 2 of 4 folds", "of the row against"),
         ({"methods": ["mcul", "br"]}, "Wilcoxon p", "Friedman test"),
         ({"methods": ["br"]}, "nothing to test", "Win/tie/loss"),
         ({"datasets": ["a", "b"]}, "2 datasets are too few for 4 methods", "One dataset"),

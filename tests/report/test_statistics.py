@@ -49,15 +49,31 @@ def test_q_matches_scipy(k):
 
 @pytest.mark.parametrize(
     "ranks",
-    [[[1, 2, 3], [1, 2, 3]], [[1, 2, 3], [1, 2, 3], [2, 1, 3]], [[1, 2, 3]] * 3, [[1, 2, 3, 4], [1.5, 1.5, 3, 4]]],
+    [
+        [[1, 2, 3], [1, 2, 3]],
+        [[1, 2, 3], [1, 2, 3], [2, 1, 3]],
+        [[1, 2, 3]] * 3,
+        [[1, 2, 3, 4], [1.5, 1.5, 3, 4]],
+        [[1, 2, 3, 4], [3, 1, 4, 2], [1, 2, 3, 4], [2, 1, 3, 4]],
+    ],
 )
 def test_few_blocks_are_judged_by_their_exact_distribution(ranks):
     every = np.array(list(product(*map(permutations, ranks))))
     exact = np.mean((every.sum(axis=1) ** 2).sum(axis=1) >= (np.sum(ranks, axis=0) ** 2).sum())
     test = statistics.friedman(np.array(ranks, dtype=float))
     assert test.f_p < 0.05
-    assert test.p == pytest.approx(exact, abs=0.008)
+    assert test.p == pytest.approx(exact)
     assert test.rejects == (exact < 0.05)
+
+
+def test_the_figures_that_the_manual_gives_for_three_blocks():
+    test = statistics.friedman(np.array([[1.0, 2, 3], [1, 2, 3], [2, 1, 3]]))
+    assert (test.f_p, test.p) == pytest.approx((0.049, 0.194), abs=5e-4)
+
+
+def test_a_sampled_p_does_not_depend_on_the_order_of_blocks_or_methods():
+    ranks = statistics.rank_rows(np.random.default_rng(0).integers(0, 5, (4, 7)).astype(float))
+    assert statistics.friedman(ranks).p == statistics.friedman(ranks[::-1, ::-1]).p
 
 
 def test_identical_methods_do_not_differ():

@@ -95,12 +95,19 @@ def test_a_method_that_keeps_choosing_an_edge_is_flagged(write, tmp_path, mlrun,
     assert flag is None or flag in text
 
 
-@pytest.mark.parametrize(("search", "flagged"), [("auto", False), ("grid", True)])
-def test_an_axis_that_a_budget_never_left_is_not_flagged(write, tmp_path, mlrun, search, flagged):
+@pytest.mark.parametrize(
+    ("recorded", "flagged"),
+    [
+        ({}, True),
+        ({"walks_from": {"alpha": 1}}, True),
+        ({"walks_from": {"alpha": 10}}, False),
+        ({"dataset_params": {"a": {"alpha": 10}}}, False),
+    ],
+)
+def test_a_value_that_tuning_never_chose_is_not_flagged(write, tmp_path, mlrun, recorded, flagged):
     folder = write(tmp_path / "run", ["a"], ["br"], alpha=lambda cell: 10)
     record = json.loads((folder / "run.json").read_text())
-    record["config"]["tuning"] = {"search": search}
-    record["methods"][0]["grid"] = {"first": [1, 2], "alpha": [0.1, 1, 10]}
+    record["methods"][0] |= {"grid": {"first": [1, 2], "alpha": [0.1, 1, 10]}, **recorded}
     (folder / "run.json").write_text(json.dumps(record))
     assert ("br†" in mlrun("table", folder).stdout) == flagged
 

@@ -67,14 +67,6 @@ def sweeps(metrics: list[Scores]) -> list[Plot]:
     return plots
 
 
-def without_sweeps(run: Run) -> Run:
-    """The run less its swept points, which have figures of their own and would crowd the others."""
-    sweeps = {name: condition.get("sweep") for name, condition in run.conditions.items()}
-    swept = {name for name, sweep in sweeps.items() if sweep and sweep["parameter"] not in DAMAGE}
-    settings = [setting for setting in run.settings if setting.condition not in swept]
-    return run.only(settings, [entry for entry in run.methods if not entry.sweep])
-
-
 def convergence(run: Run) -> list[Plot]:
     """For each method that kept its objective, a line per dataset from the first condition that has one."""
     plots = []
