@@ -1,54 +1,28 @@
-"""`Discover` on its five development sets: five folds, a tenth of the labels hidden, 10% missing.
+"""`Discover` on its five development sets: a tenth of the labels hidden, 10% missing.
 
 Times are processor seconds on one thread.
 """
 
 import time
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.harness import PAPER, header, row
+from benchmarks.harness import PAPER, header, paper_fold, row
 from mlrun import load_dataset
 from mlrun.discovery.missing import likely_missing
-from mlrun.experiment.cell import Workbench
-from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.methods.discover import Discover
 from mlrun.methods.features import Features
 from mlrun.metrics.discovery import agreement, match
-from mlrun.protocol import Condition, Preparation, Split, make_fold, make_labels
+from mlrun.protocol import Condition, Preparation
 from mlrun.protocol.labels import clear_positives
 
 DEVELOPMENT = "medical", "bibtex", "corel5k", "stackex-chess", "stackex-cooking"
-METHODS = (
-    Method("chance", "chance"),
-    Method("anchors", "discover", params={"companions": False}),
-    Method("discover", "discover"),
-    Method("supervised", "supervised"),
-)
-
-
-def gaps() -> None:
-    """`matched_ap`. The random choice is drawn anew for each fold, by taking each from another repeat."""
-    header("Data", "Hidden", "chance", "Anchors only", "discover", "supervised", "Gap closed")
-    for name in DEVELOPMENT:
-        data, results = load_dataset(name), defaultdict(list)
-        for split in (Split(repeat=index, fold=index) for index in range(5)):
-            bench = Workbench(data, split)
-            for hide in ("last", "random"):
-                cells = (Cell(name, split, replace(PAPER, hide=hide), method, Tuning()) for method in METHODS)
-                results[hide].append([bench.run(cell).values["matched_ap"] for cell in cells])
-        for hide, values in results.items():
-            chance, _, ours, supervised = means = np.mean(values, axis=0)
-            row(name, hide, *(f"{mean:.3f}" for mean in means), f"{(ours - chance) / (supervised - chance):.0%}")
 
 
 def tags_back(name: str, fold: int, count: int | str, condition: Condition = PAPER) -> tuple[int, list[str], float]:
     """How many labels are proposed, the hidden ones back at F1 0.4 with their top features, and the fit's time."""
-    data, split = load_dataset(name), Split(fold=fold)
-    rows = make_fold(data, split)
-    labels = make_labels(data, split, condition, rows.train, rows.test)
+    data, (rows, labels) = load_dataset(name), paper_fold(name, fold, condition)
     start = time.process_time()
     model = Discover(n_unobserved=count, random_state=0).fit(rows.X_train, labels.Y_train)
     seconds, scores = time.process_time() - start, model.discovered_scores(rows.X_test)
@@ -87,7 +61,6 @@ def missing_values() -> None:
 
 
 def main() -> None:
-    gaps()
     cooking()
     counts()
     missing_values()

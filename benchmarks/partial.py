@@ -1,25 +1,17 @@
-"""LSML, PML-NI and PML-CC beside their formulas as printed, and tuned PML-CC beside tuned BR.
+"""LSML, PML-NI and PML-CC beside their formulas as printed. Times are processor seconds on one thread."""
 
-Run with `python -m benchmarks.partial [speed] [gains]`. Times are processor seconds on one thread.
-"""
-
-import sys
 from collections.abc import Callable
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import PAPER, comparison, comparison_header, header, measured, paper_fold, row
-from mlrun import load_dataset
+from benchmarks.harness import PAPER, comparison, comparison_header, measured, paper_fold
 from mlrun.arrays import Array, Matrix, dense
-from mlrun.experiment.cell import Workbench
-from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.methods.features import Features
 from mlrun.methods.lsml import LSML
 from mlrun.methods.numerics import prime_blas
 from mlrun.methods.pml_cc import Group, centres, distance_gap, memberships
 from mlrun.methods.pml_ni import PMLNI
-from mlrun.protocol import Condition, Split
+from mlrun.protocol import Condition
 from tests.methods import printed_partial as printed
 
 THREE_FALSE = Condition(false_labels=3)
@@ -68,7 +60,7 @@ def pml_cc_step() -> None:
     compare("One PML-CC step, medical", ours, as_printed)
 
 
-def speed() -> None:
+def main() -> None:
     prime_blas()
     comparison_header()
     lsml()
@@ -76,28 +68,3 @@ def speed() -> None:
     X, Y = training_part("YeastMF", Condition())
     pml_ni("YeastMF, first 3,000 features", X[:, :3000], Y)  # as printed, all 6,139 take many minutes
     pml_cc_step()
-
-
-def gains() -> None:
-    """Means over the five folds of the first repeat, with three false labels a row."""
-    header("Data", "BR", "PML-CC", "Gain", "`discard` chosen", "Cleaning, BR", "Cleaning, PML-CC")
-    for name in ("emotions", "scene", "medical", "yeast", "enron"):
-        data, br, cc = load_dataset(name), [], []
-        for split in (Split(fold=fold) for fold in range(5)):
-            bench = Workbench(data, split)
-            for method, cells in (("br", br), ("pml-cc", cc)):
-                cells.append(bench.run(Cell(name, split, THREE_FALSE, Method(method, method), Tuning())).values)
-        plain, cleaned = (np.mean([cell["average_precision"] for cell in cells]) for cells in (br, cc))
-        chosen = ", ".join(f"{cell['params']['discard']:g}" for cell in cc)
-        cleaning = (f"{np.mean([cell['cleaning_ap'] for cell in cells]):.3f}" for cells in (br, cc))
-        row(name, f"{plain:.3f}", f"{cleaned:.3f}", f"{cleaned - plain:+.3f}", chosen, *cleaning)
-
-
-def main(parts: list[str] | None = None) -> None:
-    with threadpool_limits(1):
-        for part in parts or ("speed", "gains"):
-            {"speed": speed, "gains": gains}[part]()
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])

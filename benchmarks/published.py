@@ -7,6 +7,7 @@ differently, which can tip a tuning choice or, in MCUL's non-convex problem, lea
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from mlrun.metrics.catalogue import METRICS
@@ -16,11 +17,17 @@ GROUP, FOLD = ["dataset", "condition", "method"], ["repeat", "fold"]
 
 
 def differences(run: Path, published: Path) -> pd.DataFrame:
-    """The absolute difference of each mean that both folders have."""
+    """The absolute difference of each mean that both folders have; infinite where only one has a value."""
     ours, theirs = (pd.read_csv(folder / "folds.csv", index_col=GROUP + FOLD) for folder in (run, published))
     shared = ours.index.intersection(theirs.index)
     columns = list(TOLERANCES)
-    return (ours.loc[shared, columns] - theirs.loc[shared, columns]).groupby(GROUP).mean().abs()
+    ours, theirs = ours.loc[shared, columns], theirs.loc[shared, columns]
+    return (ours - theirs).mask(ours.isna() != theirs.isna(), np.inf).groupby(GROUP).agg(_mean).abs()
+
+
+def _mean(values: pd.Series) -> float:
+    # Not pandas' grouped mean, whose compensated sum turns infinities into NaN.
+    return float(values.mean())
 
 
 def main(run: Path, published: Path) -> int:

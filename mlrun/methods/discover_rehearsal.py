@@ -15,8 +15,8 @@ FOUND_ROWS = 3  # if that much of the label is this many rows: fewer can be a co
 SHRINKAGE = 10.0  # the pull towards the priors below, in finds of the best quality
 LENIENCE = 0.5  # a label that is really lost may be fainter than any that was rehearsed
 
-# Where few labels leave little to learn from, the weights stay near these: about their means over the
-# development sets, in the order of `Candidates.evidence`.
+# Where few labels leave little to learn from, the weights stay near these, in the order of `Candidates.evidence`.
+# They were set by hand, near the weights that rehearsals learned on the development sets.
 ANCHOR_PRIOR = (-0.3, -0.1, 0.3, 0.5, -0.3, 0.0, 0.1, 0.1, 0.4, 0.2, 0.1)
 COMPANION_PRIOR = (0.0, 0.7, 0.3, 0.3)
 

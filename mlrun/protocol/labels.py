@@ -27,7 +27,7 @@ class Labels:
 
 
 def _exact(rate: float) -> Fraction:
-    # As written in decimal: in binary floats, 0.1 * 30 is above 3 and would round up to 4.
+    # As written in decimal: in binary floats, 0.07 * 100 is above 7 and would round up to 8.
     return Fraction(str(rate))
 
 

@@ -1,4 +1,4 @@
-"""Small problems for the tests of LSML, PML-NI and PML-CC."""
+"""Small problems for the tests of the methods."""
 
 import numpy as np
 

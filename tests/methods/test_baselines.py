@@ -5,7 +5,7 @@ from sklearn.linear_model import Ridge as SkRidge
 
 from mlrun import load_dataset
 from mlrun.arrays import compact, dense
-from mlrun.methods import BR, ECC, MLkNN, ridge
+from mlrun.methods import BR, ECC, MLkNN, mlknn, ridge
 from mlrun.methods.features import Cache, Features
 from mlrun.methods.neighbours import nearest
 from tests.methods.partial_cases import SHAPES, problem
@@ -83,3 +83,19 @@ def test_the_cache_drops_the_least_recently_used():
     for name in "abacab":
         cache.get(name, lambda name=name: computed.append(name) or np.zeros(100))
     assert computed == list("abcb")
+
+
+@pytest.mark.parametrize("alpha", [0.1, 10.0])
+def test_ecc_compares_alphas_by_a_smaller_ensemble(alpha):
+    X, Y = problem()
+    path = ECC(random_state=0)._path(Features(X), Y, None, Features(X[:9]))
+    cold = ECC(alpha=alpha, n_chains=3, random_state=0).fit(X, Y)
+    np.testing.assert_allclose(path({"alpha": alpha}), cold.decision_function(X[:9]), atol=1e-9)
+
+
+@pytest.mark.parametrize("k", [5, 25])
+def test_mlknn_gets_the_same_scores_from_a_deeper_search(k, monkeypatch):
+    X, Y = problem()
+    deep = MLkNN(k=k).fit(X, Y).decision_function(X)
+    monkeypatch.setattr(mlknn, "_DEPTHS", ())
+    np.testing.assert_array_equal(deep, MLkNN(k=k).fit(X, Y).decision_function(X))

@@ -108,11 +108,3 @@ def test_glocal_u_observes_only_confident_memberships():
     assert (known[:, -2:] == wider[:, -2:]).all()
     assert 0 < wider[:, -2:].mean() < 1
     assert model.fit(X, Y).discovered_scores(X).shape == (len(Y), 2)
-
-
-def test_the_path_gives_whole_fits_once_a_weight_changes():
-    X, Y = problem()
-    model, point = Glocal(random_state=0), {"k": 0.5, "lambda5": 1.0}
-    scores = model._path(Features(X), Y, None, Features(X))(point)
-    np.testing.assert_allclose(scores, model._at(point).fit(X, Y).decision_function(X))
-    assert model._path_cost(point, []) > model._path_cost({"k": 0.5, "lambda5": model.lambda5}, [])

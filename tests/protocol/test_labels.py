@@ -15,7 +15,7 @@ def dataset(labels=10, rows=40, **fields):
     return Dataset("toy", np.ones((rows, 1)), Y, ["x"], [f"tag{i}" for i in range(labels)], **fields)
 
 
-@pytest.mark.parametrize(("labels", "share", "hidden"), [(274, 0.1, 28), (30, 0.1, 3), (90, 0.3, 27), (6, 0, 0)])
+@pytest.mark.parametrize(("labels", "share", "hidden"), [(274, 0.1, 28), (100, 0.07, 7), (90, 0.3, 27), (6, 0, 0)])
 def test_the_last_labels_are_hidden_by_exact_arithmetic(labels, share, hidden):
     assert hidden_labels(dataset(labels), Split(), Condition(share)).tolist() == list(range(labels - hidden, labels))
 
