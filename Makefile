@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # With a mirror every dataset must be there. Without one, those that cannot be downloaded are skipped.
 RUN := $(BIN)/mlrun run $(if $(MLRUN_MIRROR),,--skip-unavailable)
+COMPARE := $(BIN)/python -m benchmarks.published
+SIDE_RUNS := sweep variants tuned-by-loss reference discovery-random
 
 .PHONY: install demo test lint bench reproduce reproduce-full
 
@@ -34,11 +36,10 @@ bench: install .venv-peer/installed
 
 reproduce: install
 	$(RUN) configs/small.yaml --fresh
-	$(BIN)/python -m benchmarks.published results/small results/paper
+	$(COMPARE) results/small results/paper
 
 reproduce-full: install
-	$(RUN) configs/paper.yaml
-	$(RUN) configs/partial.yaml
-	$(RUN) configs/sweep.yaml
-	$(BIN)/python -m benchmarks.published results/paper-rerun results/paper
-	$(BIN)/python -m benchmarks.published results/partial-rerun results/partial
+	set -e; for name in paper partial $(SIDE_RUNS); do $(RUN) configs/$$name.yaml; done
+	$(COMPARE) results/paper-rerun results/paper
+	$(COMPARE) results/partial-rerun results/partial
+	set -e; for name in $(SIDE_RUNS); do $(COMPARE) results/$$name results/paper/$$name; done

@@ -5,8 +5,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from benchmarks import findings
+from benchmarks.findings.runs import RUNS
 from benchmarks.published import main
+from mlrun.experiment.config import load_config
+from mlrun.experiment.plan import plan
 from mlrun.report import write_tables
+from mlrun.result_files import read_manifest
 
 PUBLISHED = Path(__file__).parents[1] / "results"
 
@@ -20,7 +25,29 @@ def test_a_mean_beyond_the_tolerance_fails(shift, status, tmp_path, capsys):
     assert ("ranking_loss" in capsys.readouterr().out) == bool(status)
 
 
-@pytest.mark.parametrize("name", ["paper", "partial"])
+def test_a_run_that_lost_a_value_fails(tmp_path):
+    folds = pd.read_csv(PUBLISHED / "paper/folds.csv").query("dataset == 'medical'")
+    folds.loc[folds.index[0], "coverage"] = None
+    folds.to_csv(tmp_path / "folds.csv", index=False)
+    assert main(tmp_path, PUBLISHED / "paper") == 1
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_every_planned_cell_is_published_and_is_what_todays_code_computes(name):
+    config = load_config(PUBLISHED.parent / "configs" / f"{Path(name).name}.yaml")
+    recorded = {record["name"]: record for record in read_manifest(PUBLISHED / name)["datasets"]}
+    tasks = plan(config, {dataset: recorded[dataset] for dataset in config.datasets}, {})
+    assert pd.read_csv(PUBLISHED / name / "folds.csv", dtype=str)["key"].tolist() == [task.key for task in tasks]
+
+
+def test_the_manual_shows_the_tables_of_the_published_results():
+    pages = dict(findings.pages())
+    assert {name for text in pages.values() for name in findings.PLACE.findall(text)} == set(findings.TABLES)
+    for page, text in pages.items():
+        assert page.read_text(encoding="utf-8") == text, "run `python -m benchmarks.findings`"
+
+
+@pytest.mark.parametrize("name", RUNS)
 def test_published_results_open_and_give_their_tables(name, tmp_path):
     for file in ("folds.csv", "run.json"):
         (tmp_path / file).write_bytes((PUBLISHED / name / file).read_bytes())

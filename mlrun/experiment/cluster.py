@@ -14,6 +14,7 @@ from mlrun.experiment.worker import Job, Reply, release, work
 
 _POLL_SECONDS = 0.5
 _CONNECT_SECONDS = 10
+_TRANSFER_SECONDS = 300
 
 
 class Cluster:
@@ -84,7 +85,7 @@ class Cluster:
             reply: Reply = future.result(timeout=self._patience)
         except TimeoutError:
             # Either the worker died with the result, which the next poll will show, or the link is slow.
-            self._patience *= 2
+            self._patience = min(2 * self._patience, _TRANSFER_SECONDS)
             return None
         except (Exception, CancelledError) as error:
             return Reply(error=f"its worker failed: {type(error).__name__}: {error}")

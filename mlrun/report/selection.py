@@ -11,6 +11,8 @@ from mlrun.wording import suggestion
 
 GAP_CLOSED = Metric("gap_closed", "Gap closed", "discovery", True)
 KNOWN = {**METRICS, GAP_CLOSED.name: GAP_CLOSED}
+DAMAGE = {"missing_rate": ("Missing rate", "{:.3g}%", 100), "false_labels": ("False labels per row", "{:g}", 1)}
+"""The axes of label noise, each with its title, the format of a level and its scale."""
 RANKING = ["ranking"]
 HEADLINE = ["ranking", "matched_ap", "gap_closed", "cleaning_ap"]
 
@@ -33,9 +35,7 @@ def open_runs(
 def without_sweeps(run: Run) -> Run:
     """The run less its swept points, which have figures of their own and would crowd the others."""
     sweeps = {name: condition.get("sweep") for name, condition in run.conditions.items()}
-    swept = {
-        name for name, sweep in sweeps.items() if sweep and sweep["parameter"] not in ("missing_rate", "false_labels")
-    }
+    swept = {name for name, sweep in sweeps.items() if sweep and sweep["parameter"] not in DAMAGE}
     settings = [setting for setting in run.settings if setting.condition not in swept]
     return run.only(settings, [entry for entry in run.methods if not entry.sweep])
 

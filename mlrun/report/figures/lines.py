@@ -24,8 +24,8 @@ from mlrun.report.figures.canvas import (
 )
 from mlrun.report.results import Run, Setting, read_artifact
 from mlrun.report.scores import Scores
+from mlrun.report.selection import DAMAGE
 
-DAMAGE = {"missing_rate": ("Missing rate", "{:.3g}%", 100), "false_labels": ("False labels per row", "{:g}", 1)}
 Series = dict[str, dict[str, tuple[int, str]]]
 """For each line and each swept value, the setting and the method that hold the point."""
 

@@ -1,0 +1,66 @@
+"""Sections 5.3.3 and 5.3.4 of the MCUL paper: its parameters, and its convergence."""
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.findings.reading import CONVENTIONS, Rows, bold, figure, means, percent, published, scored, variants
+from mlrun.report.display import spelt
+from mlrun.report.results import read_artifact
+
+HIDDEN = 28  # labels of stackex-cs
+
+
+def _swept(parameter: str, metric: str, convention: str = "standard", method: str = "mcul") -> pd.Series:
+    run = published("paper/sweep")
+    values = means(scored(run, metric, convention)).iloc[0]
+    points = [entry for entry in run.methods if entry.sweep and entry.sweep["parameter"] == parameter]
+    return pd.Series(
+        {each.sweep["value"]: values.get(each.label) for each in points if each.sweep["method"] == method}, dtype=float
+    )
+
+
+def parameters() -> Rows:
+    yield "Parameter", "Values", "Average precision", "One-error", "Best under `standard`"
+    for index, subscript in enumerate("₀₁₂₃₄"):
+        precision, plain = (_swept(f"lambda{index}", "average_precision", convention) for convention in CONVENTIONS)
+        error = _swept(f"lambda{index}", "one_error", "huang")
+        cells = (
+            ", ".join(bold(figure(value), value == best) for value in values)
+            for values, best in ((precision, precision.max()), (error, error.min()))
+        )
+        yield f"λ{subscript}", ", ".join(map(spelt, precision.index)), *cells, spelt(plain.idxmax())
+
+
+def number_sought() -> Rows:
+    def swept(*what: str) -> pd.Series:
+        return _swept("n_unobserved", *what)
+
+    counts = swept("one_error").index
+    yield "r", *counts
+    for convention in CONVENTIONS:
+        yield f"One-error, `{convention}`", *(figure(value, ".4f") for value in swept("one_error", convention))
+    yield "F_U", *map(figure, swept("f_u"))
+    yield "F_U at the second cut", *map(figure, swept("prevalence_f_u"))
+    for title, method in (("LM_U over r", "mcul"), ("The same for `chance`", "chance")):
+        shares = swept("lm_u", "standard", method).reindex(counts) * HIDDEN / counts
+        yield title, *(figure(share, ".2f") for share in shares)
+
+
+def convergence() -> Rows:
+    run = variants()
+    precision = means(scored(run, "average_precision", "huang"))
+    yield (
+        "Data",
+        "Fall by round 30",
+        "Change in rounds 91-100",
+        "Rounds that rise",
+        "Average precision gained after round 25",
+    )
+    for setting in run.settings:
+        J = np.array(read_artifact(run, setting, "mcul-100")["objective"])
+        gain = precision.loc[setting, "mcul-100"] - precision.loc[setting, "mcul-25"]
+        fall, late = (J[0] - J[29]) / (J[0] - J.min()), J[-1] / J[-11] - 1
+        yield setting.dataset, percent(fall), figure(late, "+z.1%"), (np.diff(J) > 0).sum(), figure(gain, "+z.3f")
+
+
+TABLES = parameters, number_sought, convergence

@@ -1,0 +1,29 @@
+"""The partial-label study."""
+
+from benchmarks.findings.observed import means_and_ranks
+from benchmarks.findings.reading import Rows, bold, figure, means, name, published, ranking, scored
+from mlrun.report.choices import choices
+from mlrun.report.comparison import against_control, compare
+from mlrun.report.display import p_value
+
+
+def partial_means() -> Rows:
+    metrics = [*ranking(published("partial"), "standard"), scored(published("partial"), "cleaning_ap")]
+    yield from means_and_ranks(metrics)
+    duels = [against_control(compare(scores, "dataset"), "pml-cc") for scores in metrics]
+    for against in zip(*duels, strict=True):
+        cells = (f"{'/'.join(map(str, duel.record))}, p {p_value(duel.holm_p)}" for duel in against)
+        yield f"*PML-CC against {name(against[0].method)}*", *cells
+
+
+def partial_precision() -> Rows:
+    run = published("partial")
+    table = means(scored(run, "average_precision"))
+    yield "Data", "Condition", *map(name, table.columns), "PML-CC − BR", "Cells that discard"
+    for setting, row in table.iterrows():
+        cells = (bold(figure(value), value == row.max()) for value in row)
+        chosen = choices(run.only([setting], run.methods))["pml-cc", "discard", setting[0]]
+        yield *setting, *cells, figure(row["pml-cc"] - row["br"], "+z.3f"), sum(value > 0 for value in chosen)
+
+
+TABLES = partial_means, partial_precision
