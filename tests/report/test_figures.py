@@ -13,6 +13,7 @@ from mlrun.report.contents import contents
 from mlrun.report.figures import canvas, lines, ranks
 from mlrun.report.results import load_run
 from mlrun.report.scores import score
+from mlrun.report.selection import without_sweeps
 
 DATASETS = ["bibtex", "corel16k001", "corel16k002", "$a_&%$", *(f"stackex-philosophy{i}" for i in range(6))]
 METHODS = ["mcul", "mcul-o", "br", "ecc", "mlknn", "lsml", "lsml-u", "glocal", "glocal-u", "discover", "_own", "pml-cc"]
@@ -121,5 +122,5 @@ def test_a_sweep_is_a_line_in_the_order_of_its_values(write, tmp_path, monkeypat
 
 def test_swept_points_stay_out_of_the_other_figures(write, tmp_path):
     conditions = [{"name": "missing-10%", "missing_rate": 0.1}, *SHARES]
-    run = lines.without_sweeps(load_run(write(tmp_path / "run", ["a"], ["mcul", *SWEPT], conditions=conditions)))
+    run = without_sweeps(load_run(write(tmp_path / "run", ["a"], ["mcul", *SWEPT], conditions=conditions)))
     assert run.cells[["condition", "method"]].drop_duplicates().to_numpy().tolist() == [["missing-10%", "mcul"]]

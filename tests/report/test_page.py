@@ -83,7 +83,7 @@ def test_the_page_by_itself_in_a_browser(page, tmp_path):
             ["What is missing", "18 of 72 cells", "d2 (12 of 12 cells)", "3 of 4"],
         ),
         ({"datasets": ["a"], "methods": ["br", "ecc", "mlknn"]}, ["One dataset cannot show", "Win/tie/loss"]),
-        ({"datasets": ["a", "b"], "methods": ["br", "ecc"]}, ["need three methods", "Wilcoxon p"]),
+        ({"datasets": ["a", "b"], "methods": ["br", "ecc"]}, ["tests need three", "Wilcoxon p"]),
     ],
     ids=["half finished", "one dataset", "two methods"],
 )
