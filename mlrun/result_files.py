@@ -9,7 +9,8 @@ from mlrun.errors import DataError
 FORMAT_VERSION = 1
 IDENTITY = ("dataset", "condition", "method", "repeat", "fold")
 FOLDS, SUPERSEDED, FAILURES, MANIFEST = "folds.csv", "superseded.csv", "failures.csv", "run.json"
-TABLES = "summary.csv", "ranks.csv", "friedman.csv", "nemenyi.csv", "notes.txt"
+SUMMARY, RANKS, FRIEDMAN, NEMENYI, NOTES = "summary.csv", "ranks.csv", "friedman.csv", "nemenyi.csv", "notes.txt"
+TABLES = SUMMARY, RANKS, FRIEDMAN, NEMENYI, NOTES
 """The files in `tables/` that are mlrun's own."""
 
 

@@ -65,8 +65,8 @@ def significance() -> Rows:
     for convention in CONVENTIONS:
         for scores in _nine(convention):
             paper = compare(scores, "paper")
-            leads = dict(zip(paper.methods, paper.average_ranks - paper.average_ranks[0], strict=True))
-            close = [method for method, lead in leads.items() if lead <= paper.cd and method != "mcul"]
+            ranks = paper.average_ranks  # MCUL's is the first
+            close = [paper.methods[j] for j in range(1, paper.k) if ranks[j] < ranks[0] or not paper.nemenyi(0, j)[1]]
             yield (
                 title(scores),
                 f"`{convention}`",

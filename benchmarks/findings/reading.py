@@ -9,8 +9,8 @@ from typing import TypeAlias
 import pandas as pd
 
 from mlrun.report.results import Run, load_run
-from mlrun.report.scores import Scores, score
-from mlrun.report.selection import choose_metrics
+from mlrun.report.scores import Scores, score, score_all
+from mlrun.report.selection import RANKING, choose_metrics
 
 Rows: TypeAlias = Iterator[Sequence[object]]
 """A table's header, then its rows."""
@@ -48,6 +48,7 @@ def only(run: Run, methods: Sequence[str]) -> Run:
     return run.only(run.settings, [entries[label] for label in methods])
 
 
+@cache
 def variants() -> Run:
     """The side run of variants, together with the study's cells on the same folds."""
     side, study = published("paper/variants"), published("paper")
@@ -61,7 +62,7 @@ def scored(run: Run, metric: str, convention: str = "standard") -> Scores:
 
 
 def ranking(run: Run, convention: str) -> list[Scores]:
-    return [score(run, metric) for metric in choose_metrics(["ranking"], convention)]
+    return score_all(run, choose_metrics(RANKING, convention))
 
 
 def means(scores: Scores, signed: bool = False) -> pd.DataFrame:

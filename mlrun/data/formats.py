@@ -12,7 +12,7 @@ from mlrun.data.source import FORMAT_BY_SUFFIX, Format, Source, transcode
 from mlrun.data.tables import read_table
 from mlrun.errors import DataError
 
-_TEXT_READERS = {"ARFF": read_arff, "LIBSVM": read_libsvm, "CSV": read_table}
+TEXT_READERS = {"ARFF": read_arff, "LIBSVM": read_libsvm, "CSV": read_table}
 _NOT_DATA = {
     rb"\xd0\xcf\x11\xe0": "an Excel workbook. Save its sheet as CSV and give that file",
     rb"(?i)\s*(<!doctype html|<html)": "a web page. Download the raw file instead",
@@ -48,8 +48,8 @@ def read_sources(parts: list[Source], options: Options) -> Dataset:
     kind, *others = map(detect_format, parts)
     if others and others != [kind]:
         raise DataError(f"{parts[0].name} is {kind} and {parts[1].name} is {others[0]}; use one format for both.")
-    if kind in _TEXT_READERS:
-        return _TEXT_READERS[kind]([transcode(source, options.encoding) for source in parts], options)
+    if kind in TEXT_READERS:
+        return TEXT_READERS[kind]([transcode(source, options.encoding) for source in parts], options)
     if kind == "MATLAB":
         datasets = [read_matlab(source, options) for source in parts]
     else:

@@ -12,7 +12,7 @@ from mlrun.data.cells import spelling_key
 from mlrun.data.column_types import ColumnReader
 from mlrun.data.dataset import LABEL_DTYPE, Dataset, as_features
 from mlrun.data.delimited import read_grid
-from mlrun.data.formats import detect_format
+from mlrun.data.formats import TEXT_READERS, detect_format
 from mlrun.data.frame import Frame, look_up, truth
 from mlrun.data.libsvm import read_part
 from mlrun.data.matlab import read_matlab_features
@@ -40,7 +40,7 @@ def load_rows(
     if others:
         raise DataError(f"{path} holds a train and a test file. Name one, as in {path}/{others[0].name}")
     kind = detect_format(source)
-    if kind in ("CSV", "ARFF", "LIBSVM"):
+    if kind in TEXT_READERS:
         source = transcode(source, encoding)
     notices: list[str] = []
     texts = row_ids = id_column = None

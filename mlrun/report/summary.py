@@ -14,7 +14,7 @@ from mlrun.report.selection import GAP_CLOSED, RANKING, choose_metrics
 from mlrun.report.significance import friedman_table, limits, record_table, testable
 from mlrun.report.tables import metric_tables, setting_tables
 from mlrun.report.terminal import print_notes, print_tables
-from mlrun.result_files import TABLES
+from mlrun.result_files import FRIEDMAN, NEMENYI, NOTES, RANKS, SUMMARY
 
 FEW_SETTINGS = 4  # up to here each setting gets a table of all five metrics
 
@@ -24,11 +24,15 @@ def write_tables(folder: Path) -> None:
     run = load_run(Path(folder))
     metrics = score_all(run, choose_metrics([*METRIC_COLUMNS, GAP_CLOSED.name]))
     ranking = [scores for scores in metrics if scores.metric.family == "ranking"]
-    tests = frames.rank_frame(ranking), frames.friedman_frame(ranking), frames.nemenyi_frame(ranking)
-    texts = [*map(frames.to_csv, (frames.summary_frame(metrics), *tests))]
-    texts.append("".join(f"{note}\n" for note in [*caveats(run), *limits(ranking)]))
+    texts = {
+        SUMMARY: frames.to_csv(frames.summary_frame(metrics)),
+        RANKS: frames.to_csv(frames.rank_frame(ranking)),
+        FRIEDMAN: frames.to_csv(frames.friedman_frame(ranking)),
+        NEMENYI: frames.to_csv(frames.nemenyi_frame(ranking)),
+        NOTES: "".join(f"{note}\n" for note in [*caveats(run), *limits(ranking)]),
+    }
     (run.folder / "tables").mkdir(exist_ok=True)
-    for name, text in zip(TABLES, texts, strict=True):
+    for name, text in texts.items():
         (run.folder / "tables" / name).write_text(text, encoding="utf-8", newline="\n")
 
 
