@@ -20,6 +20,6 @@ def markdown(name: str) -> str:
 
 def pages() -> Iterator[tuple[Path, str]]:
     """Each page of the manual, and its text with today's tables."""
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))):
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))):
         text = page.read_text(encoding="utf-8")
         yield page, PLACE.sub(lambda place: f"<!-- findings: {place[1]} -->\n{markdown(place[1])}", text)
