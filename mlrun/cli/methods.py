@@ -31,7 +31,9 @@ def methods(
         out.print(name, style="bold", end="")
         out.print(f": {entry.summary} ({entry.citation})", soft_wrap=True)
         table = Table("parameter", "default", "grid", box=None, header_style="dim")
-        for parameter in inspect.signature(entry.load()).parameters.values():
+        parameters = inspect.signature(entry.load()).parameters
+        # The grid's axes come first, in the order in which a search on a budget takes them.
+        for parameter in (parameters[each] for each in dict.fromkeys([*entry.grid, *parameters])):
             if parameter.name in entry.fixed:
                 table.add_row(parameter.name, spell(entry.fixed[parameter.name]), "fixed")
             elif parameter.name in ("random_state", "n_unobserved"):

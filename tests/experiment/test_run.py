@@ -1,6 +1,7 @@
 """`mlrun run` and its neighbours, as a user meets them."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -269,6 +270,7 @@ def test_init_writes_configs_and_keeps_edits(lab):
 def test_methods_lists_parameters_and_grids(lab):
     assert "7, 8, 9" in lab.cli("methods", "MLkNN").out
     assert "lambda0" in lab.cli("methods").out
+    assert re.findall(r"lambda(\d)", lab.cli("methods", "mcul").out) == list("43210")  # the order of the search
     assert lab.cli("methods", "nothing").code == 2
 
 
