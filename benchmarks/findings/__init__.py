@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.findings import fitting, hidden, observed, partial, reference, runs
+from benchmarks.findings import fitting, hidden, observed, partial, reference, runs, stack
 from benchmarks.findings.reading import ROOT, Rows
 
-TABLES: dict[str, Callable[[], Rows]] = {
-    table.__name__: table for module in (observed, hidden, fitting, partial, reference, runs) for table in module.TABLES
-}
+MODULES = observed, hidden, fitting, partial, reference, runs, stack
+TABLES: dict[str, Callable[[], Rows]] = {table.__name__: table for module in MODULES for table in module.TABLES}
 PLACE = re.compile(r"<!-- findings: (\w+) -->\n(?:\|.*\n)*")
 
 

@@ -1,4 +1,8 @@
-"""Stack, this project's own method."""
+"""Stack, this project's own method.
+
+It is small on purpose. A second pass on predicted or corrected labels, a second hidden layer, a neural view, and
+kernel or low-rank views of words each cost time and add next to no precision.
+"""
 
 import math
 from collections.abc import Mapping
