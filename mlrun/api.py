@@ -1,21 +1,21 @@
 """`mlrun.run`: the command of that name, for scripts and notebooks."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
-from rich.console import Console
 
-from mlrun.experiment.config.load import load_config
+from mlrun.console import err, notice
+from mlrun.experiment.config.load import Config, load_config
 from mlrun.experiment.execution.interrupts import stoppable
 from mlrun.experiment.execution.workers import Workers
 from mlrun.experiment.planning.subset import Subset
 from mlrun.experiment.runner import execute
 from mlrun.experiment.storage.folder import locked
-from mlrun.experiment.study import prepare
+from mlrun.experiment.study import Study, prepare
 from mlrun.report import read_results, write_tables
 from mlrun.result_files import FAILURES
 from mlrun.wording import plural
@@ -47,18 +47,28 @@ def run(
     workers, experiment = Workers(jobs, scheduler, time_limit, pdb, memory), load_config(config)
     subset = Subset(_listed(datasets), _listed(methods), _listed(repeat), _listed(fold))
     folder = Path(out or experiment.folder)
-    console = Console(markup=False, emoji=False, highlight=False, stderr=True)
-    notice = partial(console.print, soft_wrap=True)
-    with stoppable(), locked(folder):
-        study = prepare(experiment, folder, fresh, notice, subset)
-        failed = execute(study, workers, console, notice)
-        if study.has_rows:
-            write_tables(folder)
+    with opened(experiment, folder, fresh, subset) as study:
+        failed = complete(study, workers)
     if failed:
         warnings.warn(f"{plural(failed, 'cell')} failed: see {folder / FAILURES}", stacklevel=2)
     if study.skipped:
         warnings.warn(f"these datasets could not be downloaded: {', '.join(study.skipped)}", stacklevel=2)
     return read_results(folder) if study.has_rows else pd.DataFrame()
+
+
+@contextmanager
+def opened(experiment: Config, folder: Path, fresh: bool, subset: Subset) -> Iterator[Study]:
+    """The study, while no other run can write to its folder."""
+    with stoppable(), locked(folder):
+        yield prepare(experiment, folder, fresh, notice, subset)
+
+
+def complete(study: Study, workers: Workers) -> int:
+    """Compute the pending cells and write the tables. Returns how many cells failed."""
+    failed = execute(study, workers, err, notice)
+    if study.has_rows:
+        write_tables(study.store.folder)
+    return failed
 
 
 def _listed(wanted: T | Sequence[T]) -> Sequence[T]:

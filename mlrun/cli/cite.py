@@ -1,7 +1,7 @@
 """`mlrun cite`."""
 
-from mlrun.cli.console import notice, out
 from mlrun.cli.options import filters
+from mlrun.console import notice, out
 
 
 def cite(folder: filters.Folder, methods: filters.Methods = None, datasets: filters.Datasets = None) -> None:

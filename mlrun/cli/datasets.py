@@ -16,7 +16,7 @@ def list_datasets() -> None:
     from rich import box
     from rich.table import Table
 
-    from mlrun.cli.console import notice, out
+    from mlrun.console import notice, out
     from mlrun.data.catalogue.entries import entries
     from mlrun.data.catalogue.fetch import data_folder
     from mlrun.data.catalogue.summary import availability
@@ -39,7 +39,7 @@ def fetch(
     everything: Annotated[bool, typer.Option("--all", help="Fetch the whole catalogue.")] = False,
 ) -> None:
     """Download, check and parse catalogue datasets, so that later runs need no network."""
-    from mlrun.cli.console import notice, out
+    from mlrun.console import notice, out
     from mlrun.data import load_dataset
     from mlrun.data.catalogue.entries import select_entries
 
@@ -79,7 +79,7 @@ def info(
     """Show what was understood: sizes, where the labels are, and what was dropped or is missing."""
     from rich.table import Table
 
-    from mlrun.cli.console import out
+    from mlrun.console import out
     from mlrun.data import load_dataset
     from mlrun.data.catalogue.summary import describe
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from mlrun.cli import console
+from mlrun import console
 from mlrun.cli.options import reading
 from mlrun.errors import DataError
 from mlrun.text import DEFAULT_MODEL

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from mlrun.cli.console import notice
 from mlrun.cli.run import ConfigFile
+from mlrun.console import notice
 from mlrun.files import writing_to
 from mlrun.wording import plural
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mlrun.cli.console import notice
+from mlrun.console import notice
 from mlrun.files import writing_to
 from mlrun.wording import plural
 

@@ -9,7 +9,6 @@ import typer
 from mlrun import __version__
 from mlrun.cli import datasets
 from mlrun.cli.cite import cite
-from mlrun.cli.console import notice, out
 from mlrun.cli.discover import discover
 from mlrun.cli.export import export
 from mlrun.cli.init import init
@@ -21,6 +20,7 @@ from mlrun.cli.revise import revise
 from mlrun.cli.run import run
 from mlrun.cli.stats import stats
 from mlrun.cli.table import table
+from mlrun.console import notice, out
 from mlrun.errors import DataError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)

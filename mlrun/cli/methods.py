@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mlrun.cli.console import out
+from mlrun.console import out
 from mlrun.errors import DataError
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mlrun.cli import console
+from mlrun import console
 from mlrun.cli.options import reading
 from mlrun.wording import plural
 

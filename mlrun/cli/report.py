@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from mlrun.cli.console import err, out
 from mlrun.cli.options import filters
+from mlrun.console import err, out
 
 
 def report(

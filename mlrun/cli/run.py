@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mlrun.cli import console
-from mlrun.cli.console import notice
+from mlrun import console
 from mlrun.cli.options.filters import names_option
+from mlrun.console import notice
 from mlrun.experiment.execution.interrupts import stoppable
 
 if TYPE_CHECKING:
@@ -45,14 +45,13 @@ def run(
     ] = None,
     pdb: Annotated[bool, typer.Option("--pdb", help="Open the debugger at the first failure, then stop.")] = False,
 ) -> None:
-    """Run or resume an experiment, then print its tables."""
+    """Run or resume an experiment, then say which method is best."""
+    from mlrun.api import complete, opened
     from mlrun.experiment.config.load import load_config
     from mlrun.experiment.execution.workers import Workers
     from mlrun.experiment.planning.subset import Subset
-    from mlrun.experiment.runner import execute
-    from mlrun.experiment.storage.folder import locked
     from mlrun.experiment.study import prepare
-    from mlrun.report import print_summary, write_tables
+    from mlrun.report import print_summary
 
     workers, experiment = Workers(jobs, scheduler, time_limit, pdb, memory), load_config(config)
     subset = Subset(datasets or (), methods or (), repeat or (), fold or ())
@@ -65,11 +64,9 @@ def run(
         print_plan(study, workers)
     else:
         try:
-            with stoppable(), locked(folder):
-                study = prepare(experiment, folder, fresh, notice, subset)
-                failed = execute(study, workers, console.err, notice)
+            with opened(experiment, folder, fresh, subset) as study:
+                failed = complete(study, workers)
                 if study.has_rows:
-                    write_tables(folder)
                     print_summary(folder, console.out)
         except BrokenPipeError:
             raise
@@ -79,6 +76,6 @@ def run(
             notice(f"Stopped{cause}. Finished cells are saved in {folder}; to resume: {again}.")
             raise typer.Exit(1 if cause else 130) from None
     if study.skipped:
-        notice(f"Skipped, because they could not be had: {', '.join(study.skipped)}")
+        notice(f"Skipped, because they could not be downloaded: {', '.join(study.skipped)}")
     if failed or (study.skipped and not skip_unavailable):
         raise typer.Exit(1)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from mlrun.cli.console import err, out
 from mlrun.cli.options import filters
+from mlrun.console import err, out
 
 
 def stats(
@@ -19,6 +19,7 @@ def stats(
     datasets: filters.Datasets = None,
     condition: filters.Conditions = None,
     convention: filters.ConventionOption = filters.Convention.standard,
+    whole: filters.Whole = False,
 ) -> None:
     """Test whether the methods differ.
 
@@ -31,4 +32,4 @@ def stats(
     runs = selection.open_runs(folder, methods or (), datasets or (), condition or ())
     metrics = selection.choose_metrics(metric or selection.RANKING, convention, runs)
     sections = output.sections(runs, metrics, form, control, output.tests_section)
-    output.emit(sections, form, not results.is_run(folder), out, err)
+    output.emit(sections, form, not results.is_run(folder), out, err, whole)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from mlrun.cli.console import err, out
 from mlrun.cli.options import filters
+from mlrun.console import err, out
 
 
 def table(
@@ -22,6 +22,7 @@ def table(
         str | None, typer.Option(metavar="METHOD", help="Mark where this method is significantly better or worse.")
     ] = None,
     transpose: Annotated[bool, typer.Option("--transpose", help="Datasets as rows, and methods as columns.")] = False,
+    whole: filters.Whole = False,
 ) -> None:
     """Print mean ± deviation over folds, with average ranks.
 
@@ -35,4 +36,4 @@ def table(
     runs = selection.open_runs(folder, methods or (), datasets or (), condition or ())
     metrics = selection.choose_metrics(metric or selection.HEADLINE, convention, runs)
     build = partial(output.means_section, layout=Layout(digits, transpose=transpose))
-    output.emit(output.sections(runs, metrics, form, control, build), form, not results.is_run(folder), out, err)
+    output.emit(output.sections(runs, metrics, form, control, build), form, not results.is_run(folder), out, err, whole)

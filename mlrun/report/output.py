@@ -11,7 +11,7 @@ from mlrun.errors import DataError
 from mlrun.metrics.catalogue import Metric
 from mlrun.report.render import markup
 from mlrun.report.render.display import Table, listed
-from mlrun.report.render.terminal import print_heading, print_notes, print_tables
+from mlrun.report.render.terminal import SCREEN, print_heading, print_notes, print_tables
 from mlrun.report.results.names import method_titles, titled
 from mlrun.report.results.run import Run
 from mlrun.report.results.scores import Scores, score_all
@@ -20,7 +20,7 @@ from mlrun.report.stats.comparison import blockings
 from mlrun.report.tables import frames, significance
 from mlrun.report.tables.caveats import caveats, metric_notes
 from mlrun.report.tables.means import Layout, metric_tables
-from mlrun.wording import find_name
+from mlrun.wording import find_name, plural
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,12 @@ def tests_section(metrics: list[Scores], control: str | None) -> Section:
     return Section(run, lambda: _tests(metrics, control), lambda: frames.control_frame(metrics, control), notes)
 
 
-def emit(shares: list[Section], form: str, named: bool, out: Console, err: Console) -> None:
+def emit(shares: list[Section], form: str, named: bool, out: Console, err: Console, whole: bool = False) -> None:
     """Print the sections, each under its experiment's name if `named`. Notes never enter CSV or LaTeX data."""
-    if form != "rich" and isinstance(out.file, TextIOWrapper):
+    if form == "rich":
+        _print(shares, named, out, whole)
+        return
+    if isinstance(out.file, TextIOWrapper):
         out.file.reconfigure(encoding="utf-8")  # these go into files, and Windows would choose its own encoding
     if form == "csv":
         parts = {section.run.name: section.frame() for section in shares}
@@ -102,12 +105,7 @@ def emit(shares: list[Section], form: str, named: bool, out: Console, err: Conso
     labels: set[str] = set()
     for section in shares:
         name = section.run.name
-        if form == "rich":
-            if named:
-                print_heading(out, name)
-            print_tables(out, section.tables())
-            print_notes(out, section.notes)
-        elif form == "markdown":
+        if form == "markdown":
             blocks = [f"## {markup.escape_markdown(name)}\n"] * named + [*map(markup.markdown, section.tables())]
             notes = "".join(f"- {markup.escape_markdown(note)}\n" for note in section.notes)
             out.file.write("\n".join([*blocks, notes]) + "\n" * bool(notes))
@@ -116,6 +114,37 @@ def emit(shares: list[Section], form: str, named: bool, out: Console, err: Conso
                 led = replace(table, title=f"{name}. {table.title}", caption=f"{name}. {table.caption or table.title}")
                 out.file.write(markup.latex(led if named else table, labels) + "\n")
             print_notes(err, [f"{name}: {note}" if named else note for note in section.notes])
+
+
+def _print(shares: list[Section], named: bool, out: Console, whole: bool) -> None:
+    """The latest experiment comes last, next to the prompt. Unless `whole`, a long earlier one is only named."""
+    folded = []
+    *earlier, latest = sorted(shares, key=lambda section: section.run.modified)
+    for section in (*earlier, latest):
+        tables = section.tables()
+        if not whole and section is not latest and _is_long(out, tables):
+            folded.append(section.run)
+            continue
+        if named:
+            print_heading(out, section.run.name)
+        print_tables(out, tables)
+        print_notes(out, section.notes)
+    if folded:
+        out.print()
+        print_notes(out, ["Older and longer, so not shown. Name one of these folders, or add --all:"], "bold")
+        sizes = (f"{plural(len(run.datasets), 'dataset')}, {plural(len(run.methods), 'method')}" for run in folded)
+        print_notes(out, [f"  {run.folder} ({size})" for run, size in zip(folded, sizes, strict=True)], wrap=False)
+
+
+def _is_long(out: Console, tables: list[Table]) -> bool:
+    """Whether they take more than a screen."""
+    lines = 0
+    for table in tables:
+        with out.capture() as printed:
+            print_tables(out, [table])
+        if (lines := lines + printed.get().count("\n")) > SCREEN:
+            return True
+    return False
 
 
 def _tests(metrics: list[Scores], control: str | None = None) -> list[Table]:

@@ -148,7 +148,7 @@ def test_an_unavailable_dataset_is_reported_and_the_rest_run(lab):
     ended = lab.run(code=1)
     assert "medical.arff" in ended.err
     assert (len(lab.rows()), list(manifest(lab)["skipped"])) == (3, ["medical"])
-    assert "Skipped, because they could not be had: medical" in lab.run("--skip-unavailable").err
+    assert "Skipped, because they could not be downloaded: medical" in lab.run("--skip-unavailable").err
 
 
 def test_rows_of_a_dataset_that_went_away_stay_while_they_are_current(lab, monkeypatch):
@@ -239,6 +239,15 @@ def test_a_wrong_scheduler_address_is_bad_input_and_costs_no_rows(lab):
     lab.run()
     assert "cannot reach a Dask scheduler" in lab.run("--fresh", "--scheduler", "no-such-scheme://x", code=2).err
     assert len(lab.rows()) == 3
+
+
+def test_dry_run_has_a_row_per_method_and_names_the_heaviest_dataset(lab):
+    long = "a-dataset-with-a-very-long-name-that-fills-most-of-a-line"
+    lab.write_data(f"{long}.arff", rows=600)
+    lab.config("[br, mlknn]", datasets=f"[{{path: tiny.arff, labels: -5}}, {{path: {long}.arff, labels: -5}}]")
+    text = lab.run("--dry-run").out
+    assert [line.split()[:4] for line in text.splitlines()[2:4]] == [[name, "6", "6", "6"] for name in ("br", "mlknn")]
+    assert f"{long} takes the most core time" in " ".join(text.split())
 
 
 def test_dry_run_counts_and_writes_nothing(lab):

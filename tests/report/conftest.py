@@ -9,7 +9,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from mlrun.cli import console
+from mlrun import console
 from mlrun.cli.cite import cite
 from mlrun.cli.report import report
 from mlrun.cli.stats import stats

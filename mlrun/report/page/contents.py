@@ -1,22 +1,29 @@
 """What the page holds, in order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mlrun.report.figures import curves, dots, lines, ranks
 from mlrun.report.figures.canvas import Plot
-from mlrun.report.render.display import Table, heading
+from mlrun.report.render.display import Table, heading, listed
+from mlrun.report.results.choices import grid_edges
 from mlrun.report.results.run import Run
 from mlrun.report.results.scores import Scores, score_all
 from mlrun.report.results.selection import RANKING, choose_metrics, without_sweeps
 from mlrun.report.stats.comparison import Blocking, blockings
-from mlrun.report.tables import descriptions, significance
-from mlrun.report.tables.caveats import metric_notes
+from mlrun.report.tables import answer, caveats, descriptions, significance
+from mlrun.report.tables.answer import Answer
 from mlrun.report.tables.means import metric_tables, time_table
+from mlrun.report.tables.sweeps import sweep_table
 
 FIGURE_6 = ["matched_ap", "matched_f1", "f_u", "rl_u", "cov_u", "lm_u"]
 CURVES = ["average_precision", "own"]
 FIGURE_7 = ["average_precision", "one_error", "f_u", "matched_ap"]
+DIAGRAMS = (
+    "Each method's average rank over the datasets; 1 is best. A bar joins methods that Nemenyi's test cannot tell "
+    "apart, as they are within the critical difference (CD). This test compares all pairs at once, so it can miss a "
+    "lead that the table above finds."
+)
 
 
 @dataclass(frozen=True)
@@ -28,42 +35,112 @@ class Part:
     tables: list[Table] = field(default_factory=list)
     plots: list[Plot] = field(default_factory=list)
     drawers: list["Part"] = field(default_factory=list)
+    about: str = ""
+    """What a section holds."""
 
     def __bool__(self) -> bool:
         return bool(self.notes or self.tables or self.plots or any(self.drawers))
 
 
-def contents(run: Run, convention: str, curved: Sequence[str] = ()) -> list[Part]:
+@dataclass(frozen=True)
+class Contents:
+    headline: str
+    missing: list[str]
+    """What was planned, and is not behind the headline."""
+    winners: list[Table]
+    caveats: list[str]
+    """On the winners."""
+    shown: list[Part]
+    folded: list[Part]
+
+
+def contents(run: Run, convention: str, curved: Sequence[str] = ()) -> Contents:
     def scored(*names: str, among: Run = run) -> list[Scores]:
         return score_all(among, choose_metrics(names, convention, [run]))
 
-    plain = without_sweeps(run)
+    plain, found = without_sweeps(run), answer.answer(run, convention)
+    swept = len(found.run.cells) < len(run.cells)
     ranking, rivals = scored(*RANKING), scored(*RANKING, among=plain)
     observed = scored("average_precision", *RANKING, "classification", "top", "by_label")
-    parts = [
-        Part("Data", tables=descriptions.dataset_table(run)),
-        Part("Sweeps", plots=lines.sweeps(scored(*FIGURE_7, "own"))),
+    conditions = Part("By condition", tables=answer.condition_table(found))
+    varied = answer.depends_on_condition(found)
+    shown = [
+        _diagrams(rivals if swept else ranking, "-unswept" * swept),
+        *[conditions] * varied,
+        Part(
+            "Sweeps",
+            tables=[table for scores in observed[:1] for table in sweep_table(scores)],
+            plots=lines.sweeps(scored(*FIGURE_7, "own")),
+        ),
+    ]
+    folded = [
+        *[replace(conditions, about="The same method is best in each")] * (not varied),
         Part(
             "Observed labels",
-            metric_notes(run, [scores.metric for scores in observed]),
+            [*caveats.metric_notes(run, [scores.metric for scores in observed]), *caveats.skipped_rows(run)]
+            * bool(observed),
             drawers=_drawers(observed, rivals),
+            about="Every metric, on each dataset and condition",
         ),
         _noise(rivals, scored(*(curved or CURVES), among=plain)),
-        _tests(ranking, "dataset"),
-        *(_tests(ranking, blocking) for blocking in blockings(run)[1:]),
+        *(_tests(ranking, blocking, drawn=swept or blocking == "paper") for blocking in blockings(run)),
         Part(
             "Win/tie/loss",
             tables=significance.control_tables(rivals, None) or significance.record_table(rivals),
             drawers=[Part("Every pair", tables=[t for scores in rivals for t in significance.duel_table(scores)])],
+            about="The t-tests within each dataset",
         ),
         _hidden(scored("gap_closed"), scored(*FIGURE_6, among=plain), scored("discovery")),
-        Part("Top features", drawers=_feature_drawers(run)),
-        Part("Cleaning", tables=[table for scores in scored("cleaning") for table in metric_tables(scores)]),
-        Part("Convergence", plots=lines.convergence(run)),
-        Part("Tuning and run time", tables=[*descriptions.tuning_table(run), *time_table(run)]),
-        Part("Provenance", tables=descriptions.provenance_tables(run)),
+        Part("Top features", drawers=_feature_drawers(run), about="What the discovered labels are made of"),
+        Part(
+            "Cleaning",
+            tables=[table for scores in scored("cleaning") for table in metric_tables(scores)],
+            about="How well false training labels are found",
+        ),
+        Part("Convergence", plots=lines.convergence(run), about="Each solver's objective, round by round"),
+        Part(
+            "Tuning and run time",
+            caveats.edge_notes(run),
+            [*descriptions.tuning_table(run), *time_table(run)],
+            about="The chosen parameters, and the seconds per cell",
+        ),
+        Part("Data", tables=descriptions.dataset_table(run), about="The size of each dataset"),
+        Part("Provenance", tables=descriptions.provenance_tables(run), about="The software, the machine and the data"),
     ]
-    return [part for part in parts if part]
+    winners = answer.winners_table(found)
+    notes = _on_the_winners(found, run) + ["Swept points do not compete here; see Sweeps below."] * swept
+    return Contents(
+        answer.headline(found), caveats.gaps(run), winners, notes, [*filter(None, shown)], [*filter(None, folded)]
+    )
+
+
+def _on_the_winners(found: Answer, run: Run) -> list[str]:
+    """Whatever could change who is best."""
+    edges = [method for method, *_ in grid_edges(found.run)]
+    edge = f"{listed(edges)} mostly chose an edge of the grid, so a wider one may do better: see Tuning and run time."
+    return [
+        *answer.answer_notes(found),
+        *caveats.stale(run),
+        *caveats.ignored_masks(run),
+        *caveats.synthetic_note(run, run.datasets),
+        *[edge] * bool(edges),
+    ]
+
+
+def _diagrams(ranking: list[Scores], suffix: str) -> Part:
+    """Or why there are none."""
+    tested = significance.testable(ranking, "dataset")
+    plots = []
+    for each in tested:
+        plot = ranks.critical_difference(each)
+        doubt = " Friedman's test finds no difference." * (not each.rejects)
+        plots.append(replace(plot, name=plot.name + suffix, caption=f"Ranks by {each.scores.metric.title}.{doubt}"))
+    return Part(
+        "Critical-difference diagrams" if plots else "Limits of the tests",
+        significance.limits(ranking),
+        plots=plots,
+        about=DIAGRAMS * bool(plots),
+    )
 
 
 def _drawers(metrics: list[Scores], drawn: Sequence[Scores] = ()) -> list[Part]:
@@ -77,22 +154,20 @@ def _drawers(metrics: list[Scores], drawn: Sequence[Scores] = ()) -> list[Part]:
 def _noise(rivals: list[Scores], curved: list[Scores]) -> Part:
     each = Part("Each dataset", plots=[plot for scores in curved for plot in curves.for_each_dataset(scores)])
     means = [plot for scores in rivals for plot in curves.against_damage(scores)]
-    return Part("Effect of label noise", plots=means, drawers=[each])
+    return Part("Effect of label noise", plots=means, drawers=[each], about="Results against the amount of damage")
 
 
-def _tests(ranking: list[Scores], blocking: Blocking) -> Part:
+def _tests(ranking: list[Scores], blocking: Blocking, drawn: bool) -> Part:
     title = "Rank tests" if blocking == "dataset" else "Rank tests, the paper's blocks"
-    notes = significance.limits(ranking) if blocking == "dataset" else []
-    tested = significance.testable(ranking, blocking)
-    if not tested:
-        return Part(title, notes)
+    if not (tested := significance.testable(ranking, blocking)):
+        return Part(title)
     pairs = [significance.nemenyi_table(each) for each in tested if each.rejects]
     return Part(
         title,
-        notes,
-        [significance.friedman_table(tested)],
-        [ranks.critical_difference(each) for each in tested],
-        [Part("Average ranks and Nemenyi's p-values", tables=[significance.rank_table(tested), *pairs])],
+        tables=[significance.friedman_table(tested)],
+        plots=[ranks.critical_difference(each) for each in tested if drawn],
+        drawers=[Part("Average ranks and Nemenyi's p-values", tables=[significance.rank_table(tested), *pairs])],
+        about="Friedman and Nemenyi" if blocking == "dataset" else "Each condition counted as if it were a dataset",
     )
 
 
@@ -103,7 +178,8 @@ def _hidden(gap: list[Scores], drawn: list[Scores], every: list[Scores]) -> Part
         first = next(s for s, counts in zip(scores.run.settings, scores.counts, strict=True) if counts.any())
         plots += dots.beside_controls(scores, first.condition)
     tables = [metric_tables(scores)[0] for scores in gap]
-    return Part("Hidden labels", tables=tables, plots=plots, drawers=_drawers(every))
+    about = "How well labels that no method saw are discovered"
+    return Part("Hidden labels", tables=tables, plots=plots, drawers=_drawers(every), about=about)
 
 
 def _feature_drawers(run: Run) -> list[Part]:

@@ -20,7 +20,6 @@ from mlrun.report.render.display import SUBSCRIPTED
 from mlrun.report.render.markup import latex, slug
 from mlrun.report.results.names import titled
 from mlrun.report.results.run import Run
-from mlrun.report.tables.caveats import caveats, gaps
 from mlrun.wording import plural
 
 PIXELS_PER_INCH = 135  # the size at which a figure's lettering matches the page's
@@ -69,14 +68,12 @@ def _rendered(run: Run, convention: str, curves: Sequence[str]) -> tuple[str, di
         lstrip_blocks=True,
     )
     templates.filters["symbols"] = lambda text: Markup(SUBSCRIPTED.sub(r"\1<sub>\2</sub>", str(escape(text))))
-    missing, config = gaps(run), run.record.get("config")
+    config = run.record.get("config")
     with styled():
         text = templates.get_template("page.html").render(
             name=run.name,
             facts=_facts(run, convention),
-            missing=missing,
-            caveats=[note for note in caveats(run) if note not in missing],
-            parts=contents(run, convention, curves),
+            page=contents(run, convention, curves),
             config=yaml.safe_dump(config, sort_keys=False, allow_unicode=True) if config else "",
             saved=saved,
             latex=partial(latex, taken=set()),

@@ -1,6 +1,7 @@
 """A table as the reader sees it, before it is drawn in any one format."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from math import isnan
@@ -48,6 +49,8 @@ class Table:
     """What only the user of this program needs, and no caption should say."""
     caption: str = ""
     """The title in a paper's words, where they differ."""
+    narrow: bool = False
+    """In a terminal, even the short titles of its columns are broken."""
 
     @property
     def remarks(self) -> list[str]:
@@ -97,10 +100,10 @@ def listed(names: Iterable[str], most: int = 6) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 
-def title_lines(title: str, width: int) -> list[str]:
+def title_lines(title: str, width: int, whole: int = SHORT_TITLE) -> list[str]:
     """A column's title, broken after spaces and hyphens to fit `width` where it can. An arrow stays with its word."""
     lines = [""]
-    for piece in re.split(r"(?<=[ -])(?![↑↓])", title) if len(title) > SHORT_TITLE else [title]:
+    for piece in re.split(r"(?<=[ -])(?![↑↓])", title) if len(title) > whole else [title]:
         if lines[-1] and len(lines[-1] + piece.rstrip()) > width:
             lines.append("")
         lines[-1] += piece
@@ -119,4 +122,4 @@ def panels(widths: Sequence[int], room: int) -> list[list[int]]:
         return runs
 
     fewest = len(packed(room))
-    return next(runs for limit in range(room + 1) if len(runs := packed(limit)) == fewest)
+    return packed(bisect_left(range(room), True, key=lambda limit: len(packed(limit)) == fewest))

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.text import Text
 
-from mlrun.report.render.display import Cell, Table, panels, title_lines
+from mlrun.report.render.display import SHORT_TITLE, Cell, Table, panels, title_lines
 
 NOTE_WIDTH = 100
+SCREEN = 30  # lines
 PLAIN = str.maketrans({"↑": "(+)", "↓": "(-)", "†": "+", "–": "-", "−": "-", "×": "x", "∞": "inf"})
 PLAIN |= str.maketrans({"χ": "chi", "²": "2", "±": "~", "─": "-", "•": "#", "○": "o"})
 
@@ -18,24 +19,41 @@ def print_tables(console: Console, tables: Iterable[Table]) -> None:
     said: set[str] = set()
     for table in tables:
         print_notes(console, [table.title], "bold")
-        columns = [_column(console, table, j) for j in range(len(table.header))]
-        cuts = panels([column[-1].cell_len for column in columns], console.width)
-        console.print(Text("\n\n").join(_panel([columns[j] for j in cut]) for cut in cuts), soft_wrap=True)
+        print_grid(console, table)
         notes = [note for note in table.remarks if note not in said]
         said.update(notes)
         print_notes(console, [" ".join(notes)] if notes else [], "dim")
         console.print()
 
 
-def print_notes(console: Console, notes: Iterable[str], style: str = "") -> None:
-    for note in notes:
-        width = min(console.width, NOTE_WIDTH)
-        for line in textwrap.wrap(note, width, break_on_hyphens=False, break_long_words=False):
-            console.print(_text(console, line, style), soft_wrap=True)
+def print_grid(console: Console, table: Table) -> None:
+    """A table without its title and notes."""
+    columns = [_column(console, table, j) for j in range(len(table.header))]
+    cuts = panels([column[-1].cell_len for column in columns], console.width)
+    console.print(Text("\n\n").join(_panel([columns[j] for j in cut]) for cut in cuts), soft_wrap=True)
+
+
+def print_notes(console: Console, notes: Iterable[str], style: str = "", wrap: bool = True) -> None:
+    for line in _wrapped(console, notes) if wrap else notes:
+        console.print(_text(console, line, style), soft_wrap=True)
+
+
+def count_lines(console: Console, notes: Iterable[str]) -> int:
+    return len(_wrapped(console, notes))
+
+
+def width_of(console: Console, table: Table) -> int:
+    """In one panel."""
+    return sum(_column(console, table, j)[-1].cell_len for j in range(len(table.header)))
 
 
 def print_heading(console: Console, title: str) -> None:
     console.rule(_text(console, title, "bold"), style="dim")
+
+
+def _wrapped(console: Console, notes: Iterable[str]) -> list[str]:
+    wrapper = textwrap.TextWrapper(min(console.width, NOTE_WIDTH), break_on_hyphens=False, break_long_words=False)
+    return [line for note in notes for line in wrapper.wrap(note)]
 
 
 def _text(console: Console, text: str, style: str = "") -> Text:
@@ -55,9 +73,10 @@ def _column(console: Console, table: Table, j: int) -> list[Text]:
         return _text(console, cell.joined("±") + (cell.mark + "*" * cell.strong).ljust(room), "bold" * cell.strong)
 
     sections = [[text(row[j]) for row in rows] for rows in (table.rows, table.footer) if rows]
-    narrowest = [_text(console, line) for line in title_lines(table.header[j], 0)]
+    whole = 0 if table.narrow else SHORT_TITLE
+    narrowest = [_text(console, line) for line in title_lines(table.header[j], 0, whole)]
     width = max(each.cell_len for texts in (narrowest, *sections) for each in texts)
-    lines = [_text(console, line) for line in title_lines(table.header[j], width)]
+    lines = [_text(console, line) for line in title_lines(table.header[j], width, whole)]
     width += 2 * bool(j)
     for texts in sections:
         lines += [_text(console, "─" * width), *texts]

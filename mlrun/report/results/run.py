@@ -60,6 +60,11 @@ class Run:
         """The folder's, since two folders may well come from one config."""
         return self.folder.resolve().name
 
+    @property
+    def modified(self) -> float:
+        """When `mlrun run` last worked here."""
+        return max(path.stat().st_mtime for name in (FOLDS, MANIFEST) if (path := self.folder / name).exists())
+
     @cached_property
     def conditions(self) -> dict[str, ConditionRecord]:
         return {condition["name"]: condition for condition in self.record["conditions"]}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from mlrun.errors import DataError
 from mlrun.metrics.catalogue import METRICS, Family, Metric
@@ -34,10 +34,14 @@ def open_runs(
 
 def without_sweeps(run: Run) -> Run:
     """The run less its swept points, which have figures of their own and would crowd the others."""
-    sweeps = {name: condition.get("sweep") for name, condition in run.conditions.items()}
-    swept = {name for name, sweep in sweeps.items() if sweep and sweep["parameter"] not in DamageRecord.__annotations__}
-    settings = [setting for setting in run.settings if setting.condition not in swept]
+    settings = [setting for setting in run.settings if not protocol_sweep(run, setting.condition)]
     return run.only(settings, [entry for entry in run.methods if not entry.sweep])
+
+
+def protocol_sweep(run: Run, condition: str) -> dict[str, Any] | None:
+    """The parameter and value that a condition is a point of. Swept damage makes conditions like any other."""
+    sweep = run.conditions[condition].get("sweep")
+    return sweep if sweep and sweep["parameter"] not in DamageRecord.__annotations__ else None
 
 
 def choose_metrics(wanted: Sequence[str], convention: str = "standard", runs: Sequence[Run] = ()) -> list[Metric]:

@@ -91,6 +91,11 @@ def holm(p_values: Array) -> Array:
     return np.minimum(adjusted, 1)
 
 
+def least_holm_p(rivals: int, n: int) -> float:
+    """The smallest p that Wilcoxon's test with Holm's correction can give on n blocks."""
+    return min(rivals * 2.0 ** (1 - n), 1)
+
+
 def corrected_t_p(differences: Array, test_to_train: float) -> Array:
     """The two-sided paired t-test along the last axis, its variance widened because folds share rows."""
     n = differences.shape[-1]

@@ -19,17 +19,16 @@ def caveats(run: Run) -> list[str]:
     return [
         *gaps(run),
         *synthetic_note(run, run.datasets),
-        *_older(run),
-        *_outdated(run),
+        *stale(run),
         *ignored_masks(run),
-        *_edge_notes(run),
-        *_skipped_rows(run),
+        *edge_notes(run),
+        *skipped_rows(run),
     ]
 
 
 def gaps(run: Run) -> list[str]:
     """Everything that was planned and is not in the tables."""
-    notes = [*_unfinished(run), *_failed(run)]
+    notes = [*unfinished(run), *_failed(run)]
     notes += [f"Skipped {name}: {why}" for name, why in run.record.get("skipped", {}).items()]
     if run.unplanned:
         notes.append(f"Left out {plural(run.unplanned, 'row')} of folds.csv that run.json does not plan.")
@@ -67,9 +66,13 @@ def metric_notes(run: Run, metrics: list[Metric]) -> list[str]:
     return notes
 
 
-def ignored_masks(run: Run) -> list[str]:
-    names = listed(run.cells["method"][run.cells["ignored_mask"] == 1], 20)
+def ignored_masks(run: Run, most: int = 20) -> list[str]:
+    names = listed(run.cells["method"][run.cells["ignored_mask"] == 1], most)
     return [f"{names} ignored the mask of unknown labels, and took them for absent."] * bool(names)
+
+
+def stale(run: Run) -> list[str]:
+    return [*_older(run), *_outdated(run)]
 
 
 def _older(run: Run) -> list[str]:
@@ -91,7 +94,7 @@ def _outdated(run: Run) -> list[str]:
     return [f"Rows of {methods} on {datasets} are from before an edit of the config or code; a full run replaces them."]
 
 
-def _edge_notes(run: Run) -> list[str]:
+def edge_notes(run: Run) -> list[str]:
     by_method = defaultdict(list)
     for (method, axis, end, value), datasets in grid_edges(run).items():
         where = " on every dataset" if datasets == run.datasets else f" on {listed(datasets, 4)}"
@@ -100,7 +103,7 @@ def _edge_notes(run: Run) -> list[str]:
     return [*notes[:-1], f"{notes[-1]} A wider grid may do better."] if notes else []
 
 
-def _unfinished(run: Run) -> list[str]:
+def unfinished(run: Run) -> list[str]:
     finished = run.finished
     if finished.all():
         return []
@@ -135,7 +138,7 @@ def _capped(lines: list[str]) -> list[str]:
     return [*lines[: MOST_LINES - 1], f"... and {len(lines) - MOST_LINES + 1} more like these."]
 
 
-def _skipped_rows(run: Run) -> list[str]:
+def skipped_rows(run: Run) -> list[str]:
     counts = run.cells.groupby("dataset")[["rows_skipped", "rows_scored"]].sum()
     shares = (counts["rows_skipped"] / counts.sum(axis=1)).reindex(run.datasets)
     parts = [f"{run.shown(name)} {share:.1%}" for name, share in shares.items() if share > 0]

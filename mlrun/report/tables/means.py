@@ -21,7 +21,7 @@ from mlrun.wording import plural
 MARKS = {1: "•", -1: "○"}
 TOTALS = "Win/tie/loss"
 EDGE_NOTE = f"A method with {EDGE} mostly chose an edge of its grid."
-SUBJECTS = {"discovery": "hidden labels", "cleaning": "cleaning the training labels"}
+NEEDS_CONTROLS = "Noise scores well on discovery metrics: run the controls chance and supervised beside these."
 
 
 @dataclass(frozen=True)
@@ -55,33 +55,6 @@ def metric_tables(scores: Scores, layout: Layout = PLAIN) -> list[Table]:
             table = replace(table, caption=f"{scores.metric.title} ({way} is better, best in bold) {phrase}")
             summaries = len(table.header) - 1 - len(columns)
             tables.append(table.transposed(corner, summaries) if layout.transpose else table)
-    return tables
-
-
-def setting_tables(metrics: list[Scores]) -> list[Table]:
-    """A table for each dataset and condition, with the metrics as columns."""
-    if not metrics:
-        return []
-    run, edges = metrics[0].run, _edges(metrics[0].run)
-    methods = list({entry.label: entry for scores in metrics for entry in scores.methods}.values())
-    subject = SUBJECTS.get(metrics[0].metric.family, "observed labels")
-    tables = []
-    for i, setting in enumerate(run.settings):
-        present = [scores for scores in metrics if scores.counts[i].any()]
-        if not present:
-            continue
-        columns = [
-            {entry.label: _cell(scores, i, j, None) for j, entry in enumerate(scores.methods)} for scores in present
-        ]
-        table = _assembled(
-            f"{run.shown(setting.dataset)}, {setting.condition}: {subject}",
-            [heading(scores.metric) for scores in present],
-            methods,
-            [[column.get(entry.label, Cell(ABSENT)) for column in columns] for entry in methods],
-            {method for method, dataset in edges if dataset == setting.dataset},
-        )
-        table = _with_controls_explained(replace(table, notes=[_legend(present[0], [i])]), present[0])
-        tables.append(_with_folds(table, run, [int(scores.counts[i].max()) for scores in present]))
     return tables
 
 
@@ -169,7 +142,7 @@ def _with_folds(table: Table, run: Run, folds: list[int]) -> Table:
     return replace(table, footer=[*table.footer, row], notes=[*table.notes, note])
 
 
-def _formatter(scores: Scores, digits: int | None) -> Callable[[float], str]:
+def formatter(scores: Scores, digits: int | None) -> Callable[[float], str]:
     if scores.metric == GAP_CLOSED:
         return lambda value: ABSENT if np.isnan(value) else f"{value:z.{1 if digits is None else digits}%}"
     # With hundreds of labels, Hamming losses differ only in the fourth place.
@@ -178,7 +151,7 @@ def _formatter(scores: Scores, digits: int | None) -> Callable[[float], str]:
 
 
 def _cell(scores: Scores, i: int, j: int, digits: int | None) -> Cell:
-    show, deviation = _formatter(scores, digits), scores.deviations[i, j]
+    show, deviation = formatter(scores, digits), scores.deviations[i, j]
     spread = "" if np.isnan(deviation) else show(deviation)
     return Cell(show(scores.means[i, j]), spread, bool(scores.best[i, j]))
 
@@ -189,7 +162,7 @@ def _summaries(scores: Scores, columns: dict[int, str], digits: int | None) -> t
     summaries = {}
     if len(columns) > 1 and whole and scores.metric == GAP_CLOSED:
         for name, middle in (("Mean", np.mean), ("Median", np.median)):
-            summaries[name] = _column(middle(scores.means[whole], axis=0), _formatter(scores, digits), 1)
+            summaries[name] = _column(middle(scores.means[whole], axis=0), formatter(scores, digits), 1)
     elif len(columns) > 1 and whole and len(scores.ranked) > 1:
         summaries["Average rank"] = _column(scores.ranks[whole].mean(axis=0), lambda r: number(r, 2), -1)
     notes = []
@@ -225,7 +198,6 @@ def _with_controls_explained(table: Table, scores: Scores) -> Table:
     if scores.metric.family != "discovery" or scores.metric == GAP_CLOSED:
         return table
     if control_means(scores) is None:
-        advice = "Noise scores well on discovery metrics: run the controls chance and supervised beside these."
-        return replace(table, advice=[*table.advice, advice])
+        return replace(table, advice=[*table.advice, NEEDS_CONTROLS])
     note = "The controls are not ranked: chance is random projections, supervised sees the hidden labels."
     return replace(table, notes=[*table.notes, note])

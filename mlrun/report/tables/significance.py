@@ -16,7 +16,7 @@ from mlrun.report.stats.comparison import (
     overlap,
     win_tie_loss,
 )
-from mlrun.report.stats.statistics import ALPHA, FEW_BLOCKS
+from mlrun.report.stats.statistics import ALPHA, FEW_BLOCKS, least_holm_p
 from mlrun.report.tables.caveats import synthetic_note
 from mlrun.wording import plural
 
@@ -136,8 +136,8 @@ def _control_table(scores: Scores, control: str) -> Table | None:
             f"Wilcoxon's two-sided test has {plural(comparison.n, 'block')}, one per dataset; a positive lead "
             f"favours {control}. Holm p below {ALPHA} is marked."
         )
-        if (floor := len(duels) * 2.0 ** (1 - comparison.n)) >= ALPHA:
-            advice.append(f"There are too few datasets for that: Holm p cannot fall below {min(floor, 1):.3g}.")
+        if (floor := least_holm_p(len(duels), comparison.n)) >= ALPHA:
+            advice.append(f"There are too few datasets for that: Holm p cannot fall below {floor:.3g}.")
     else:
         advice.append("Wilcoxon's test needs several datasets.")
     return Table(f"{control} against each method: {heading(scores.metric)}", header, rows, notes=notes, advice=advice)

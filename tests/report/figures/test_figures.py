@@ -81,7 +81,8 @@ def assert_legible(plot, monkeypatch):
 
 
 def test_no_labels_overlap_in_a_large_study(large, monkeypatch):
-    parts = contents(load_run(large), "standard")
+    page = contents(load_run(large), "standard")
+    parts = page.shown + page.folded
     plots = [plot for part in parts for each in (part, *part.drawers) for plot in each.plots]
     one_of_each = {plot.name.partition("-")[0]: plot for plot in plots}
     assert set(one_of_each) == {"results", "means", "curves", "cd", "hidden", "convergence"}

@@ -37,9 +37,11 @@ def page(write, tmp_path_factory):
 
 def test_the_page_has_the_displays_and_each_figure_has_its_files(page):
     text = page.read_text(encoding="utf-8")
-    assert re.findall("<h2>(.*)</h2>", html.unescape(text)) == [
-        *("Data", "Observed labels", "Effect of label noise", "Rank tests", "Rank tests, the paper's blocks"),
-        *("Win/tie/loss", "Hidden labels", "Top features", "Convergence", "Tuning and run time", "Provenance"),
+    assert re.findall("<h2>(.*)</h2>", text) == ["Critical-difference diagrams", "Details"]
+    assert re.findall('<details class="part">\\s*<summary><b>(.*?)</b>', html.unescape(text)) == [
+        *("By condition", "Observed labels", "Effect of label noise", "Rank tests", "Rank tests, the paper's blocks"),
+        *("Win/tie/loss", "Hidden labels", "Top features", "Convergence", "Tuning and run time", "Data", "Provenance"),
+        "Config",
     ]
     assert "What is missing" not in text
     assert "made (synthetic)" in text
@@ -63,14 +65,16 @@ def test_the_page_by_itself_in_a_browser(page, tmp_path):
         tab, requests = browser.new_page(), []
         tab.on("request", lambda request: requests.append(request.url))
         tab.goto(address)
+        assert [tab.locator(f"{tag}:visible").count() for tag in ("table", "img")] == [1, 1]
+        assert tab.locator(".winners").bounding_box()["y"] < 300
         tab.evaluate("document.querySelectorAll('details').forEach(drawer => drawer.open = true)")
         for width in (1280, 360):
             tab.set_viewport_size({"width": width, "height": 800})
             assert tab.evaluate("document.documentElement.scrollWidth") <= width
             assert tab.evaluate(SPILLED) == 0
         assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        assert tab.locator("tbody th").first.inner_text() == NAME
-        assert tab.locator("b").count() == 0
+        assert NAME in tab.locator("tbody th").all_inner_texts()
+        assert tab.locator("table b, p b, li b").count() == 0
         browser.close()
     assert [url for url in requests if not url.startswith("data:")] == [address]
 
@@ -92,6 +96,29 @@ def test_a_thin_run_gets_a_page_that_says_what_it_lacks(write, tmp_path, mlrun, 
     assert mlrun("report", folder).stdout == f"{folder / 'report.html'}\n"
     text = (folder / "report.html").read_text(encoding="utf-8")
     assert [words for words in said if words not in text] == []
+
+
+def test_each_caveat_stands_beside_what_it_concerns(write, tmp_path, mlrun):
+    shape = {"synthetic": ["a"], "columns": ["one_error"], "alpha": lambda cell: 10}
+    folder = write(tmp_path / "run", ["a"], ["mcul", "br"], [0.1], keep=lambda cell: cell["fold"] < 3, **shape)
+    mlrun("report", folder)
+    top, *rest = html.unescape((folder / "report.html").read_text(encoding="utf-8")).split('<details class="part">')
+    parts = {re.search("<b>(.*?)</b>", part)[1]: part for part in rest}
+    said = ["So far, MCUL is best on one-error.", "What is missing", "Not tested", "Generated data", "edge of the grid"]
+    assert sorted(said, key=top.index) == said
+    for words, title in {"skip test rows": "Observed labels", "its largest alpha": "Tuning and run time"}.items():
+        assert words in parts[title]
+        assert words not in top
+
+
+def test_swept_points_do_not_win_and_have_a_section_in_view(write, tmp_path, mlrun):
+    methods = ["mcul[lambda0=1]", "mcul[lambda0=2]", "mcul", "br", "ecc"]
+    folder = write(tmp_path / "run", ["a", "b"], methods, [0.1], columns=["one_error"])
+    mlrun("report", folder)
+    top = (folder / "report.html").read_text(encoding="utf-8").partition("<h2>Details")[0]
+    assert all(words in top for words in (">MCUL is best on one-error", "MCUL: lambda0", "sweep-lambda0-a.pdf"))
+    assert "cd-one_error-dataset-blocks-unswept.pdf" in top
+    assert (folder / "figures/cd-one_error-dataset-blocks.pdf").exists()
 
 
 def test_a_new_page_removes_only_the_last_pages_figures(write, tmp_path, mlrun):

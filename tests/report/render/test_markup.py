@@ -6,7 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 from markupsafe import escape
 
-from mlrun.cli import console
+from mlrun import console
 from mlrun.report.render.markup import latex
 from mlrun.report.results.run import load_run
 from mlrun.report.tables.descriptions import feature_tables

@@ -150,7 +150,7 @@ def test_a_run_with_no_finished_cell_still_ends_well(write, tmp_path, mlrun, cap
 
 def test_the_summary_loads_nothing_slow(small):
     code = (
-        "import sys; from mlrun.report import *; from mlrun.cli.console import err; "
+        "import sys; from mlrun.report import *; from mlrun.console import err; "
         "write_tables(sys.argv[1]); print_summary(sys.argv[1], err); print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", code, small], capture_output=True, text=True, check=True).stdout

@@ -1,14 +1,14 @@
 import io
 import json
+import os
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from rich.console import Console
 
 from mlrun.errors import DataError
-from mlrun.report import print_summary, write_tables
+from mlrun.report import write_tables
 
 KEYS = ["dataset", "condition", "method"]
 
@@ -160,6 +160,32 @@ def test_experiments_in_one_folder_are_never_pooled(write, tmp_path, mlrun):
     assert "experiment" not in frame(mlrun("table", tmp_path / "first", "--format", "csv"))
 
 
+@pytest.mark.parametrize("command", ["table", "stats"])
+def test_the_latest_experiment_is_printed_and_long_older_ones_are_named(write, tmp_path, mlrun, command):
+    def at(time, name, *shape):
+        folder = write(tmp_path / name, *shape, columns=["coverage"])
+        for file in ("folds.csv", "run.json"):
+            os.utime(folder / file, (time, time))
+
+    def printed(*options):
+        text = mlrun(command, tmp_path, "--metric", "coverage", *options).stdout
+        return re.findall(r"^─+ (\S+) ─+$", text, re.MULTILINE), text
+
+    many = [f"m{i}" for i in range(9)]
+    at(1e9, "published", ["a", "b", "c"], many, [0.1, 0.2, 0.3])
+    at(1.1e9, "short", ["a"], ["mcul", "br"], [0.1])
+    at(1.2e9, "mine", ["a", "b", "c"], many, [0.1, 0.2, 0.3])
+    names, text = printed()
+    assert names == ["short", "mine"]
+    assert text.endswith(f"--all:\n  {tmp_path / 'published'} (3 datasets, 9 methods)\n")
+    names, text = printed("--all")
+    assert names == ["published", "short", "mine"]
+    assert "not shown" not in text
+    assert re.findall("^## (.*)", printed("--format", "markdown")[1], re.MULTILINE) == ["mine", "published", "short"]
+    rows = frame(mlrun(command, tmp_path, "--format", "csv"))
+    assert list(rows["experiment"].unique()) == ["mine", "published", "short"]
+
+
 def test_a_wide_table_loses_no_figure_in_80_columns(write, tmp_path, mlrun):
     datasets = [f"stackex-philosophy{i}" for i in range(10)]
     folder = write(tmp_path / "run", datasets, [f"method-{i}" for i in range(12)], [0.1], folds=2)
@@ -171,7 +197,7 @@ def test_a_wide_table_loses_no_figure_in_80_columns(write, tmp_path, mlrun):
     assert "…" not in text
 
 
-def test_every_run_writes_its_tables_and_prints_a_summary(write, tmp_path, mlrun):
+def test_every_run_writes_its_tables(write, tmp_path, mlrun):
     folder = write(tmp_path / "run", ["a", "b", "c"], rates=[0.1])
     write_tables(folder)
     friedman = pd.read_csv(folder / "tables" / "friedman.csv").set_index("metric")
@@ -180,11 +206,3 @@ def test_every_run_writes_its_tables_and_prints_a_summary(write, tmp_path, mlrun
     assert len(pd.read_csv(folder / "tables" / "nemenyi.csv")) == 10 * 6
     assert {"gap_closed", "pooled_auc"} <= set(pd.read_csv(folder / "tables" / "summary.csv")["metric"])
     assert "only 3 datasets" in (folder / "tables" / "notes.txt").read_text()
-
-    # An old terminal cannot encode the arrows.
-    terminal = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
-    print_summary(folder, Console(file=terminal, width=80))
-    terminal.seek(0)
-    text = terminal.read()
-    assert all(said in text for said in ("c, missing-10%: observed", "supervised", "Friedman test", "a 5.0%"))
-    assert "?" not in text
