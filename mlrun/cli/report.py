@@ -1,5 +1,6 @@
 """`mlrun report`."""
 
+import atexit
 import gc
 from pathlib import Path
 from typing import Annotated
@@ -43,3 +44,4 @@ def report(
         with err.status("Drawing the figures"):
             path = page.write_report(run, target, convention, curves or ())
         out.print(str(path), soft_wrap=True)
+    atexit.register(gc.freeze)  # nor is it worth looking for as Python ends

@@ -132,8 +132,9 @@ def _print(shares: list[Section], named: bool, out: Console, whole: bool) -> Non
     if folded:
         out.print()
         print_notes(out, ["Older and longer, so not shown. Name one of these folders, or add --all:"], "bold")
-        sizes = (f"{plural(len(run.datasets), 'dataset')}, {plural(len(run.methods), 'method')}" for run in folded)
-        print_notes(out, [f"  {run.folder} ({size})" for run, size in zip(folded, sizes, strict=True)], wrap=False)
+        for run in folded:
+            methods = plural(sum(not entry.control for entry in run.methods), "method")
+            print_notes(out, [f"  {run.folder} ({plural(len(run.datasets), 'dataset')}, {methods})"], wrap=False)
 
 
 def _is_long(out: Console, tables: list[Table]) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from rich.console import Console
 
+from mlrun.metrics.catalogue import METRICS
 from mlrun.report.render.display import ABSENT, Cell, Table, heading, listed, words
 from mlrun.report.render.terminal import SCREEN, count_lines, print_grid, print_notes, width_of
 from mlrun.report.results.names import TITLES
@@ -51,14 +52,13 @@ def print_summary(folder: Path, console: Console) -> None:
 
 def _result(run: Run, found: Answer, console: Console) -> tuple[Table | None, list[str]]:
     """The main table, and the verdict. Where no two methods compete, a sweep is what the run was for."""
+    if found.only_sweeps and (tables := sweep_table(score(run, METRICS["average_precision"]))):
+        return tables[0], []
     if not found.verdicts:
         return None, [answer.headline(found)]
-    sweeps = sweep_table(score(run, found.main.metric))
-    if sweeps and found.main.comparison.k == 1:
-        return sweeps[0], []
     verdict = [answer.headline(found), *answer.other_winners(found), *answer.rank_note(found)]
     tests = [*answer.significance_notes(found), *answer.friedman_note(found)]
-    swept = ["The report draws the swept points."] * (len(found.run.cells) < len(run.cells))
+    swept = ["The report draws the swept points."] * found.swept
     return _fitted(found, console), [" ".join([*verdict, *swept]), " ".join(tests)]
 
 

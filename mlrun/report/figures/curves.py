@@ -8,12 +8,10 @@ from math import ceil
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 
 from mlrun.arrays import Array
-from mlrun.report.figures import canvas
-from mlrun.report.figures.canvas import COLUMN, LINE, PAGE, TICKS, Plot
+from mlrun.report.figures.sheet import Panel, Plot, grid, panel_titles, round_ticks
+from mlrun.report.figures.style import COLUMN, LINE, PAGE, Look, looks
 from mlrun.report.render.display import heading, listed, spelt
 from mlrun.report.results.run import Run, Setting
 from mlrun.report.results.scores import Scores
@@ -51,13 +49,13 @@ def against_damage(scores: Scores) -> list[Plot]:
     for series in _series(scores.run):
         whole = {name: means for name, means in _means(scores, series).items() if not np.isnan(means).any()}
         if whole:
-            figure, (axes,) = canvas.canvas(COLUMN, 1.65, below=2 * LINE)
-            handles = _draw(axes, scores, series, np.mean(list(whole.values()), axis=0), 2.7)
-            axes.set_xlabel(series.title)
-            canvas.name_metric(axes, scores.metric)
-            canvas.add_legend(figure, handles)
+            sheet = grid(COLUMN, 1.65, below=2 * LINE)
+            (panel,) = sheet.panels
+            sheet.legend(_draw(panel, scores, series, np.mean(list(whole.values()), axis=0), 7))
+            panel.x_title(series.title)
+            panel.name_metric(scores.metric)
             caption = f"{scores.metric.title}, mean over {listed(whole, 12)}."
-            plots.append(Plot(f"means-{scores.metric.name}-{series.name}", caption, figure))
+            plots.append(Plot(f"means-{scores.metric.name}-{series.name}", caption, sheet))
     return plots
 
 
@@ -68,15 +66,15 @@ def for_each_dataset(scores: Scores) -> list[Plot]:
             continue
         columns = ceil(len(datasets) / ceil(len(datasets) / 4))
         width = max(COLUMN, PAGE * columns / 4)
-        titles, above = canvas.panel_titles(list(datasets), width / columns)
+        titles, above = panel_titles(list(datasets), width / columns)
         title = textwrap.fill(f"{heading(scores.metric)} against {series.title.lower()}", int(14 * width))
-        figure, panels = canvas.canvas(width, 1.0, len(datasets), columns, above=above, title=title)
-        for axes, name, means in zip(panels, titles, datasets.values(), strict=True):
-            handles = _draw(axes, scores, series, means, width / columns - TICKS)
-            axes.set_title(name)
-        canvas.add_legend(figure, handles)
+        sheet = grid(width, 1.0, len(datasets), columns, above=above, title=title)
+        for panel, name, means in zip(sheet.panels, titles, datasets.values(), strict=True):
+            style = _draw(panel, scores, series, means, 4)
+            panel.title(name)
+        sheet.legend(style)
         caption = f"{scores.metric.title}: mean over folds. Each dataset has its own scale."
-        plots.append(Plot(f"curves-{scores.metric.name}-{series.name}", caption, figure))
+        plots.append(Plot(f"curves-{scores.metric.name}-{series.name}", caption, sheet))
     return plots
 
 
@@ -115,11 +113,12 @@ def _means(scores: Scores, series: Series) -> dict[str, Array]:
     return found
 
 
-def _draw(axes: Axes, scores: Scores, series: Series, means: Array, inches: float) -> dict[str, Artist]:
-    style = canvas.looks([entry.label for entry in scores.run.methods if not entry.control])
+def _draw(panel: Panel, scores: Scores, series: Series, means: Array, ticks: int) -> dict[str, Look]:
+    style = looks([entry.label for entry in scores.run.methods if not entry.control])
     labels, levels = [scores.methods[j].label for j in scores.ranked], list(series.levels)
+    for label, line in zip(labels, means.T, strict=True):
+        panel.plot(levels, line, **style[label])
     _, form, scale = AXES[series.axis]
-    canvas.label_ticks(axes, levels, [form.format(level * scale) for level in levels], inches)
-    axes.yaxis.set_major_locator(canvas.round_ticks(7 if inches > 2 else 4))
-    axes.grid(axis="y")
-    return {label: axes.plot(levels, line, **style[label])[0] for label, line in zip(labels, means.T, strict=True)}
+    panel.x_values(levels, [form.format(level * scale) for level in levels])
+    panel.y_numbers(round_ticks(ticks))
+    return {label: style[label] for label in labels}

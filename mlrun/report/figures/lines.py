@@ -3,30 +3,18 @@
 import textwrap
 from collections import defaultdict
 from math import ceil
-from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 
 from mlrun.arrays import Array
-from mlrun.report.figures.canvas import (
-    COLUMN,
-    GREY,
-    LINE,
-    Plot,
-    add_legend,
-    canvas,
-    label_ticks,
-    looks,
-    name_metric,
-    panel_titles,
-    round_ticks,
-)
+from mlrun.report.figures.sheet import Plot, grid, panel_titles, round_ticks
+from mlrun.report.figures.style import COLUMN, GREY, LINE, Look, looks
 from mlrun.report.render.display import spelt
 from mlrun.report.results.run import Run, read_artifact
 from mlrun.report.results.scores import Scores
 from mlrun.result_files import DamageRecord
+
+CHANCE: Look = {"color": GREY, "linestyle": ":"}
 
 Series = dict[str, dict[str, tuple[int, str]]]
 """For each line and each swept value, the setting and the method that hold the point."""
@@ -55,20 +43,19 @@ def convergence(run: Run) -> list[Plot]:
         if not curves:
             continue
         (title,), above = panel_titles([entry.label], 2.5)
-        figure, (axes,) = canvas(COLUMN, 1.45, left=0.62, above=above, below=2 * LINE)
-        style = looks(run.datasets)
-        handles: dict[str, Artist] = {}
+        sheet, style = grid(COLUMN, 1.45, left=0.62, above=above, below=2 * LINE), looks(run.datasets)
+        (panel,) = sheet.panels
         for i, (dataset, curve) in enumerate(curves.items()):
             every = ceil(len(curve) / 5)
-            marks: dict[str, Any] = {"markevery": (i % every, every), "markersize": 3}
-            (handles[run.shown(dataset)],) = axes.plot(np.arange(len(curve)) + 1, curve, **style[dataset], **marks)
-        axes.set(xlabel="Round", ylabel="Objective / its first value")
-        axes.set_title(title)
-        axes.xaxis.set_major_locator(round_ticks(6, integer=True))
-        axes.grid(axis="y")
-        add_legend(figure, handles)
+            panel.plot(np.arange(len(curve)) + 1, curve, markevery=(i % every, every), markersize=3, **style[dataset])
+        panel.title(title)
+        panel.x_numbers(round_ticks(6, integer=True))
+        panel.y_numbers(round_ticks(5))
+        panel.x_title("Round")
+        panel.y_title("Objective / its first value")
+        sheet.legend({run.shown(dataset): style[dataset] for dataset in curves})
         caption = f"The objective of {entry.label} on each dataset's first fold and first condition."
-        plots.append(Plot(f"convergence-{entry.label}", caption, figure))
+        plots.append(Plot(f"convergence-{entry.label}", caption, sheet))
     return plots
 
 
@@ -114,34 +101,37 @@ def _sweep(
 ) -> Plot:
     run = next(iter(panels)).run
     place, logarithmic = _positions([value for places in series.values() for value in places])
-    figure, grid = canvas(COLUMN, 0.8, len(panels), below=2 * LINE, title=textwrap.fill(run.shown(dataset), 40))
-    style, handles = looks(list(series)), dict[str, Artist]()
-    for axes, (scores, lines) in zip(grid, panels.items(), strict=True):
+    sheet = grid(COLUMN, 0.8, len(panels), below=2 * LINE, title=textwrap.fill(run.shown(dataset), 40))
+    style, drawn = looks(list(series)), {}
+    for panel, (scores, lines) in zip(sheet.panels, panels.items(), strict=True):
         for line, points in lines.items():
             x, mean, spread = np.array(sorted((place[value], *point) for value, point in points.items())).T
-            axes.fill_between(x, mean - spread, mean + spread, color=style[line]["color"], alpha=0.13, linewidth=0)
-            (handles[line],) = axes.plot(x, mean, **style[line])
-        handles |= _chance_line(axes, scores, series)
-        name_metric(axes, scores.metric)
-        axes.yaxis.set_major_locator(round_ticks(4))
-        axes.grid(axis="y")
-        label_ticks(axes, list(place.values()), list(place), 2.5)
-    grid[-1].set_xlabel(parameter + " (log scale)" * logarithmic)
-    add_legend(figure, handles)
+            band = [*(mean - spread), *(mean + spread)[::-1]]
+            panel.fill([*x, *x[::-1]], band, color=style[line]["color"], alpha=0.13)
+            panel.plot(x, mean, **style[line])
+            drawn[line] = style[line]
+        for label, level in _chance_level(scores, series).items():
+            panel.plot([min(place.values()), max(place.values())], [level] * 2, **CHANCE)
+            drawn[label] = CHANCE
+        panel.name_metric(scores.metric)
+        panel.x_values(list(place.values()), list(place))
+        panel.y_numbers(round_ticks(4))
+    sheet.panels[-1].x_title(parameter + " (log scale)" * logarithmic)
+    sheet.legend(drawn)
     caption = f"The effect of {parameter} on {run.shown(dataset)}: mean and sample deviation over folds."
     if parameter == "n_unobserved":
         caption += " The hidden labels stay the same" + (
-            ", and chance always has their true number." if "chance" in map(str.lower, handles) else "."
+            ", and chance always has their true number." if "chance" in map(str.lower, drawn) else "."
         )
-    return Plot(f"sweep-{parameter}-{dataset}", caption, figure)
+    return Plot(f"sweep-{parameter}-{dataset}", caption, sheet)
 
 
-def _chance_line(axes: Axes, scores: Scores, series: Series) -> dict[str, Artist]:
+def _chance_level(scores: Scores, series: Series) -> dict[str, float]:
     """Where a sweep stays in one setting, chance is one level to hold it against."""
     settings = {i for places in series.values() for i, _ in places.values()}
     for j, entry in enumerate(scores.methods):
-        if entry.estimator == "chance" and len(settings) == 1 and entry.label not in series:
-            return {entry.label: axes.axhline(scores.means[settings.pop(), j], color=GREY, linestyle=":")}
+        if entry.estimator == "chance" and not entry.sweep and len(settings) == 1 and entry.label not in series:
+            return {entry.label: scores.means[settings.pop(), j]}
     return {}
 
 

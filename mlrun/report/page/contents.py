@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from mlrun.report.figures import curves, dots, lines, ranks
-from mlrun.report.figures.canvas import Plot
+from mlrun.report.figures.sheet import Plot
 from mlrun.report.render.display import Table, heading, listed
 from mlrun.report.results.choices import grid_edges
 from mlrun.report.results.run import Run
@@ -59,58 +59,33 @@ def contents(run: Run, convention: str, curved: Sequence[str] = ()) -> Contents:
         return score_all(among, choose_metrics(names, convention, [run]))
 
     plain, found = without_sweeps(run), answer.answer(run, convention)
-    swept = len(found.run.cells) < len(run.cells)
     ranking, rivals = scored(*RANKING), scored(*RANKING, among=plain)
     observed = scored("average_precision", *RANKING, "classification", "top", "by_label")
-    conditions = Part("By condition", tables=answer.condition_table(found))
-    varied = answer.depends_on_condition(found)
+    conditions, varied = Part("By condition", tables=answer.condition_table(found)), answer.depends_on_condition(found)
+    sweeps = [table for scores in observed[:1] for table in sweep_table(scores)]
     shown = [
-        _diagrams(rivals if swept else ranking, "-unswept" * swept),
+        *([] if found.only_sweeps else [_diagrams(rivals if found.swept else ranking, "-unswept" * found.swept)]),
         *[conditions] * varied,
-        Part(
-            "Sweeps",
-            tables=[table for scores in observed[:1] for table in sweep_table(scores)],
-            plots=lines.sweeps(scored(*FIGURE_7, "own")),
-        ),
+        Part("Sweeps", tables=sweeps, plots=lines.sweeps(scored(*FIGURE_7, "own"))),
     ]
     folded = [
         *[replace(conditions, about="The same method is best in each")] * (not varied),
-        Part(
-            "Observed labels",
-            [*caveats.metric_notes(run, [scores.metric for scores in observed]), *caveats.skipped_rows(run)]
-            * bool(observed),
-            drawers=_drawers(observed, rivals),
-            about="Every metric, on each dataset and condition",
-        ),
+        _observed(run, observed, rivals),
         _noise(rivals, scored(*(curved or CURVES), among=plain)),
-        *(_tests(ranking, blocking, drawn=swept or blocking == "paper") for blocking in blockings(run)),
-        Part(
-            "Win/tie/loss",
-            tables=significance.control_tables(rivals, None) or significance.record_table(rivals),
-            drawers=[Part("Every pair", tables=[t for scores in rivals for t in significance.duel_table(scores)])],
-            about="The t-tests within each dataset",
-        ),
+        *(_tests(ranking, blocking, found.swept) for blocking in blockings(run)),
+        _contests(rivals),
         _hidden(scored("gap_closed"), scored(*FIGURE_6, among=plain), scored("discovery")),
         Part("Top features", drawers=_feature_drawers(run), about="What the discovered labels are made of"),
-        Part(
-            "Cleaning",
-            tables=[table for scores in scored("cleaning") for table in metric_tables(scores)],
-            about="How well false training labels are found",
-        ),
-        Part("Convergence", plots=lines.convergence(run), about="Each solver's objective, round by round"),
-        Part(
-            "Tuning and run time",
-            caveats.edge_notes(run),
-            [*descriptions.tuning_table(run), *time_table(run)],
-            about="The chosen parameters, and the seconds per cell",
-        ),
-        Part("Data", tables=descriptions.dataset_table(run), about="The size of each dataset"),
-        Part("Provenance", tables=descriptions.provenance_tables(run), about="The software, the machine and the data"),
+        _cleaning(scored("cleaning")),
+        *_background(run),
     ]
-    winners = answer.winners_table(found)
-    notes = _on_the_winners(found, run) + ["Swept points do not compete here; see Sweeps below."] * swept
     return Contents(
-        answer.headline(found), caveats.gaps(run), winners, notes, [*filter(None, shown)], [*filter(None, folded)]
+        answer.headline(found),
+        caveats.gaps(run),
+        [] if found.only_sweeps else answer.winners_table(found),
+        _on_the_winners(found, run),
+        [part for part in shown if part],
+        [part for part in folded if part],
     )
 
 
@@ -124,6 +99,7 @@ def _on_the_winners(found: Answer, run: Run) -> list[str]:
         *caveats.ignored_masks(run),
         *caveats.synthetic_note(run, run.datasets),
         *[edge] * bool(edges),
+        *["Swept points do not compete here: see Sweeps."] * (found.swept and not found.only_sweeps),
     ]
 
 
@@ -143,6 +119,12 @@ def _diagrams(ranking: list[Scores], suffix: str) -> Part:
     )
 
 
+def _observed(run: Run, observed: list[Scores], drawn: list[Scores]) -> Part:
+    notes = [*caveats.metric_notes(run, [scores.metric for scores in observed]), *caveats.skipped_rows(run)]
+    about = "Every metric, on each dataset and condition"
+    return Part("Observed labels", notes, drawers=_drawers(observed, drawn), about=about)
+
+
 def _drawers(metrics: list[Scores], drawn: Sequence[Scores] = ()) -> list[Part]:
     plots = {scores.metric: [dots.per_dataset(scores)] for scores in drawn}
     return [
@@ -157,18 +139,26 @@ def _noise(rivals: list[Scores], curved: list[Scores]) -> Part:
     return Part("Effect of label noise", plots=means, drawers=[each], about="Results against the amount of damage")
 
 
-def _tests(ranking: list[Scores], blocking: Blocking, drawn: bool) -> Part:
+def _tests(ranking: list[Scores], blocking: Blocking, swept: bool) -> Part:
+    """The diagrams at the top of the page are not repeated, but those leave out the swept points."""
     title = "Rank tests" if blocking == "dataset" else "Rank tests, the paper's blocks"
     if not (tested := significance.testable(ranking, blocking)):
         return Part(title)
     pairs = [significance.nemenyi_table(each) for each in tested if each.rejects]
     return Part(
         title,
-        tables=[significance.friedman_table(tested)],
-        plots=[ranks.critical_difference(each) for each in tested if drawn],
+        significance.limits(ranking) if swept and blocking == "dataset" else [],
+        [significance.friedman_table(tested)],
+        plots=[ranks.critical_difference(each) for each in tested if swept or blocking == "paper"],
         drawers=[Part("Average ranks and Nemenyi's p-values", tables=[significance.rank_table(tested), *pairs])],
         about="Friedman and Nemenyi" if blocking == "dataset" else "Each condition counted as if it were a dataset",
     )
+
+
+def _contests(rivals: list[Scores]) -> Part:
+    tables = significance.control_tables(rivals, None) or significance.record_table(rivals)
+    pairs = Part("Every pair", tables=[table for scores in rivals for table in significance.duel_table(scores)])
+    return Part("Win/tie/loss", tables=tables, drawers=[pairs], about="The t-tests within each dataset")
 
 
 def _hidden(gap: list[Scores], drawn: list[Scores], every: list[Scores]) -> Part:
@@ -184,3 +174,18 @@ def _hidden(gap: list[Scores], drawn: list[Scores], every: list[Scores]) -> Part
 
 def _feature_drawers(run: Run) -> list[Part]:
     return [Part(run.shown(name), tables=descriptions.feature_tables(run, name)) for name in run.datasets]
+
+
+def _cleaning(metrics: list[Scores]) -> Part:
+    tables = [table for scores in metrics for table in metric_tables(scores)]
+    return Part("Cleaning", tables=tables, about="How well false training labels are found")
+
+
+def _background(run: Run) -> list[Part]:
+    tuning = [*descriptions.tuning_table(run), *time_table(run)]
+    return [
+        Part("Convergence", plots=lines.convergence(run), about="Each solver's objective, round by round"),
+        Part("Tuning and run time", caveats.edge_notes(run), tuning, about="The chosen parameters, and their cost"),
+        Part("Data", tables=descriptions.dataset_table(run), about="The size of each dataset"),
+        Part("Provenance", tables=descriptions.provenance_tables(run), about="The software, the machine and the data"),
+    ]

@@ -13,8 +13,9 @@ from markupsafe import Markup, escape
 
 from mlrun.errors import DataError
 from mlrun.files import bears, not_ours
-from mlrun.report.figures.canvas import Plot, styled
 from mlrun.report.figures.files import MARK, as_files
+from mlrun.report.figures.sheet import Plot
+from mlrun.report.figures.style import styled
 from mlrun.report.page.contents import contents
 from mlrun.report.render.display import SUBSCRIPTED
 from mlrun.report.render.markup import latex, slug
@@ -56,8 +57,8 @@ def _rendered(run: Run, convention: str, curves: Sequence[str]) -> tuple[str, di
 
     def saved(plot: Plot) -> dict[str, Any]:
         stem = slug(plot.name, stems)
-        files.update({f"{stem}.{suffix}": content for suffix, content in as_files(plot.figure).items()})
-        width, height = (round(inches * PIXELS_PER_INCH) for inches in plot.figure.get_size_inches())
+        files.update({f"{stem}.{suffix}": content for suffix, content in as_files(plot.sheet.figure).items()})
+        width, height = (round(inches * PIXELS_PER_INCH) for inches in plot.sheet.figure.get_size_inches())
         return {"stem": stem, "data": base64.b64encode(files[f"{stem}.png"]).decode(), "width": width, "height": height}
 
     templates = jinja2.Environment(

@@ -29,6 +29,13 @@ MEANINGS = {
 class Answer:
     run: Run
     metrics: list[Scores]
+    swept: bool
+    """Whether swept points were left out of the run."""
+
+    @property
+    def only_sweeps(self) -> bool:
+        """Whether they are all that there is to compare."""
+        return self.swept and all(len(scores.ranked) < 2 for scores in self.metrics)
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
@@ -55,12 +62,15 @@ class Answer:
 def answer(run: Run, convention: str = "standard") -> Answer:
     """On the ranking metrics, the user's own, and one each for discovery and cleaning. Swept points do not compete."""
     plain = without_sweeps(run)
+    swept = 0 < len(plain.cells) < len(run.cells)
     run = plain if len(plain.cells) else run
 
     def scored(*names: str) -> list[Scores]:
         return [scores for scores in score_all(run, choose_metrics(names, convention, [run])) if scores.ranked]
 
-    return Answer(run, [*scored(*RANKING), *(scored("gap_closed") or scored("matched_ap")), *scored("cleaning_ap")])
+    return Answer(
+        run, [*scored(*RANKING), *(scored("gap_closed") or scored("matched_ap")), *scored("cleaning_ap")], swept
+    )
 
 
 def short(metric: Metric) -> Metric:
@@ -69,6 +79,8 @@ def short(metric: Metric) -> Metric:
 
 def headline(found: Answer) -> str:
     contested = [each for each in found.verdicts if each.comparison.k > 1]
+    if found.only_sweeps:
+        return "No two methods compete, so the result is the effect of each swept parameter."
     if not found.verdicts:
         return "No dataset has results for every method." if found.metrics else "There is no result to compare."
     if not contested:
@@ -256,8 +268,8 @@ def _explained(verdict: Verdict) -> str:
         case "yes":
             return "Yes." if verdict.across_datasets else "Yes, on this data."
         case "no":
-            everyone = len(verdict.unbeaten) == verdict.comparison.k - 1 > 1
-            return f"No, not over {'any other method' if everyone else listed(verdict.unbeaten, 3)}."
+            everyone = len(verdict.unbeaten) == verdict.comparison.k - 1
+            return "No." if everyone else f"No, not over {listed(verdict.unbeaten, 3)}."
         case "no test":
             return "Not tested: that needs more folds or more datasets."
         case "tie":

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from mlrun.errors import DataError
+from mlrun.report.page.contents import contents
 from mlrun.report.page.writer import write_report
 from mlrun.report.results.run import load_run
 
@@ -119,6 +120,12 @@ def test_swept_points_do_not_win_and_have_a_section_in_view(write, tmp_path, mlr
     assert all(words in top for words in (">MCUL is best on one-error", "MCUL: lambda0", "sweep-lambda0-a.pdf"))
     assert "cd-one_error-dataset-blocks-unswept.pdf" in top
     assert (folder / "figures/cd-one_error-dataset-blocks.pdf").exists()
+
+
+def test_a_sweep_of_one_method_opens_with_the_sweep(write, tmp_path):
+    folder = write(tmp_path / "run", ["a"], ["mcul", "mcul[k=1]", "mcul[k=2]"], [0.1], columns=["one_error"])
+    page = contents(load_run(folder), "standard")
+    assert (page.winners, [part.title for part in page.shown]) == ([], ["Sweeps"])
 
 
 def test_a_new_page_removes_only_the_last_pages_figures(write, tmp_path, mlrun):

@@ -154,4 +154,4 @@ def test_older_revisions_and_ignored_masks_are_said(small, mlrun, monkeypatch):
     change(small, method_revision=2)
     print_summary(small, Console(file=(summary := io.StringIO())))
     assert "br and mlknn ignored the mask" in summary.getvalue()
-    assert "older" not in summary.getvalue()
+    assert "older revision" not in summary.getvalue()
