@@ -8,16 +8,16 @@ PROTOCOL = 2
 """Of what all cells share: folds, scaling, damage, tuning, the threshold and the metrics."""
 
 METHODS = {
-    "mcul": 2,
-    "mcul-o": 2,
-    "pml-cc": 2,
+    "mcul": 3,
+    "mcul-o": 3,
+    "pml-cc": 3,
     "br": 1,
     "ecc": 1,
     "mlknn": 1,
     "lsml": 2,
-    "lsml-u": 2,
+    "lsml-u": 3,
     "glocal": 2,
-    "glocal-u": 2,
+    "glocal-u": 3,
     "pml-ni": 1,
     "stack": 2,
     "nlr": 1,

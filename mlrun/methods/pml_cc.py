@@ -8,15 +8,15 @@ from functools import lru_cache
 from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 from pydantic import Field
-from scipy.special import expit
 
 from mlrun.arrays import Array
 from mlrun.methods.base import Count, MultiLabelEstimator, PathScores, Point, Positive, Weight, estimator
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.held_out import held_out_scores
 from mlrun.methods.numerics.products import product
-from mlrun.methods.numerics.ridge import Ridge
+from mlrun.methods.numerics.ridge import LARGEST_SPECTRUM, Ridge
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
@@ -34,15 +34,15 @@ class Group(NamedTuple):
 
 def centres(features: Features, U: Array) -> tuple[Array, Array]:
     """Eq. 17: z₀ and z₁ (features x labels), the means of the rows under the memberships 1 − U and U."""
-    mass, sums = U.sum(axis=0), features.cross(U)
+    mass, sums = U.sum(axis=0, dtype=np.float64), product(features.typed(U.dtype).T, U)
     rest = features.n * features.mean()[:, None] - sums
     return rest / np.maximum(features.n - mass, 1e-9), sums / np.maximum(mass, 1e-9)
 
 
-def distance_gap(features: Features, Z0: Array, Z1: Array) -> Array:
+def distance_gap(features: Features, Z0: Array, Z1: Array, dtype: DTypeLike = np.float64) -> Array:
     """‖x − z₀‖² − ‖x − z₁‖² for every row and label. ‖x‖² cancels, which leaves one product."""
-    gap = product(features.X, 2 * (Z1 - Z0))
-    gap -= ((Z1 - Z0) * (Z1 + Z0)).sum(axis=0)
+    gap = product(features.typed(dtype), (2 * (Z1 - Z0)).astype(dtype))
+    gap -= ((Z1 - Z0) * (Z1 + Z0)).sum(axis=0).astype(dtype)
     return gap
 
 
@@ -59,7 +59,8 @@ def memberships(gap: Array, U: Array, groups: tuple[Group, Group], a1: float, a2
     against = gap * (-1 / a1)
     for (rows, weight), own, other in zip(groups, totals, totals[::-1], strict=True):
         slope = np.full(U.shape[1], 2 * a2 / a1) * weight  # a row does not pull on itself
-        add_where(against, U, rows, slope, (a3 * other - a2 * (own + weight)) / a1)
+        offset = (a3 * other - a2 * (own + weight)) / a1
+        add_where(against, U, rows, slope.astype(U.dtype), offset.astype(U.dtype))
     with np.errstate(over="ignore"):  # the sigmoid, through NumPy's exponential, which is far faster than SciPy's
         np.exp(against, out=against)
     against += 1
@@ -73,21 +74,27 @@ def _averaged(rows: Array) -> Group:
 
 def _scaled_gap(features: Features, U: Array) -> Array:
     """The gap at U's centres, in deviations, which suit any features; 0 where it varies by rounding error alone."""
-    gap = distance_gap(features, *centres(features, U))
+    gap = distance_gap(features, *centres(features, U), U.dtype)
     centred = gap - gap.mean(axis=0)
     deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(gap))
-    gap /= np.where(deviation > 1e-13 * features.squared_lengths().mean(), deviation, np.inf)
+    gap /= np.where(deviation > 100 * np.finfo(U.dtype).eps * features.squared_lengths().mean(), deviation, np.inf)
     return gap
 
 
-def _true_share(scores: Array, density: float) -> Array:
-    """How much of an entry's chance to be a candidate, its score, lies above the floor that false candidates make.
+def _ridge(features: Features, targets: Array) -> Ridge:
+    return Ridge(features, targets, spectrum_up_to=LARGEST_SPECTRUM)  # the leave-one-out scores have paid for it
+
+
+def _true_share(scores: Array, Y: Array) -> Array:
+    """How much of a candidate's chance to be a candidate, its score, lies above the floor that false candidates make.
 
     The cut at the floor is smooth, so that candidates below it keep their order.
     """
-    floor = max(float(np.quantile(scores, FLOOR_QUANTILE)), 0.01 * density, 1e-12)
-    excess = np.logaddexp(0, 2 * (scores / floor - 1)) / 2  # in units of the floor
-    return np.maximum(excess / (excess + 1), 1e-100)
+    floor = max(float(np.quantile(scores, FLOOR_QUANTILE)), 0.01 * Y.mean(), 1e-12)
+    excess = np.logaddexp(0, 2 * (scores[Y] / floor - 1)) / 2  # in units of the floor
+    shares = np.zeros(Y.shape)
+    shares[Y] = np.maximum(excess / (excess + 1), 1e-100)
+    return shares
 
 
 @estimator
@@ -121,7 +128,7 @@ class PMLCC(MultiLabelEstimator):
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
         self.confidences_ = self._confidences(features, Y, known)
-        ridge = Ridge(features, Y - self.discard * (Y - self.confidences_))
+        ridge = _ridge(features, Y - self.discard * (Y - self.confidences_))
         W = ridge.weights(self.alpha)
         self.coef_, self.intercept_ = W.T, ridge.intercept(W)
 
@@ -130,7 +137,7 @@ class PMLCC(MultiLabelEstimator):
         @lru_cache(maxsize=4)
         def ridge_at(clustering: tuple[float, ...]) -> Ridge:
             model = self._at(dict(zip(CLUSTERING, clustering, strict=True)))
-            return Ridge(train, np.hstack([Y, Y - model._confidences(train, Y, known)]), many_alphas=True)
+            return _ridge(train, np.hstack([Y, Y - model._confidences(train, Y, known)]))
 
         @lru_cache(maxsize=16)
         def scores_at(clustering: tuple[float, ...], alpha: float) -> list[Array]:
@@ -147,18 +154,20 @@ class PMLCC(MultiLabelEstimator):
 
     def _confidences(self, features: Features, Y: Array, known: Array | None) -> Array:
         negative = ~Y if known is None else known & ~Y
-        # Without the groups' pull, which makes every promoted candidate equally certain.
-        U = expit(_scaled_gap(features, self._clusters(features, Y, negative)) / self.a1)
-        U -= (U * Y).sum(axis=0) / np.maximum(Y.sum(axis=0), 1)
-        scores = held_out_scores(features, Y) + self.cluster_weight * Y.var(axis=0) * U
-        shares = Y * _true_share(scores, Y.mean())
-        confidences = (shares / np.maximum(shares.max(axis=1, keepdims=True), 1e-300)) ** SHARPNESS
+        # Without the groups' pull, which makes every promoted candidate equally certain. tanh is the faster sigmoid.
+        U = 0.5 + 0.5 * np.tanh(_scaled_gap(features, self._clusters(features, Y, negative)) / (2 * self.a1))
+        share = Y.mean(axis=0)
+        U -= (U * Y).sum(axis=0) / np.maximum(len(Y) * share, 1)
+        scores = held_out_scores(features, Y) + self.cluster_weight * (share * (1 - share)) * U
+        confidences = _true_share(scores, Y)
+        confidences /= np.maximum(confidences.max(axis=1, keepdims=True), 1e-300)
+        confidences[Y] **= SHARPNESS
         return np.where(negative.any(axis=0), confidences, Y)  # a label that no row lacks has no second cluster
 
     def _clusters(self, features: Features, Y: Array, negative: Array) -> Array:
         """The last memberships of the clusterings, between which the positive group grows."""
         positive = Y & (Y.sum(axis=1, keepdims=True) == 1)
-        U = Y.astype(np.float64)
+        U = Y.astype(np.float64 if isinstance(features.X, np.ndarray) else np.float32)  # dense may lie far from 0
         self.n_iter_ = 0
         for _ in range(self.n_rounds):
             U = self._cluster(features, U, (_averaged(negative), _averaged(positive)), Y)

@@ -5,7 +5,6 @@ from scipy.optimize import approx_fprime
 from mlrun import load_dataset
 from mlrun.arrays import compact, dense
 from mlrun.methods import LSML, LSMLU, MCUL
-from mlrun.methods.mcul import solver as mcul_solver
 from mlrun.methods.numerics.algebra import Pace, laplacian, norm_bound
 from mlrun.methods.numerics.clustering import factorise, random_memberships, unobserved_labels
 from mlrun.methods.numerics.features import Features
@@ -61,19 +60,22 @@ class Printed:
         HH = H.T @ H + ridge
         return np.linalg.solve((1 + self.l2) * HH, H.T @ self.X @ W + ridge + self.l2 * HH)
 
-    def fit(self, H, rounds, bound=min_max):
+    def fit(self, H, rounds, bound=min_max, first_order=True):
         A, identity = self.X.T @ self.X, np.eye(H.shape[1])
         diagonal = np.maximum(np.diag(A), 1e-12)
         curvature = diagonal * np.linalg.eigvalsh(A / np.sqrt(np.outer(diagonal, diagonal)))[-1]
         W = np.linalg.solve(A + np.diag([2.0] * (len(A) - 1) + [0]), self.X.T @ H)
         C, H_before, W_before, a_before, a, history = identity, H, W, 1, 1, []
-        length, held = 1, self.l1 * (np.arange(H.shape[1]) < self.Y.shape[1])
+        held = self.l1 * (np.arange(H.shape[1]) < self.Y.shape[1])
         for _ in range(rounds):
             theta, a_before, a = (a_before - 1) / a, a, (1 + np.sqrt(1 + 4 * a * a)) / 2
             Z, V = H + theta * (H - H_before), W + theta * (W - W_before)
             coupling = C @ C.T + self.l2 * (C - identity) @ (C - identity).T
             lipschitz = 3 * self.l0 * norm_bound(H.T @ H) + held + norm_bound(coupling)
-            H_before, H = H, bound(Z - length * self.gradient_H(Z, W, C) / lipschitz)
+            gradient = self.gradient_H(Z, W, C)
+            if first_order:
+                gradient += self.l0 * Z @ ((1 + theta) * H.T @ H - theta * H_before.T @ H_before - Z.T @ Z)
+            H_before, H = H, bound(Z - gradient / lipschitz)
             unit = H / np.linalg.norm(H, axis=0)
             L = laplacian(unit.T @ unit)
             step = 1 / (curvature[:, None] + 2 * self.l3 * np.diag(L))
@@ -82,7 +84,7 @@ class Printed:
             C = self.best_C(H, W, np.diag(1e-4 * (H**2).sum(axis=0) + 1e-6))
             history.append(self.smooth(H, W, C, L) + self.l4 * abs(W).sum())
             if len(history) > 1 and history[-1] > history[-2]:
-                a_before, a, length = 1, 1, length if theta else length / 2
+                a_before, a = 1, 1
         return H, W, history
 
 
@@ -106,8 +108,7 @@ def test_the_printed_gradients_are_those_of_the_objective():
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("kernel", ["exact", "nystrom"])
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-8), ("float32", 2e-3)])
-def test_the_fast_path_equals_the_printed_updates(shape, kernel, dtype, tolerance, monkeypatch):
-    monkeypatch.setattr(mcul_solver, "FLOOR", 0)
+def test_the_fast_path_equals_the_printed_updates(shape, kernel, dtype, tolerance):
     X, Y = problem(**SHAPES[shape])
     S = gaussian(dense(X), Y)
     if kernel == "nystrom":
@@ -138,32 +139,50 @@ def test_a_long_run_is_paced_as_printed_and_does_not_drift(bounds):
     assert model.set_params(tol=1e-3).fit(X, Y).n_iter_ < 100
 
 
-def test_a_rise_restarts_the_momentum_and_a_second_halves_the_step():
-    pace, seen = Pace(), []
-    for objective in (9, 8, 7, 7.5, 7.6, 7.6, 7.6, 7.6):
+def test_extrapolating_the_gram_matrix_leads_where_the_exact_gradient_does():
+    X, Y = problem()
+    model = MCUL(n_unobserved=2, dtype="float64", tol=0, random_state=3, **LAMBDAS).fit(X, Y)
+    start = np.hstack([Y, random_memberships(len(Y), 2, 3)])
+    H, _, history = Printed(dense(X), Y, gaussian(dense(X), Y)).fit(start, 100, first_order=False)
+    assert model.objective_[-1] == pytest.approx(history[-1], rel=1e-3)
+    assert abs(model.H_ - H).mean() < 1e-3
+
+
+def paced(objectives):
+    pace = Pace()
+    for objective in objectives:
         pace.record(objective)
-        seen.append((pace.theta > 0, pace.length, pace.settled(1e-3)))
-    assert seen[2:5] == [(True, 1, False), (False, 1, False), (False, 0.5, False)]
-    assert [settled for _, _, settled in seen[-2:]] == [False, True]
+    return pace
 
 
-def test_leaving_out_small_entries_hardly_moves_the_fit():
+def test_a_rise_restarts_the_momentum():
+    assert paced([9, 8, 7]).theta > 0
+    assert paced([9, 8, 7, 7.5]).theta == 0
+
+
+def test_a_descent_ends_when_it_is_quiet_or_only_rises_and_not_where_it_turns():
+    assert paced([9, *[8] * 11]).settled(1e-4)
+    assert paced([9, *np.linspace(8, 8.1, 26)]).settled(1e-4)
+    hump = 8 - 1e-4 * np.arange(-15, 15) ** 2
+    assert not any(paced([9, *hump[:end]]).settled(1e-4) for end in range(len(hump)))
+
+
+def test_a_weak_penalty_is_tuned_on_weights_that_have_converged():
+    X, Y = problem()
+    train, valid, point = Features(compact(X[10:])), Features(compact(X[:10])), {"lambda3": 0.01, "lambda4": 0.001}
+    model = MCUL(lambda1=1000.0, tol=0, random_state=0)
+    on_path = model.path(train, Y[10:], None, valid)(point)
+    np.testing.assert_allclose(
+        on_path, model.set_params(**point).fit(train, Y[10:]).decision_function(valid), atol=0.02
+    )
+
+
+def test_single_precision_hardly_moves_the_fit():
     data = load_dataset("synthetic")
     X, Y = make_fold(data, Split()).X_train, data.Y[make_fold(data, Split()).train]
     fast, exact = (MCUL(n_unobserved=3, max_iter=15, dtype=t, random_state=0).fit(X, Y) for t in ("float32", "float64"))
-    np.testing.assert_allclose(fast.objective_, exact.objective_, rtol=0.01)
-    np.testing.assert_allclose(fast.decision_function(X), exact.decision_function(X), atol=0.02)
-
-
-def test_mcul_and_mcul_o_share_a_path_and_other_settings_do_not():
-    X, Y = problem()
-    train, valid = Features(compact(X[10:])), Features(compact(X[:10]))
-    first, shared, other = (
-        MCUL(random_state=0, **params).path(train, Y[10:] > 0, None, valid)({"lambda3": 5.0})
-        for params in ({"n_unobserved": 2}, {}, {"lambda4": 1.0})
-    )
-    assert shared is first
-    assert not np.allclose(other, first)
+    np.testing.assert_allclose(fast.objective_, exact.objective_, rtol=1e-4)
+    np.testing.assert_allclose(fast.decision_function(X), exact.decision_function(X), atol=1e-3)
 
 
 def test_the_norm_bound_is_a_bound_and_tight_without_negative_entries():
@@ -200,11 +219,6 @@ def test_the_path_is_close_to_whole_fits_and_forgets_the_order_of_points():
     points = [{}, {"lambda4": 1.0}, {"lambda3": 125.0}, {"lambda1": 10.0}]
     scores = [path(point) for point in points]
     for point, found in zip(points, scores, strict=True):
-        # The path leaves out H_u, which shows only at a λ₃ that is far too strong.
-        whole = (
-            model._at(point | {"n_unobserved": 0} if "lambda3" in point else point)
-            .fit(fold.X_train, Y)
-            .score(fold.X_test, truth)
-        )
-        assert average_precision(truth, found) == pytest.approx(whole, abs=0.03)
+        whole = model._at(point).fit(fold.X_train, Y).score(fold.X_test, truth)
+        assert average_precision(truth, found) == pytest.approx(whole, abs=0.01)
         assert np.array_equal(path(point), found)

@@ -128,7 +128,7 @@ def test_path_equals_cold_fits_and_clusters_once_per_setting(shape, monkeypatch)
     cold = [PMLCC(a2=5, **point).fit(X[:20], Y[:20]).decision_function(X[20:]) for point in points]
     calls, cluster = [], PMLCC._confidences
     monkeypatch.setattr(PMLCC, "_confidences", lambda self, *data: calls.append(self.a1) or cluster(self, *data))
-    path = PMLCC(a2=5)._path(Features(X[:20]), Y[:20], None, Features(X[20:]))
+    path = PMLCC(a2=5)._path(Features(compact(X[:20])), Y[:20], None, Features(compact(X[20:])))
     np.testing.assert_allclose([path(point) for point in points], cold, atol=1e-9)
     assert calls == [0.5, 1]
 
@@ -148,3 +148,9 @@ def test_awkward_data(case, layout):
 def test_discard_is_a_share():
     with pytest.raises(ValueError, match="discard should be less than or equal to 1"):
         PMLCC(discard=1.5).fit(*problem())
+
+
+def test_single_precision_on_sparse_features_gives_the_confidences_of_double():
+    X, Y = problem(**SHAPES["sparse"])
+    single, double = (PMLCC().fit(Features(layout(X)), Y).confidences_ for layout in (sparse.csr_array, np.asarray))
+    np.testing.assert_allclose(single, double, atol=1e-5)

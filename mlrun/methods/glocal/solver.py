@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg
 
 from mlrun.arrays import Array, compact
-from mlrun.methods.numerics.algebra import inner
+from mlrun.methods.numerics.algebra import inner, inverse
 from mlrun.methods.numerics.products import add_product, product
 from mlrun.methods.numerics.ridge import Spectrum
 
@@ -110,7 +110,7 @@ class Solver:
     def update_V(self) -> None:
         """V = (TU + c₀XW)P with P = (UᵀU + (c₀ + c_V)I)⁻¹, as TᵀV, XᵀV and VᵀV."""
         U, W, c0, T = self.U, self.W, self.c.c0, self.targets
-        self.U_for_V, self.W_for_V, self.P = U, W, _inverse(U.T @ U + (c0 + self.c.V) * self.identity)
+        self.U_for_V, self.W_for_V, self.P = U, W, inverse(U.T @ U + (c0 + self.c.V) * self.identity)
         TT, XT = T.TT.astype(U.dtype, copy=False), T.XT.astype(U.dtype, copy=False)
         self.TV = (TT @ U + c0 * (XT.T @ W)) @ self.P
         self.XV = add_product(c0 * self.values * W, XT, U) @ self.P
@@ -129,7 +129,7 @@ class Solver:
 
     def update_U(self) -> None:
         gradient = self.gradient_U()
-        direction = gradient @ _inverse(self.VV + self.c.U * self.identity)
+        direction = gradient @ inverse(self.VV + self.c.U * self.identity)
         length = 1.0 if self.Z is None else self._move(inner(gradient, direction), self.W @ (direction.T @ self.Z))
         self.U = self.U - length * direction
 
@@ -171,10 +171,3 @@ class Solver:
         whole, shares = self.c.whole * self.values, self.groups.shares
         parts = enumerate(np.hsplit(F, len(shares)))
         return np.hstack([shares[m] * whole * part + self.c.local * self.groups.gram(m, part) for m, part in parts])
-
-
-def _inverse(A: Array) -> Array:
-    """Of a positive definite matrix. Products are so much faster than solving that this way is the quickest."""
-    factor = linalg.cholesky(A.T, lower=True, check_finite=False)
-    root = linalg.get_lapack_funcs("trtri", [factor])(factor, lower=True, overwrite_c=True)[0]
-    return root.T @ root

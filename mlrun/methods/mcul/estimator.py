@@ -39,7 +39,8 @@ class MCUL(DiscoveringEstimator):
     S is a Gaussian kernel of the rows, L the Laplacian of the cosines between H's columns, and H_u has
     `n_unobserved` columns; with none this is MCUL-O. After each step H is clipped at 0, and then its columns are
     rescaled by min-max as in the paper, or with `bounds="clip"` clipped at 1. The fit ends after `max_iter` rounds,
-    or when three rounds have moved the objective by less than `tol` of itself and ‖ΔW‖² is below `tol`·‖W‖².
+    or once ‖ΔW‖² is below `tol`·‖W‖² and the objective has stopped falling: ten rounds have moved it by less than
+    `tol` of itself, or 25 in a row have raised it.
     """
 
     ignores_known = True
@@ -86,30 +87,28 @@ class MCUL(DiscoveringEstimator):
         return Lambdas(*map(float, (self.lambda0, self.lambda1, self.lambda2, self.lambda3, self.lambda4)))
 
     def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> PathScores:
-        """H barely depends on λ₂, λ₃ and λ₄: find it once for the other values, then solve for W and C alone.
-
-        H_u hardly moves the observed labels' scores, so it is left out unless the grid sets its size. MCUL and
-        MCUL-O then compare the same fits, and whichever runs second finds them in the fold's cache.
-        """
-        common = self._at({"n_unobserved": 0, "random_state": fixed_seed(self.random_state)})
-        name: tuple[Any, ...] = type(self), train.name, fingerprint(Y)
+        """H barely depends on λ₂, λ₃ and λ₄: find it once for the other values, then solve for W and C alone."""
 
         @lru_cache(maxsize=2)
         def completed(**point: Any) -> Solver:
-            model = common._at(point)
+            model = self._at(point)
             return model._solve(train, Y, min(PATH_H_ROUNDS, model.max_iter) if model._holds_H() else model.max_iter)
 
         def scores(point: Point) -> Array:
-            W = completed(**_deciding_H(point)).refit_W(common._at(point)._lambdas(), PATH_W_ROUNDS, PATH_C_EVERY)
+            model = self._at(point)
+            W = completed(**_deciding_H(point)).refit_W(model._lambdas(), model._W_rounds(), PATH_C_EVERY)
             return product(valid.with_constant().X, W[:, : Y.shape[1]])
 
-        # The default values of λ₂, λ₃ and λ₄ shape H, so they belong to the name beside the point's.
-        return lambda point: valid.shared((name, repr((common.get_params(), point))), lambda: scores(point))
+        return scores
 
     def _path_cost(self, point: Point, tried: list[Point]) -> float:
         if any(_deciding_H(point) == _deciding_H(other) for other in reversed(tried)):
             return 0.2
         return 0.5 if self._at(point)._holds_H() else 1.0
+
+    def _W_rounds(self) -> int:
+        """W nears its solution in rounds that grow as 1/√λ₃. Before that it is near ridge's, and looks too good."""
+        return min(self.max_iter, round(PATH_W_ROUNDS / min(max(self.lambda3, 1e-6), 1) ** 0.5))
 
     def _holds_H(self) -> bool:
         """Whether λ₁ keeps H_o near Y. If not, H_o drifts for many rounds, and a short run looks too good."""

@@ -1,18 +1,17 @@
 """The updates of MCUL. `mlrun.methods.mcul.estimator` states the objective."""
 
-from collections.abc import Callable
 from copy import copy
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
 
-from mlrun.arrays import SPARSE_BELOW, Array, Matrix
+from mlrun.arrays import Array
 from mlrun.methods.numerics.algebra import (
     Pace,
     ahead,
     inner,
+    inverse,
     laplacian,
     largest_eigenvalue,
     min_max,
@@ -23,10 +22,6 @@ from mlrun.methods.numerics.algebra import (
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.kernel import Kernel
 from mlrun.methods.numerics.products import add_product, product
-
-# Nearly all entries of H are below this. In single precision they are left out where H's columns are mixed with
-# each other, in HᵀH and in H times an l x l matrix, which makes those products sparse. H itself keeps them.
-FLOOR = 0.01
 
 
 class Lambdas(NamedTuple):
@@ -41,7 +36,7 @@ class Design:
     """X with its constant column, in the working precision, and a diagonal matrix that bounds XᵀX."""
 
     def __init__(self, features: Features, dtype: np.dtype) -> None:
-        self.X, self.normal = features.X.astype(dtype), features.normal(dtype)
+        self.X, self.normal = features.typed(dtype), features.normal(dtype)
         self.curvature = _diagonal_bound(features).astype(dtype)[:, None]
         self.nbytes = 8 * self.X.size * dtype.itemsize  # roughly: X, and a Gram matrix if that is small
 
@@ -63,10 +58,9 @@ class Solver:
         self.design, self.kernel, self.lambdas, self.clip, self.pace = design, kernel, lambdas, clip, Pace()
         self.q, self.positives, self.always = Y.shape[1], np.nonzero(Y), np.flatnonzero(Y.all(axis=0))
         self.diagonal = np.diag_indices(H.shape[1])
-        index = np.int32 if H.size < 2**31 else np.int64
-        self._room = np.empty(H.size, H.dtype), np.empty(H.size, index), np.zeros(len(H) + 1, index)
-        self.H, self.H_before = H, H.copy()
+        self.H, self.H_before, self._spare = H, H.copy(), np.empty_like(H)
         self._rescale_H(np.zeros_like(H[0]), np.ones_like(H[0]))
+        self.HH_before = self.HH
         self.sketch = self.sketch_before = kernel.sketch(H)
         self.W = self.W_before = W
         self.AW = self.AW_before = design.normal(W)
@@ -86,6 +80,7 @@ class Solver:
         """Eq. 7-8: from the extrapolated Z, a step along ZM − XWCᵀ − λ₀SZ − λ₁[Y, 0], then back into [0, 1].
 
         M = CCᵀ + λ₂EEᵀ + λ₀ZᵀZ + λ₁PPᵀ. Only H_o's step counts λ₁, or a large one would hold H_u still.
+        ZᵀZ is extrapolated from the last two HᵀH. That is exact to first order, and so moves no fixed point.
         """
         from mlrun.methods.mcul import loops
 
@@ -93,42 +88,35 @@ class Solver:
         theta, held = self.pace.theta, np.where(np.arange(len(E)) < self.q, lambda1, 0).astype(Z.dtype)
         M = (1 + lambda2) * (E @ E.T) + E + E.T
         M[self.diagonal] += 1
-        step = self.pace.length / (3 * lambda0 * norm_bound(self.HH) + norm_bound(M) + held)
-        M[self.diagonal] += held
-        # A diagonal near M's acts on all of Z, and the rest of M on Z's large entries. The step is applied last.
-        own = M.diagonal() + lambda0 * self.HH.diagonal()
-        large = self._pass(loops.extrapolate, self.H, Z, Z.dtype.type(theta), lambda0 * self.kernel.D, 1 / step - own)
-        M += lambda0 * product(large.T, large)
-        M[self.diagonal] -= own
-        add_product(Z, large, -M)
-        add_product(Z, self.design.X, add_product(self.W.copy(), self.W, E.T))
-        self.kernel.add(Z, lambda0 * ahead(self.sketch, self.sketch_before, theta))
-        Z[self.positives] += lambda1
-        Z[:, self.always] = 2 / step[self.always]  # min-max would force a 0 into a label that every row has
+        step = 1 / (3 * lambda0 * norm_bound(self.HH) + norm_bound(M) + held)
+        # H is Z/step less the gradient until `_rescale_H`, which multiplies by the step in passing.
+        H = self._spare
+        loops.extrapolate(self.H, Z, Z.dtype.type(theta), lambda0 * self.kernel.D, H)
+        M += lambda0 * ahead(self.HH, self.HH_before, theta)
+        M[self.diagonal] += held - 1 / step
+        add_product(H, Z, -M)
+        add_product(H, self.design.X, add_product(self.W.copy(), self.W, E.T))
+        self.kernel.add(H, lambda0 * ahead(self.sketch, self.sketch_before, theta))
+        H[self.positives] += lambda1
+        H[:, self.always] = 2 / step[self.always]  # min-max would force a 0 into a label that every row has
 
         low, scale = np.zeros_like(step), np.ones_like(step)
         if not self.clip:
-            low, high = Z[0].copy(), Z[0].copy()
-            loops.column_ranges(Z, low, high)
+            low, high = H[0].copy(), H[0].copy()
+            loops.column_ranges(H, low, high)
             low, scale = min_max(step * low, step * high)
-        self.H, self.H_before = Z, self.H
+        self.H, self.H_before, self._spare = H, self.H, Z
+        self.HH_before = self.HH
         self._rescale_H(low / step, scale * step)
-        self.sketch, self.sketch_before = self.kernel.sketch(Z), self.sketch
+        self.sketch, self.sketch_before = self.kernel.sketch(H), self.sketch
         self._summarise_H()
-
-    def _pass(self, loop: Callable[..., None], H: Array, *arguments: object) -> Matrix:
-        """Run a loop that notes the large entries of a matrix like H. They last until the next pass."""
-        loop(H, *arguments, H.dtype.type(FLOOR if H.dtype == np.float32 else 0), *self._room)
-        values, places, starts = self._room
-        large = sparse.csr_array((values[: starts[-1]], places[: starts[-1]], starts), H.shape)
-        return large if large.nnz < SPARSE_BELOW * H.size else large.toarray()
 
     def _rescale_H(self, low: Array, scale: Array) -> None:
         from mlrun.methods.mcul import loops
 
         self.row_squares, self.column_squares = np.empty(len(self.H), self.H.dtype), np.zeros(len(low))
-        large = self._pass(loops.rescale, self.H, low, scale, self.row_squares, self.column_squares)
-        self.HH = product(large.T, large)
+        loops.rescale(self.H, low, scale, self.row_squares, self.column_squares)
+        self.HH = self.H.T @ self.H
         self.HH[self.diagonal] = self.column_squares
 
     def _summarise_H(self) -> None:
@@ -137,9 +125,8 @@ class Solver:
         lengths = np.sqrt(np.maximum(self.HH.diagonal(), 1e-12))
         self.L = laplacian(self.HH / lengths / lengths[:, None])
         # HᵀH is singular when a column is empty or two are equal.
-        padded = self.HH.copy()
-        padded[self.diagonal] += 1e-4 * self.HH.diagonal() + 1e-6
-        self.HH_factor = linalg.cho_factor(padded.T, lower=True, overwrite_a=True, check_finite=False)
+        self.padding = 1e-4 * self.HH.diagonal() + 1e-6
+        self.HH_inverse = inverse(self.HH + np.diag(self.padding))
 
     def update_W(self, theta: float) -> None:
         """Eq. 10-13: from the extrapolated V, a step along Xᵀ(XV − HC) + λ₃VL, then soft thresholding.
@@ -161,7 +148,7 @@ class Solver:
     def update_C(self) -> None:
         """Eq. 16, solved for E so that an empty column of H keeps its row of the identity."""
         self.misfit = self.XH.T @ self.W - self.HH  # Hᵀ(XW − H)
-        self.E = linalg.cho_solve(self.HH_factor, self.misfit, check_finite=False) / (1 + self.lambdas.reconstruction)
+        self.E = self.HH_inverse @ self.misfit / (1 + self.lambdas.reconstruction)
 
     def refit_W(self, lambdas: Lambdas, rounds: int, C_every: int) -> Array:
         """W after further rounds under other λ₂, λ₃ and λ₄, with H held. This solver stays as it is."""
@@ -177,7 +164,7 @@ class Solver:
     def objective(self) -> float:
         """Eq. 5, with ‖S − HHᵀ‖² = ‖S‖² − 2⟨H, SH⟩ + ‖HᵀH‖² and the other norms expanded likewise."""
         W, E, HH, squares = self.W, self.E, self.HH, self.column_squares
-        reconstruction = inner(E, HH @ E)
+        reconstruction = inner(E, self.misfit / (1 + self.lambdas.reconstruction) - self.padding[:, None] * E)
         XW_less_H = inner(W, self.AW) - 2 * self.misfit.trace(dtype=np.float64) - squares.sum()
         fit = XW_less_H - 2 * inner(self.misfit, E) + reconstruction
         HSH = self.kernel.quadratic(self.H, self.sketch) + (self.kernel.D * self.row_squares).sum(dtype=np.float64)

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
+from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, eigsh
 from sklearn.utils import check_random_state
 
 from mlrun.arrays import Array
 
-QUIET_ROUNDS = 3  # one quiet round is no sign of the end: the two after a restart have no momentum
+QUIET_ROUNDS = 10  # a few are no sign of the end: the objective is as quiet where it turns from rising to falling
+RISING_ROUNDS = 25  # fewer rises in a row are common early on, while H_o finds its level
 
 
 def soft(A: Array, threshold: float | Array) -> Array:
@@ -25,6 +27,13 @@ def laplacian(A: Array) -> Array:
 def inner(A: Array, B: Array) -> float:
     """⟨A, B⟩, summed in float64 across rows so that long float32 sums stay accurate."""
     return float(np.einsum("ij,ij->i", A, B).sum(dtype=np.float64))
+
+
+def inverse(A: Array) -> Array:
+    """Of a positive definite matrix. Products are so much faster than solving that this way is the quickest."""
+    factor = linalg.cholesky(A.T, lower=True, check_finite=False)
+    root = linalg.get_lapack_funcs("trtri", [factor])(factor, lower=True, overwrite_c=True)[0]
+    return root.T @ root
 
 
 def momentum() -> Iterator[float]:
@@ -44,28 +53,29 @@ def ahead(now: Array, before: Array, theta: float) -> Array:
 
 
 class Pace:
-    """The momentum and the step length of a descent whose objective can rise.
+    """The momentum of a descent whose objective can rise. A rise restarts it.
 
-    A rise restarts the momentum. A rise without momentum means that the step is too long, and halves it: the paper's
-    line search with η = 2, except that no step is taken back, since after min-max there may be none that descends.
+    The steps are not shortened, as the paper's line search would have it. They are short enough already, and what
+    raises the objective is min-max, at any step length: shorter steps would only halt H before it has converged.
     """
 
     def __init__(self) -> None:
         self.objective: list[float] = []
-        self.length, self._momentum = 1.0, momentum()
+        self._momentum, self._rises = momentum(), 0
         self.theta = next(self._momentum)
 
     def record(self, objective: float) -> None:
-        if self.objective and objective > self.objective[-1]:
-            self.length /= 1 if self.theta else 2
+        self._rises = self._rises + 1 if self.objective and objective > self.objective[-1] else 0
+        if self._rises:
             self._momentum = momentum()
         self.objective.append(objective)
         self.theta = next(self._momentum)
 
     def settled(self, tol: float) -> bool:
-        """Whether the objective has stayed within `tol` of itself for several rounds."""
+        """Whether the objective has stayed within `tol` of itself for several rounds, or only rises."""
         last = self.objective[-QUIET_ROUNDS - 1 :]
-        return len(last) > QUIET_ROUNDS and max(last) - min(last) < tol * abs(last[-1])
+        quiet = len(last) > QUIET_ROUNDS and max(last) - min(last) < tol * abs(last[-1])
+        return quiet or self._rises >= RISING_ROUNDS
 
 
 def largest_eigenvalue(apply: Callable[[Array], Array], size: int) -> float:

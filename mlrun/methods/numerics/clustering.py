@@ -47,7 +47,7 @@ def factorise(kernel: Kernel, Y: Array, H: Array, rounds: int = ROUNDS) -> Array
         ZZ = Z.T @ Z
         gradient = add_product(Z @ ZZ - D * Z, labels, YZ)
         kernel.add(gradient, -sketch)
-        H = Z - gradient * (pace.length / (3 * (size + norm_bound(ZZ)) + 1e-12))
+        H = Z - gradient / (3 * (size + norm_bound(ZZ)) + 1e-12)
         low, scale = min_max(H.min(axis=0), H.max(axis=0))
         H = ((H - low) * scale).clip(0, 1)
         sketch, YH, HH = kernel.sketch(H), product(labels.T, H), H.T @ H

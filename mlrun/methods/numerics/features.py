@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from mlrun.arrays import Array, Matrix, compact, csr
@@ -87,6 +88,10 @@ class Features:
         """X with a last column of ones."""
         return self.derived("constant", lambda: beside(self.X, np.ones((self.n, 1))))
 
+    def typed(self, dtype: DTypeLike) -> Matrix:
+        """X in this precision."""
+        return self.X if dtype == self.X.dtype else self.shared(np.dtype(dtype).name, lambda: self.X.astype(dtype))
+
     def mean(self) -> Array:
         return self.shared("mean", lambda: np.asarray(self.X.mean(axis=0)).ravel())
 
@@ -103,9 +108,9 @@ class Features:
 
     def normal(self, dtype: np.dtype) -> Callable[[Array], Array]:
         """W ↦ XᵀXW, through the Gram matrix only where that is the cheaper way."""
-        if self.d**2 < (6 if sparse.issparse(self.X) else 2) * self.X.size:
+        if self.d**2 < (6 * self.X.size + 20 * self.n if sparse.issparse(self.X) else 2 * self.X.size):
             return self.gram().astype(dtype, copy=False).dot
-        X = self.X.astype(dtype, copy=False)
+        X = self.typed(dtype)
         return lambda W: product(X.T, product(X, W))
 
     def cross(self, Y: Array, centre: bool = False) -> Array:

@@ -4,6 +4,7 @@ import numpy as np
 
 from mlrun.arrays import Array
 from mlrun.methods.numerics.features import Features
+from mlrun.methods.numerics.products import product
 from mlrun.methods.numerics.ridge import LARGEST_SPECTRUM, Ridge, Spectrum
 
 PENALTIES = 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0  # in units of the features' total variance
@@ -20,21 +21,25 @@ def held_out_scores(features: Features, Y: Array) -> Array:
         ridge = Ridge(features, Y)
         W = ridge.weights(float(np.median(PENALTIES)) * variance)
         return features.X @ W + ridge.intercept(W)
-    basis, prevalence = Spectrum(features, centre=True), Y.mean(axis=0)
-    projected = basis.project(Y)
+    ridge, penalties = Ridge(features, Y, spectrum_up_to=LARGEST_SPECTRUM), np.multiply(variance, PENALTIES)
+    leverages = features.shared("leverages", lambda: _leverages(features, penalties))
 
-    def scores(Z: Array, targets: Array, penalty: float) -> Array:
-        shrinkage = 1 / (basis.values + penalty * variance)
-        leverage = np.einsum("ij,ij,j->i", Z, Z, shrinkage)[:, None] + 1 / features.n
-        fitted = Z @ (shrinkage[:, None] * projected)
-        fitted += prevalence
-        fitted -= leverage * targets
+    def scores(rows: slice, which: int) -> Array:
+        W, leverage = ridge.weights(penalties[which]), leverages[rows, which, None]
+        fitted = product(features.X[rows], W)
+        fitted += ridge.intercept(W)
+        fitted -= leverage * Y[rows]
         fitted /= 1 - leverage
         return fitted
 
-    everything = np.arange(features.n)
-    sample = everything[:: -(-features.n // ROWS)]
-    Z, targets = basis.rows(sample), Y[sample]
-    best = min(PENALTIES, key=lambda penalty: np.linalg.norm(scores(Z, targets, penalty) - targets))
-    blocks = np.split(everything, range(ROWS, features.n, ROWS))
-    return np.vstack([scores(basis.rows(rows), Y[rows], best) for rows in blocks])
+    sample = slice(None, None, -(-features.n // ROWS))
+    best = min(range(len(penalties)), key=lambda which: np.linalg.norm(scores(sample, which) - Y[sample]))
+    return scores(slice(None), best)
+
+
+def _leverages(features: Features, penalties: Array) -> Array:
+    """The weight of each row's own target in its score: rows x penalties."""
+    basis = Spectrum(features, centre=True)
+    shrinkage = 1 / np.add.outer(basis.values, penalties)
+    blocks = np.split(np.arange(features.n), range(ROWS, features.n, ROWS))
+    return np.vstack([basis.rows(rows) ** 2 @ shrinkage for rows in blocks]) + 1 / features.n

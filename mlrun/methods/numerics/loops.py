@@ -10,6 +10,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import uint32, uint64
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from mlrun.arrays import Array
@@ -43,12 +44,24 @@ def _vector_step(_: Any, target: Any, i: Any, scale: Any, source: Any, j: Any) -
     return numba.void(target, numba.intp, target.dtype, source, numba.intp), generate
 
 
+def _stack_room(_: Any, like: Any) -> Any:
+    """Room for WIDTH numbers on the stack. No array can overlap it, so a loop keeps it in registers."""
+
+    def generate(context: Any, code: Any, signature: Any, args: Any) -> Any:
+        number = context.get_data_type(like.dtype)
+        return code.bitcast(cgutils.alloca_once(code, ir.VectorType(number, WIDTH)), number.as_pointer())
+
+    return numba.types.CPointer(like.dtype)(like), generate
+
+
 _add_row: Any = intrinsic(_vector_step)
+_room: Any = intrinsic(_stack_room)
 
 
 @compiled
-def gather(out: Array, starts: Array, places: Array, values: Array, strips: Array, total: Array) -> None:
-    """out += AB for a CSR matrix A, and B as `strips` of WIDTH columns. `total` is one such row of room."""
+def gather(out: Array, starts: Array, places: Array, values: Array, strips: Array) -> None:
+    """out += AB for a CSR matrix A, and B as `strips` of WIDTH columns."""
+    total = numba.carray(_room(out), WIDTH)
     for top in range(0, len(out), ROWS):
         for s in range(len(strips)):
             strip, left = strips[s], uint64(s * WIDTH)
@@ -62,8 +75,10 @@ def gather(out: Array, starts: Array, places: Array, values: Array, strips: Arra
 
 
 @compiled
-def scatter(strips: Array, starts: Array, places: Array, values: Array, B: Array, row: Array) -> None:
-    """The `strips` of a matrix += AᵀB for a CSR matrix A. `row` is room for WIDTH numbers."""
+def scatter(strips: Array, starts: Array, places: Array, values: Array, B: Array) -> None:
+    """The `strips` of a matrix += AᵀB for a CSR matrix A."""
+    row = numba.carray(_room(B), WIDTH)
+    row[:] = 0
     for top in range(0, len(B), ROWS):
         for s in range(len(strips)):
             strip, left = strips[s], uint64(s * WIDTH)

@@ -50,13 +50,12 @@ def _add_sparse_product(out: Array, A: Any, B: Any) -> None:
         return
     columns = [slice(left, left + loops.WIDTH) for left in range(0, B.shape[1], loops.WIDTH)]
     strips = _aligned((len(columns), len(B if A.format == "csr" else out), loops.WIDTH), out.dtype)
-    row = _aligned((loops.WIDTH,), out.dtype)
     if A.format == "csr":
         for strip, part in zip(strips, columns, strict=True):
             strip[:, : B.shape[1] - part.start] = B[:, part]
-        loops.gather(out, *parts(A), strips, row)
+        loops.gather(out, *parts(A), strips)
     else:
-        loops.scatter(strips, *parts(A), np.ascontiguousarray(B, out.dtype), row)
+        loops.scatter(strips, *parts(A), np.ascontiguousarray(B, out.dtype))
         for strip, part in zip(strips, columns, strict=True):
             out[:, part] += strip[:, : B.shape[1] - part.start]
 

@@ -80,11 +80,15 @@ class Ridge:
 
     With `many_alphas`, one eigendecomposition serves every alpha of a small problem. Otherwise each alpha gets a
     Cholesky factor or conjugate gradients, whichever is less arithmetic, so that time grows smoothly with size.
+    A caller that needs the eigendecomposition anyway gives the size up to which it has one, as `spectrum_up_to`.
     """
 
-    def __init__(self, features: Features, Y: Array, *, centre: bool = True, many_alphas: bool = False) -> None:
+    def __init__(
+        self, features: Features, Y: Array, *, centre: bool = True, many_alphas: bool = False, spectrum_up_to: int = 0
+    ) -> None:
         self.features, self.Y, self.centre, self.many_alphas = features, Y, centre, many_alphas
         self._side = min(features.n, features.d)
+        self._spectral = self._side <= max(spectrum_up_to, SMALL if many_alphas else 0)
 
     @cached_property
     def cross(self) -> Array:
@@ -102,7 +106,7 @@ class Ridge:
 
     def weights(self, alpha: float) -> Array:
         features, q = self.features, self.Y.shape[1]
-        if self.many_alphas and self._side <= SMALL:
+        if self._spectral:
             spectrum, projected = self._projected
             return spectrum.lift(projected / (spectrum.values + alpha)[:, None])
         solve, W = self._solver(alpha), np.empty((features.d, q))
