@@ -1,6 +1,6 @@
 """`mlrun datasets`: the catalogue, and what mlrun makes of any data file."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -60,21 +60,11 @@ def fetch(
 
 
 @app.command()
+@reading.flags(reading.ROLES | reading.LAYOUT)
 def info(
     data: reading.Data,
-    labels: reading.Labels = None,
     test: Annotated[str | None, typer.Option(help="The test file of a train and test pair.")] = None,
-    text: reading.Text = None,
-    tags: reading.Tags = None,
-    id: reading.Id = None,
-    ignore: reading.Ignore = None,
-    separator: reading.Separator = None,
-    tag_separator: reading.TagSeparator = None,
-    decimal: reading.Decimal = None,
-    encoding: reading.Encoding = None,
-    variables: reading.Variables = None,
-    header: reading.Header = None,
-    sheet: reading.Sheet = None,
+    **options: Any,
 ) -> None:
     """Show what was understood: sizes, where the labels are, and what was dropped or is missing."""
     from rich.table import Table
@@ -83,22 +73,7 @@ def info(
     from mlrun.data import load_dataset
     from mlrun.data.catalogue.summary import describe
 
-    dataset = load_dataset(
-        data,
-        labels,
-        test=test,
-        text=text,
-        tags=tags,
-        id=id,
-        ignore=ignore,
-        separator=separator,
-        tag_separator=tag_separator,
-        decimal=decimal,
-        encoding=encoding,
-        variables=variables,
-        header=header,
-        sheet=sheet,
-    )
+    dataset = load_dataset(data, test=test, **options)
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", no_wrap=True)
     table.add_column(overflow="fold")

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -25,10 +25,10 @@ def _count(text: str) -> int | Literal["auto"]:
     return int(text)
 
 
+@reading.flags(reading.ROLES | reading.LAYOUT)
 def discover(
-    context: typer.Context,
     data: reading.Data,
-    method: Annotated[Method, typer.Option(case_sensitive=False, help="Who looks for new labels.")] = Method.DISCOVER,
+    method: Annotated[Method, typer.Option(case_sensitive=False, help="How to look for new labels.")] = Method.DISCOVER,
     count: Annotated[str, typer.Option(metavar="N|auto", help="How many labels to propose.")] = "auto",
     embed: reading.Embed = None,
     stop_words: reading.StopWords = None,
@@ -41,19 +41,8 @@ def discover(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where the CSV files go.  [default: discovered/<name>]")
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For the rehearsals and the held-out rows.")] = 0,
-    labels: reading.Labels = None,
-    text: reading.Text = None,
-    tags: reading.Tags = None,
-    id: reading.Id = None,
-    ignore: reading.Ignore = None,
-    separator: reading.Separator = None,
-    tag_separator: reading.TagSeparator = None,
-    decimal: reading.Decimal = None,
-    encoding: reading.Encoding = None,
-    variables: reading.Variables = None,
-    header: reading.Header = None,
-    sheet: reading.Sheet = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same findings.")] = 0,
+    **options: Any,
 ) -> None:
     """Find the labels that your data lacks, and the mistakes in those it has."""
     wanted = _count(count)
@@ -68,7 +57,7 @@ def discover(
     from mlrun.discovery.review.writing import REVIEW
     from mlrun.progress import progress_bar
 
-    options, layout = reading.given(context), reading.given(context, reading.LAYOUT)
+    layout = {name: value for name, value in options.items() if name in reading.LAYOUT}
     dataset = load_dataset(data, stop_words=stop_words, embed=embed, **options)
     new_rows = None if apply is None else load_rows(apply, dataset, vectors=apply_vectors, **layout)
     folder = out or Path("discovered") / dataset.name

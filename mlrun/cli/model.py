@@ -1,7 +1,7 @@
 """`mlrun train` and `mlrun predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,25 +10,14 @@ from mlrun.cli.options import reading
 from mlrun.wording import plural
 
 
+@reading.flags(reading.ROLES | reading.LAYOUT)
 def train(
-    context: typer.Context,
     data: reading.Data,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The file to write.")],
     embed: reading.Embed = None,
     stop_words: reading.StopWords = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")] = 0,
-    labels: reading.Labels = None,
-    text: reading.Text = None,
-    tags: reading.Tags = None,
-    id: reading.Id = None,
-    ignore: reading.Ignore = None,
-    tag_separator: reading.TagSeparator = None,
-    variables: reading.Variables = None,
-    separator: reading.Separator = None,
-    decimal: reading.Decimal = None,
-    encoding: reading.Encoding = None,
-    header: reading.Header = None,
-    sheet: reading.Sheet = None,
+    **options: Any,
 ) -> None:
     """Learn your tags, and save a model that gives them to new rows."""
     from mlrun import discovery
@@ -37,7 +26,7 @@ def train(
     from mlrun.progress import progress_bar
 
     model_path(out)
-    dataset = load_dataset(data, stop_words=stop_words, embed=embed, **reading.given(context))
+    dataset = load_dataset(data, stop_words=stop_words, embed=embed, **options)
     for message in dataset.notices:
         console.notice(message)
     with progress_bar() as report:
@@ -51,8 +40,8 @@ def train(
     console.notice(f"Wrote {out}. To tag new rows: {reading.command_line('predict', out, 'NEW')}")
 
 
+@reading.flags(reading.LAYOUT)
 def predict(
-    context: typer.Context,
     model: Annotated[Path, typer.Argument(help="A file from `mlrun train`.")],
     new: Annotated[Path, typer.Argument(help="The rows to tag, with the columns that the model learned from.")],
     top_k: Annotated[
@@ -62,11 +51,7 @@ def predict(
     embed: Annotated[
         str | None, typer.Option(metavar="FILE|MODEL", help="Your own vectors for NEW, or a moved embedding model.")
     ] = None,
-    separator: reading.Separator = None,
-    decimal: reading.Decimal = None,
-    encoding: reading.Encoding = None,
-    header: reading.Header = None,
-    sheet: reading.Sheet = None,
+    **options: Any,
 ) -> None:
     """Tag new rows with a saved model."""
     from mlrun.discovery import Model
@@ -74,7 +59,7 @@ def predict(
 
     target = out and predictions_path(out, [model, new, embed])
     loaded = Model.load(model)
-    rows = loaded.read(new, embed, **reading.given(context))
+    rows = loaded.read(new, embed, **options)
     for message in rows.notices:
         console.notice(message)
     predicted = loaded.predict(rows, top_k)

@@ -1,7 +1,7 @@
 """`mlrun revise`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,28 +10,17 @@ from mlrun.cli.options import reading
 from mlrun.wording import plural, quoted
 
 
+@reading.flags(reading.TABLE_ROLES | reading.LAYOUT)
 def revise(
-    context: typer.Context,
     data: Annotated[str, typer.Argument(help="The table that was searched.")],
     review: Annotated[Path, typer.Argument(help="Its review.csv with your decisions, as CSV or xlsx.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The revised table, in the format of DATA.")],
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE if it exists. Never an input.")] = False,
-    labels: reading.Labels = None,
-    text: reading.Text = None,
-    tags: reading.Tags = None,
-    id: reading.Id = None,
-    ignore: reading.Ignore = None,
-    tag_separator: reading.TagSeparator = None,
-    separator: reading.Separator = None,
-    decimal: reading.Decimal = None,
-    encoding: reading.Encoding = None,
-    header: reading.Header = None,
-    sheet: reading.Sheet = None,
+    **options: Any,
 ) -> None:
     """Write your file again, with the tags that you accepted in a review."""
     from mlrun import discovery
 
-    options = reading.given(context)
     done = discovery.revise(data, review, out, overwrite=overwrite, **options)
     for message in done.notices:
         console.notice(message)

@@ -1,4 +1,4 @@
-"""The arguments that `table`, `stats` and `report` share."""
+"""The arguments of the commands that read a result folder."""
 
 from enum import StrEnum
 from pathlib import Path

@@ -1,7 +1,10 @@
 """The options that say how to read a data file, for the commands that take one."""
 
+import inspect
 import shlex
-from typing import Annotated, Any
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Annotated, Any, TypeAlias
 
 import typer
 from typer.core import TyperCommand
@@ -9,18 +12,6 @@ from typer.core import TyperCommand
 from mlrun.text import DEFAULT_MODEL
 
 Data = Annotated[str, typer.Argument(help="A catalogue name or a data file.")]
-Labels = Annotated[str | None, typer.Option(help="An XML file, a count (-6: the last six), a pattern, or names.")]
-Text = Annotated[str | None, typer.Option(help='The columns of free text; "" for none.')]
-Tags = Annotated[str | None, typer.Option(help="The column that lists each row's tags.")]
-Id = Annotated[str | None, typer.Option(help="The column that identifies rows.")]
-Ignore = Annotated[str | None, typer.Option(help="Columns to leave out.")]
-Separator = Annotated[str | None, typer.Option(help="What separates a table's columns.")]
-TagSeparator = Annotated[str | None, typer.Option(help="What separates the tags in a cell.")]
-Decimal = Annotated[str | None, typer.Option(help="A table's decimal mark.")]
-Variables = Annotated[str | None, typer.Option(help="The features and labels of a .mat or .npz file, as in X,Y.")]
-Encoding = Annotated[str | None, typer.Option(help="The encoding of a text file.")]
-Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether a table's first row has names.")]
-Sheet = Annotated[str | None, typer.Option(help="The name of a workbook's sheet.")]
 StopWords = Annotated[
     str | None, typer.Option(metavar="FILE|A,B", help="Words to leave out, in place of the language's usual ones.")
 ]
@@ -33,23 +24,54 @@ Embed = Annotated[
     ),
 ]
 
-LAYOUT = "separator", "decimal", "encoding", "header", "sheet"
+TABLE_ROLES = {
+    "labels": "An XML file, a count (-6: the last six), a pattern, or names.",
+    "text": 'The columns of free text; "" for none.',
+    "tags": "The column that lists each row's tags.",
+    "id": "The column that identifies rows.",
+    "ignore": "Columns to leave out.",
+    "tag_separator": "What separates the tags in a cell.",
+}
+ROLES = TABLE_ROLES | {"variables": "The features and labels of a .mat or .npz file, as in X,Y."}
+LAYOUT = {
+    "separator": "What separates a table's columns.",
+    "decimal": "A table's decimal mark.",
+    "encoding": "The encoding of a text file.",
+    "header": "Whether a table's first row has names.",
+    "sheet": "The name of a workbook's sheet.",
+}
 """The options that also apply to new rows."""
-ROLES = "labels", "text", "tags", "id", "ignore", "tag_separator", "variables"
+
+_Function: TypeAlias = Callable[..., None]
 
 
-def given(context: typer.Context, names: tuple[str, ...] = ROLES + LAYOUT) -> dict[str, Any]:
-    """Those of a command's reading options that the user gave, as keywords of `load_dataset`."""
-    return {name: context.params[name] for name in names if context.params.get(name) is not None}
+def flags(helps: Mapping[str, str]) -> Callable[[_Function], _Function]:
+    """Give a command a flag for each of these keywords of `load_dataset`. Its `**options` get those that are used."""
+
+    def decorate(command: _Function) -> _Function:
+        @wraps(command)
+        def given_only(**values: Any) -> None:
+            command(**{name: value for name, value in values.items() if value is not None or name not in helps})
+
+        *own, _ = inspect.signature(command).parameters.values()
+        vars(given_only)["__signature__"] = inspect.Signature([*own, *map(_flag, helps, helps.values())])
+        return given_only
+
+    return decorate
+
+
+def _flag(name: str, help: str) -> inspect.Parameter:
+    kind, option = bool if name == "header" else str, typer.Option(help=help)
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
 
 
 def command_line(*words: object, **options: Any) -> str:
     """A command to show to the user, ready to be pasted."""
-    flags = [
+    given = [
         f"--{'' if value else 'no-'}{name}" if isinstance(value, bool) else f"--{name.replace('_', '-')}={value}"
         for name, value in options.items()
     ]
-    return shlex.join(["mlrun", *map(str, words), *flags])
+    return shlex.join(["mlrun", *map(str, words), *given])
 
 
 class Command(TyperCommand):
