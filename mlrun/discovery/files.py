@@ -1,9 +1,5 @@
 """The findings as CSV files. Those about rows start with the column that joins them to the user's file."""
 
-import csv
-import io
-import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 from pathlib import Path
@@ -14,6 +10,7 @@ from mlrun.data.dataset import Dataset
 from mlrun.data.raw.source import user_path
 from mlrun.discovery.finder import recorded_labels
 from mlrun.discovery.findings import Findings, row_names
+from mlrun.discovery.output import SEPARATOR, csv_bytes
 from mlrun.discovery.suspects import Suspect
 from mlrun.errors import DataError
 from mlrun.files import bears, not_ours, write_atomically, writing_to
@@ -29,9 +26,7 @@ HEADINGS = {
     APPLIED: _ROWS,
 }
 """The files, each with what tells it from a user's own file of that name."""
-NAMES = tuple(HEADINGS)
 EXAMPLES = 5
-SEPARATOR = "; "
 
 Table = Iterator[Sequence[Any]]
 
@@ -42,26 +37,13 @@ def check_folder(folder: Path, inputs: Iterable[Path], applying: bool) -> None:
         for place in (folder, *folder.parents):
             if place.is_file():
                 raise DataError(f"{place} is a file. --out takes a folder.")
-        outputs = {(folder / name).resolve() for name in NAMES}
+        outputs = {(folder / name).resolve() for name in HEADINGS}
         for path in inputs:
             if user_path(path).resolve() in outputs:
                 raise DataError(f"The results would overwrite {path}. Choose another folder with --out.")
         for name, heading in HEADINGS.items():
             if (applying or name != APPLIED) and not bears(folder / name, heading):
                 raise not_ours(folder / name)
-
-
-def output_path(out: str | os.PathLike[str], inputs: Iterable[object] = ()) -> Path:
-    """Where `out` leads. Refuses one that is an input under any name, or that is no plain file."""
-    real = Path(os.path.realpath(user_path(out)))  # through links, and through absent/../
-    with writing_to(real):
-        if real.exists() and not real.is_file():
-            raise DataError(f"{out} is {'a folder' if real.is_dir() else 'no plain file'}. --out takes a file's name.")
-        for path in (user_path(each) for each in inputs if isinstance(each, str | os.PathLike)):
-            # Its parents too, for a member of an archive, as in data.zip/train.csv.
-            if real.exists() and any(os.path.exists(place) and real.samefile(place) for place in (path, *path.parents)):
-                raise DataError(f"Writing {out} would overwrite the input {path}. Choose another --out.")
-    return real
 
 
 def write_files(findings: Findings, folder: Path, new_rows: Dataset | None = None) -> list[str]:
@@ -78,21 +60,9 @@ def write_files(findings: Findings, folder: Path, new_rows: Dataset | None = Non
         predicted = findings.apply(new_rows)
         tables.append(_rows(findings, new_rows, predicted.existing, predicted.scores))
     with writing_to(folder):
-        for name, table in zip(NAMES, tables, strict=False):
+        for name, table in zip(HEADINGS, tables, strict=False):
             write_atomically(folder / name, csv_bytes(table))
-    return list(NAMES[: len(tables)])
-
-
-def csv_bytes(table: Iterable[Sequence[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_inert, row) for row in table)
-    return text.getvalue().encode(errors="replace")
-
-
-def _inert(value: Any) -> Any:
-    """Text that a spreadsheet would run gets an apostrophe. Numbers and identifiers such as @ann must still join."""
-    formula = isinstance(value, str) and re.match(r"=|[-+@](?![\w.+-]*\Z)", value.lstrip())
-    return f"'{value}" if formula else value
+    return list(HEADINGS)[: len(tables)]
 
 
 def _keys(findings: Findings) -> list[str]:

@@ -14,7 +14,7 @@ def mlrun(tmp_path, monkeypatch, capsys):
             main()
         printed = capsys.readouterr()
         assert ended.value.code == code, printed.err
-        run.out = printed.out
+        run.out, run.err = printed
         return " ".join((printed.out + printed.err).split())
 
     return run

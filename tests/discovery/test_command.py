@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 from mlrun import DataError, load_dataset
-from mlrun.cli.main import main
 from mlrun.data import load_rows, make_synthetic
 from mlrun.text import DEFAULT_MODEL
 
@@ -32,18 +31,12 @@ def write_questions(name, rows, X=None, columns=("id", "text", "tags"), suffix="
 
 
 @pytest.fixture
-def discover(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def discover(mlrun):
     write_questions("questions.csv", range(KNOWN_ROWS))
 
     def run(*arguments, code=0):
-        monkeypatch.setattr("sys.argv", ["mlrun", "discover", *arguments])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        printed = capsys.readouterr()
-        assert ended.value.code == code, printed.err
-        run.screen = printed.out
-        return " ".join(printed.out.split()), printed.err
+        mlrun("discover", *arguments, code=code)
+        return " ".join(mlrun.out.split()), mlrun.err
 
     return run
 
@@ -72,7 +65,7 @@ def test_one_command_names_the_lost_tag_and_writes_files_that_join_back(discover
     assert f"labels Trust: {pd.read_csv(folder / 'trust.csv').came_back.mean():.0%} (high)" in out
 
 
-def test_a_wrong_tag_is_listed_and_all_fits_one_screen(discover):
+def test_a_wrong_tag_is_listed_and_all_fits_one_screen(discover, mlrun):
     table = pd.read_csv("questions.csv").fillna("")
     row = (table.text.str.count("flight|airline") * (table.tags == "flights")).argmax()
     table.loc[row, "tags"] += "|" + DATA.label_names[0]
@@ -82,8 +75,8 @@ def test_a_wrong_tag_is_listed_and_all_fits_one_screen(discover):
     assert list(wrong) == ["id", "wrong_label", "score"]
     assert wrong.score.is_monotonic_decreasing
     assert [f"Q{row}", DATA.label_names[0]] in wrong.iloc[:, :2].to_numpy().tolist()
-    assert discover.screen.count("\n") <= 21
-    assert max(map(len, discover.screen.splitlines())) <= 80
+    assert mlrun.out.count("\n") <= 21
+    assert max(map(len, mlrun.out.splitlines())) <= 80
 
 
 @pytest.mark.parametrize("own", [False, True])

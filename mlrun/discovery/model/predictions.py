@@ -5,10 +5,10 @@ from pathlib import Path
 
 from mlrun.data.dataset import Dataset
 from mlrun.data.raw.source import FORMAT_BY_SUFFIX
-from mlrun.discovery.files import SEPARATOR, csv_bytes, output_path
 from mlrun.discovery.findings import row_names
+from mlrun.discovery.output import SEPARATOR, csv_bytes, output_path
 from mlrun.errors import DataError
-from mlrun.files import bears, not_ours, write_atomically, writing_to
+from mlrun.files import write_atomically, writing_to
 
 _HEADING = rb"\A.*,predicted_tags,scores\r?\n"
 
@@ -17,10 +17,7 @@ def predictions_path(out: Path, inputs: Iterable[object]) -> Path:
     """Earlier predictions may be replaced, but no other file."""
     if out.suffix.lower() != ".csv" and FORMAT_BY_SUFFIX.get(out.suffix.lower()):
         raise DataError(f"Predictions are written as CSV, so --out should end in .csv, and not in {out.suffix}.")
-    with writing_to(path := output_path(out, inputs)):
-        if not bears(path, _HEADING):
-            raise not_ours(out)
-    return path
+    return output_path(out, inputs, _HEADING)
 
 
 def as_csv(rows: Dataset, predicted: list[dict[str, float]]) -> bytes:

@@ -12,12 +12,12 @@ from mlrun.arrays import Array
 from mlrun.data import Dataset, load_rows
 from mlrun.data.raw.source import user_path
 from mlrun.data.text_options import vectors_of, with_vectors
-from mlrun.discovery.files import output_path
 from mlrun.discovery.finder import recorded_labels
 from mlrun.discovery.model import storage
 from mlrun.discovery.model.description import Columns, Description, Embedder
+from mlrun.discovery.output import output_path
 from mlrun.errors import DataError
-from mlrun.files import bears, not_ours, write_atomically, writing_to
+from mlrun.files import write_atomically, writing_to
 from mlrun.methods.stack import Stack
 from mlrun.protocol import Preparation
 from mlrun.wording import listing
@@ -112,10 +112,7 @@ def train(data: Dataset, seed: int = 0) -> Model:
 
 def model_path(out: str | os.PathLike[str]) -> Path:
     """Where a model would be saved. Refuses a file that is no model."""
-    with writing_to(path := output_path(out)):
-        if not bears(path, storage.MARK):
-            raise not_ours(Path(out))
-    return path
+    return output_path(out, mark=storage.MARK)
 
 
 def _check_embedder(trained: Embedder, model: str) -> None:

@@ -10,7 +10,7 @@ from mlrun.data import load_dataset, rewrite_labels
 from mlrun.data.formats.detect import detect_format
 from mlrun.data.formats.table.opening import TABLE_FORMATS
 from mlrun.data.raw.source import FORMAT_BY_SUFFIX, open_sources, uncompressed, user_path
-from mlrun.discovery.files import output_path
+from mlrun.discovery.output import output_path
 from mlrun.discovery.review.changes import Pairs, find_changes
 from mlrun.discovery.review.reading import read_review
 from mlrun.errors import DataError

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mlrun.discovery.finder import recorded_labels
 from mlrun.discovery.findings import Findings, row_names
+from mlrun.discovery.output import SEPARATOR
 from mlrun.discovery.proposals import Proposal
 from mlrun.discovery.review.cells import as_cell, headings, id_heading
 from mlrun.discovery.review.keys import Key, Kind, Marks, pack_rows
@@ -48,7 +49,7 @@ def _lines(findings: Findings) -> Iterator[list[str]]:
 
     @cache
     def about(row: int) -> list[str]:
-        present = "; ".join(data.label_names[label] for label in Y[row].nonzero()[0])
+        present = SEPARATOR.join(data.label_names[label] for label in Y[row].nonzero()[0])
         return [as_cell(ids[row]), as_cell(present), as_cell(findings.sketch(row))]
 
     def line(kind: Kind, tag: str, row: int, score: float) -> list[str]:
