@@ -1,5 +1,6 @@
-"""Phrases that messages share."""
+"""Phrases that messages share, and the names that a user types."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
@@ -32,11 +33,17 @@ def nearest(name: str, valid: Collection[str]) -> str:
     return suggestion(name, valid).replace(" Did", "did", 1) or choices
 
 
+def fold_name(name: str) -> str:
+    """A name without case, spaces, - or _, so that `ML-kNN` is `mlknn`. The value in `alpha=1e-3` keeps its signs."""
+    words, equals, value = name.strip().lower().partition("=")
+    return re.sub(r"[-_ ]", "", words) + equals + value
+
+
 def find_name(kind: str, name: str, known: Sequence[str]) -> str:
     """`name` as it is spelt among the known."""
     if name in known:
         return name
-    if len(same := [each for each in known if each.lower() == name.lower()]) == 1:
+    if len(same := [each for each in known if fold_name(each) == fold_name(name)]) == 1:
         return same[0]
     raise DataError(f"there is no {kind} {name!r}.{suggestion(name, known)} Choose from: {', '.join(known)}")
 

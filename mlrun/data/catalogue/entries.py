@@ -7,7 +7,7 @@ from importlib import resources
 from itertools import groupby
 
 from mlrun.errors import DataError
-from mlrun.wording import quoted, suggestion
+from mlrun.wording import fold_name, quoted, suggestion
 
 SYNTHETIC = "synthetic"
 
@@ -48,8 +48,7 @@ def entries() -> dict[str, Benchmark]:
 
 
 def find_entry(name: str) -> Benchmark | None:
-    """Look a name up, whatever its letter case and its choice of - or _."""
-    return {_loosely(known): entry for known, entry in entries().items()}.get(_loosely(name))
+    return {fold_name(known): entry for known, entry in entries().items()}.get(fold_name(name))
 
 
 def select_entries(names: list[str]) -> list[Benchmark]:
@@ -63,7 +62,3 @@ def select_entries(names: list[str]) -> list[Benchmark]:
             raise DataError(f"The catalogue has no dataset {quoted(name)}.{hint}")
         chosen += found
     return list(dict.fromkeys(chosen))
-
-
-def _loosely(name: str) -> str:
-    return name.strip().lower().replace("_", "-")
