@@ -30,5 +30,8 @@ def revise(
     if done.new_tags:
         listed = (f"{quoted(name)} ({plural(count, 'row')})" for name, count in done.new_tags.items())
         console.out.print(f"New tags: {', '.join(listed)}")
+    if not done.decisions:
+        console.notice(f"Wrote {out} unchanged. Save your decisions in {review.name}, then run again with --overwrite.")
+        return
     command = reading.command_line("train", out, "--out", f"{out.stem}.model", **options)
     console.notice(f"Wrote {out}. To tag new rows like it: {command}")

@@ -115,6 +115,7 @@ def test_the_review_shows_each_suggestion_with_its_row_as_text(review, searched)
 def test_with_nothing_accepted_the_file_is_the_same(review, changes, decision, lines):
     changes(review.assign(decision=decision)[lines])
     assert Path("out.csv").read_bytes() == Path("data.csv").read_bytes()
+    assert ("Save your decisions" in changes.said) == (not decision or lines == slice(0))
 
 
 SAVINGS = {
