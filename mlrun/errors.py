@@ -6,4 +6,4 @@ class DataError(ValueError):
 
 
 class UnavailableError(DataError):
-    """A catalogue file could not be had from the data folder, the mirror or its public URL."""
+    """A catalogue file is not in the data folder or the mirror, and cannot be downloaded."""

@@ -71,7 +71,7 @@ def load_dataset(
 
     Raises:
         DataError: The input is unreadable or ambiguous.
-        UnavailableError: A catalogue file cannot be had.
+        UnavailableError: A catalogue file cannot be downloaded.
     """
     options = Options(
         labels, text, tags, id, ignore, separator, tag_separator, decimal, encoding, variables, header, sheet
