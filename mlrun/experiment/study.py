@@ -7,8 +7,9 @@ from pathlib import Path
 from mlrun.data import Dataset
 from mlrun.experiment.config.datasets import load_sources
 from mlrun.experiment.config.load import Config
+from mlrun.experiment.planning.datasets import condition_digests, describe, scaling_notices
 from mlrun.experiment.planning.forecast import Forecast
-from mlrun.experiment.planning.plan import Task, condition_digests, describe, metric_versions, plan, scaling_notices
+from mlrun.experiment.planning.plan import Task, metric_versions, plan
 from mlrun.experiment.planning.subset import Subset
 from mlrun.experiment.storage.reuse import borrow, is_finished
 from mlrun.experiment.storage.rows import identity

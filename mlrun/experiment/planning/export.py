@@ -12,8 +12,8 @@ from scipy import sparse
 from mlrun.data import Dataset
 from mlrun.experiment.config.conditions import Setting
 from mlrun.experiment.config.load import Config
+from mlrun.experiment.planning.datasets import describe, settings_of, splits
 from mlrun.experiment.planning.outside import fold_stem, is_exported_fold
-from mlrun.experiment.planning.plan import describe, settings_of, splits
 from mlrun.files import not_ours, write_atomically
 from mlrun.protocol import Fold, Labels, Split, make_fold, make_labels
 

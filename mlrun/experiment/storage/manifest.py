@@ -17,7 +17,7 @@ from mlrun.experiment.config.conditions import Setting
 from mlrun.experiment.config.load import Config
 from mlrun.experiment.config.methods import Variant
 from mlrun.experiment.planning.code import package_hash
-from mlrun.experiment.planning.plan import condition_digests, count_folds, settings_of
+from mlrun.experiment.planning.datasets import condition_digests, count_folds, settings_of
 from mlrun.experiment.spec import Tuning
 from mlrun.files import write_atomically
 from mlrun.result_files import (
