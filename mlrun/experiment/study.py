@@ -7,7 +7,7 @@ from pathlib import Path
 from mlrun.data import Dataset
 from mlrun.experiment.config.datasets import load_sources
 from mlrun.experiment.config.load import Config
-from mlrun.experiment.planning.datasets import condition_digests, describe, scaling_notices
+from mlrun.experiment.planning.datasets import condition_digests, count_folds, describe, scaling_notices
 from mlrun.experiment.planning.forecast import Forecast
 from mlrun.experiment.planning.plan import Task, metric_versions, plan
 from mlrun.experiment.planning.subset import Subset
@@ -54,6 +54,7 @@ def prepare(
         for name in config.datasets
         if name in datasets or name in recorded
     }
+    subset.check_numbers(config.repeats, count_folds(config, records.values()))
     for name, data in datasets.items():
         for text in scaling_notices(config, records[name], data):
             notice(text)

@@ -89,6 +89,14 @@ def test_a_run_tests_on_those_folds_and_they_are_in_its_keys(lab):
     assert "Computed 3 cells" in lab.run().err
 
 
+def test_each_of_those_folds_can_be_run_alone(lab):
+    write_table(lab.folder)
+    lab.config(datasets="{path: data.csv, folds: part}")
+    lab.run("--fold", "2")
+    assert [row["fold"] for row in lab.rows()] == ["2"]
+    assert "from 0 to 2" in lab.run("--fold", "3", code=2).err
+
+
 @pytest.mark.parametrize(
     ("datasets", "protocol", "message"),
     [

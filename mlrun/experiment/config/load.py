@@ -52,10 +52,6 @@ class Config:
     def repeats(self) -> int:
         return self.protocol.repeats or 1
 
-    @property
-    def folds(self) -> int:
-        return self.protocol.folds if self.protocol.split in ("kfold", "stratified") else 1
-
 
 def load_config(source: str | Path | Mapping[str, Any]) -> Config:
     """From a file, or from a dict of the same keys."""

@@ -63,11 +63,12 @@ def settings_of(config: Config, record: DatasetRecord) -> list[Setting]:
 
 def count_folds(config: Config, records: Iterable[DatasetRecord]) -> int:
     """The folds of a repeat. Tables and statistics need as many on every dataset."""
-    counts = {record["name"]: record.get("own_folds", config.folds) for record in records}
+    usual = config.protocol.folds if config.protocol.split in ("kfold", "stratified") else 1
+    counts = {record["name"]: record.get("own_folds", usual) for record in records}
     if len(set(counts.values())) > 1:
         found = ", ".join(f"{name} has {count}" for name, count in counts.items())
         raise DataError(f"the datasets of one config need the same number of folds, but {found}")
-    return next(iter(counts.values()), config.folds)
+    return next(iter(counts.values()), usual)
 
 
 def splits(config: Config, record: DatasetRecord, setting: Setting) -> Iterator[Split]:

@@ -25,12 +25,14 @@ class Subset:
 
     def within(self, config: Config) -> Self:
         """With the names as the config spells them."""
-        for what, wanted, count in (("repeat", self.repeats, config.repeats), ("fold", self.folds, config.folds)):
-            for number in set(wanted) - set(range(count)):
-                raise DataError(f"there is no {what} {number}: this config's are numbered from 0 to {count - 1}")
         labels = [variant.method.label for variant in config.variants]
         datasets = find_names("dataset", self.datasets, config.datasets)
         return replace(self, datasets=datasets, methods=find_names("method", self.methods, labels))
+
+    def check_numbers(self, repeats: int, folds: int) -> None:
+        for what, wanted, count in (("repeat", self.repeats, repeats), ("fold", self.folds, folds)):
+            for number in set(wanted) - set(range(count)):
+                raise DataError(f"there is no {what} {number}: this config's are numbered from 0 to {count - 1}")
 
     def concerns(self, row: Row) -> bool:
         """Whether the row's dataset and method were asked for. Other rows are left as they are."""

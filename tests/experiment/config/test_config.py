@@ -168,7 +168,7 @@ def test_extends_merges_sections_replaces_lists_and_keeps_paths(load, tmp_path):
         "common/base.yaml",
     )
     config = load("extends: common/base.yaml\nmethods: mlknn\nprotocol: {seed: 8, false_labels: 2}\ntuning: grid")
-    assert (config.name, config.folds, config.tuning.folds, config.tuning.search) == ("trial", 4, 3, "grid")
+    assert (config.name, config.protocol.folds, config.tuning.folds, config.tuning.search) == ("trial", 4, 3, "grid")
     assert [(setting.name, setting.seed) for setting in config.settings] == [("false-2", 8)]
     assert [variant.method.label for variant in config.variants] == ["mlknn"]
     assert config.datasets["x"].path == tmp_path / "common/data/x.arff"
