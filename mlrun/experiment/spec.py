@@ -9,6 +9,12 @@ from mlrun.metrics.catalogue import Metric
 from mlrun.protocol.settings import Condition, Split
 
 
+def split_target(target: object) -> tuple[str, str]:
+    """The place and the name in `package.module.Name`, `package.module:Name` or `file.py:Name`."""
+    place, _, name = str(target).rpartition(":" if ":" in str(target) else ".")
+    return place, name
+
+
 @dataclass(frozen=True)
 class Tuning:
     search: Literal["auto", "grid", "none"] = "auto"
@@ -37,8 +43,7 @@ class Method:
         """Its line in the registry. Any other method has no default grid and no budget, and is no control."""
         if self.kind == "builtin":
             return REGISTRY[self.estimator]
-        module, _, name = self.estimator.rpartition(":" if ":" in self.estimator else ".")
-        return Spec(module, name)
+        return Spec(*split_target(self.estimator))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +66,7 @@ class Outcome:
     """A finished cell."""
 
     values: dict[str, Any]
-    """The metric columns that apply, `params`, `rows_scored`, `rows_skipped` and the two times."""
+    """The metric columns that apply, `params`, `rows_scored`, `rows_skipped`, `ignored_mask` and the two times."""
     extras: dict[str, Any]
     """JSON for reports: `objective` and `discovered`. Empty beyond the first fold of the first repeat."""
     scores: dict[str, Array]

@@ -12,12 +12,12 @@ from typing import Any
 import cloudpickle
 
 from mlrun.errors import DataError
+from mlrun.experiment.spec import split_target
 from mlrun.wording import nearest
 
 
 def find_class(target: Any, sources: Mapping[str, str], what: str = "class") -> Any:
-    """`package.module.Class`, `package.module:Class` or `file.py:Class`."""
-    place, _, name = str(target).rpartition(":" if ":" in str(target) else ".")
+    place, name = split_target(target)
     if not place or not name.isidentifier():
         raise DataError(f"{what}: expected package.module.{what.title()} or file.py:{what.title()}, not {target!r}")
     try:

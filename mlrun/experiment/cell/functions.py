@@ -1,15 +1,14 @@
 """A user's damage or metric: a function that can be sent to a worker, and whose failures say whose they are."""
 
 import inspect
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from mlrun.errors import DataError
 from mlrun.experiment.cell.classes import find_class
+from mlrun.experiment.cell.failures import raised_at
 
 
 @dataclass(frozen=True)
@@ -32,9 +31,7 @@ class Function:
         try:
             return self.load()(*arguments, **named)
         except (Exception, SystemExit) as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            frame = ([frame for frame in frames if frame.filename in self.sources] or frames[1:] or frames)[-1]
-            place = f"{Path(frame.filename).name}, line {frame.lineno}"
+            place = raised_at(error, self.sources)
             raise DataError(f"{self.target} raised {type(error).__name__}: {error} ({place})") from error
 
     def __str__(self) -> str:

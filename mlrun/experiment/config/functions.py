@@ -12,6 +12,7 @@ from mlrun.experiment.config.names import ConfigError
 from mlrun.experiment.config.schema import FunctionEntry
 from mlrun.experiment.config.user_files import collect_sources
 from mlrun.experiment.config.yaml_reader import typed
+from mlrun.experiment.spec import split_target
 
 
 def user_function(entry: FunctionEntry, given: tuple[str, ...], optional: tuple[str, ...]) -> Function:
@@ -29,7 +30,7 @@ def user_function(entry: FunctionEntry, given: tuple[str, ...], optional: tuple[
         raise ConfigError(entry.where, str(error)) from None
     except (Exception, SystemExit) as error:  # the file is the user's, and may raise anything
         raise ConfigError(entry.where, f"cannot load {entry.function}: {type(error).__name__}: {error}") from None
-    name = entry.name or str(target).replace(":", ".").rpartition(".")[2]
+    name = entry.name or split_target(target)[1]
     function = Function(name, target, typed(entry.params), sources)
     try:
         inspect.signature(found).bind(*given, **{key: 0 for key in optional if takes(found, key)} | function.params)

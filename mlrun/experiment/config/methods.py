@@ -15,7 +15,7 @@ from mlrun.experiment.config.names import ConfigError, choose, fold_name
 from mlrun.experiment.config.schema import DatasetEntry, Document, MethodEntry
 from mlrun.experiment.config.user_files import collect_sources
 from mlrun.experiment.config.yaml_reader import Text, number, typed
-from mlrun.experiment.spec import Method, Tuning
+from mlrun.experiment.spec import Method, Tuning, split_target
 from mlrun.methods.registry import REGISTRY
 from mlrun.wording import nearest
 
@@ -69,11 +69,8 @@ def _by_label(entries: list[MethodEntry]) -> dict[str, MethodEntry]:
     for entry in entries:
         if sum(kind is not None for kind in (entry.name, entry.target, entry.scores)) != 1:
             raise ConfigError(entry.where, "a method needs exactly one of `name`, `class` and `scores`")
-        if entry.scores is not None:
-            label = entry.scores.resolve().name
-        else:
-            label = entry.name or str(entry.target).replace(":", ".").rpartition(".")[2]
-        label = entry.label or label
+        plain = entry.scores.resolve().name if entry.scores else entry.name or split_target(entry.target)[1]
+        label = entry.label or plain
         if label in labelled:
             raise ConfigError(entry.where, f"two methods are called {label!r}; give one a `label`")
         labelled[label] = entry

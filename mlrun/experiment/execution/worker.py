@@ -10,13 +10,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from mlrun.data import Dataset
 from mlrun.errors import DataError
 from mlrun.experiment.cell.classes import find_class
+from mlrun.experiment.cell.failures import raised_at
 from mlrun.experiment.cell.workbench import Workbench
 from mlrun.experiment.execution import interrupts
 from mlrun.experiment.planning.code import package_hash
@@ -110,8 +110,4 @@ def _compute(job: Job, bench: Workbench | None) -> Outcome:
 
 def _describe(failure: BaseException, cell: Cell) -> str:
     text = f"{type(failure).__name__}: {failure}".rstrip(": ")
-    if isinstance(failure, DataError):
-        return text
-    frames = traceback.extract_tb(failure.__traceback__)
-    frame = ([frame for frame in frames if frame.filename in cell.method.sources] or frames)[-1]
-    return f"{text} ({Path(frame.filename).name}, line {frame.lineno})"
+    return text if isinstance(failure, DataError) else f"{text} ({raised_at(failure, cell.method.sources)})"

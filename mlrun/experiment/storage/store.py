@@ -33,7 +33,7 @@ from mlrun.result_files import (
 class Store:
     """Reads a folder on creation, and writes only when asked; hold `locked(folder)` to write."""
 
-    def __init__(self, folder: Path, fresh: bool = False, metrics: Mapping[str, str] | None = None) -> None:
+    def __init__(self, folder: Path, fresh: bool, metrics: Mapping[str, str]) -> None:
         """`metrics` are those that rows must have, each with the digest of its function if it is the user's."""
         check_files(folder)
         self.folder = folder
@@ -41,7 +41,7 @@ class Store:
         self.begun = False
         self._current = [] if fresh else read_keyed(folder / FOLDS)
         self._old = [] if fresh else read_keyed(folder / SUPERSEDED)
-        self._metrics, self._next_rewrite = metrics or {}, 0.0
+        self._metrics, self._next_rewrite = metrics, 0.0
         own = {name: None for name, code in self._metrics.items() if code}
         for name in own.keys() & COLUMNS:
             raise DataError(f"{FOLDS} already has a column called {name!r}; give the metric another `name`")
@@ -129,7 +129,7 @@ class Store:
             append_rows(self.folder / FOLDS, self._columns, [values | head for head in self._heads[key]])
             self._by_key[key] = values
 
-    def fail(self, key: str, error: str, point: object = None, traceback: str = "") -> None:
+    def fail(self, key: str, error: str, point: object, traceback: str) -> None:
         details = as_row({"error": " ".join(error.split()), "grid_point": point, "traceback": traceback})
         append_rows(self.folder / FAILURES, FAILURE_COLUMNS, [head | details for head in self._heads[key]])
 

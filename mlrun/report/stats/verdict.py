@@ -8,8 +8,8 @@ import numpy as np
 from mlrun.arrays import Array
 from mlrun.metrics.catalogue import Metric
 from mlrun.report.results.scores import DECIMALS, Scores
-from mlrun.report.stats.comparison import Comparison, compare, contests, tally
-from mlrun.report.stats.statistics import ALPHA, holm, least_holm_p, wilcoxon_p
+from mlrun.report.stats.comparison import Comparison, against_control, compare, contests, tally
+from mlrun.report.stats.statistics import ALPHA, least_holm_p
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,13 +69,13 @@ class Verdict:
     @cached_property
     def unbeaten(self) -> list[str]:
         """The methods that the winner is not significantly ahead of, best first."""
-        others = self.order[1:]
+        methods = self.comparison.methods
         if self.across_datasets:
-            leads = (self.comparison.gains[:, self.order[:1]] - self.comparison.gains[:, others]).T
-            beaten = (holm(np.array([wilcoxon_p(lead) for lead in leads])) < ALPHA) & (np.median(leads, axis=1) > 0)
+            duels = against_control(self.comparison, methods[self.order[0]])
+            beaten = {duel.method for duel in duels if duel.holm_p < ALPHA and duel.median_lead > 0}
         else:
-            beaten = (self._contests[:, others] == 1).all(axis=0)
-        return [self.comparison.methods[j] for j, behind in zip(others, beaten, strict=True) if not behind]
+            beaten = {methods[j] for j in np.flatnonzero((self._contests == 1).all(axis=0))}
+        return [methods[j] for j in self.order[1:] if methods[j] not in beaten]
 
     @property
     def clear_wins(self) -> int:
