@@ -47,7 +47,7 @@ def prepare(
     datasets, skipped = load_sources(
         {name: config.datasets[name] for name in subset.datasets or config.datasets}, notice
     )
-    # What an earlier run recorded of a dataset that cannot be had today keeps its finished rows current.
+    # A dataset that is not loaded keeps its record from the last run, and so its finished rows.
     recorded = {record["name"]: record for record in previous["datasets"]} if previous else {}
     records = {
         name: describe(config, name, datasets[name]) if name in datasets else recorded[name]

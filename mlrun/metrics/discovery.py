@@ -55,7 +55,7 @@ def matched_mean(table: Array) -> float:
 
 
 def discovery_metrics(found: Agreement) -> dict[str, float]:
-    """Eq. 17-20 of the MCUL paper, in which each discovered label takes its best match, and the matched pair."""
+    """Eq. 17-20 of the MCUL paper, in which each discovered label takes its best match; and two one-to-one means."""
     if not found.f1.size:
         return {}
     best = (

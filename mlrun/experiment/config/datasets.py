@@ -1,4 +1,4 @@
-"""A config's `datasets`: naming them, and loading those that can be had."""
+"""A config's `datasets`: naming them, and loading them."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -28,7 +28,7 @@ def resolve_sources(listed: list[DatasetEntry]) -> dict[str, DatasetEntry]:
 def load_sources(
     sources: Mapping[str, DatasetEntry], notice: Callable[[str], None]
 ) -> tuple[dict[str, Dataset], dict[str, str]]:
-    """The datasets that can be had, and a reason for each that cannot."""
+    """The datasets, and a reason for each that was skipped."""
     datasets, skipped = {}, {}
     for name, source in sources.items():
         options = source.model_dump(exclude_none=True, exclude=_NOT_FOR_THE_READER)
@@ -37,7 +37,7 @@ def load_sources(
         except UnavailableError as error:
             notice(f"{name} is skipped. {error}")
             # The message names this machine's folders, which do not belong in a file that gets published.
-            skipped[name] = "its files could not be had"
+            skipped[name] = "its files could not be downloaded"
             continue
         except DataError as error:
             raise ConfigError(source.where, str(error)) from None

@@ -1,4 +1,4 @@
-"""Where cells run on this machine: in this process, or in joblib's worker processes.
+"""Where cells run on this machine: in this process, or in worker processes.
 
 An executor offers *lanes*. A lane is one worker that takes one job at a time and keeps its fold between
 jobs, so a result arrives the moment its cell ends and a death has exactly one cell to blame.
