@@ -11,9 +11,9 @@ from mlrun.report.results.run import Run
 from mlrun.report.results.scores import Scores, score_all
 from mlrun.report.results.selection import RANKING, choose_metrics, without_sweeps
 from mlrun.report.stats.comparison import Blocking, blockings
-from mlrun.report.tables import answer, caveats, descriptions, significance
+from mlrun.report.tables import answer, caveats, descriptions, significance, winners
 from mlrun.report.tables.answer import Answer
-from mlrun.report.tables.means import metric_tables, time_table
+from mlrun.report.tables.means import metric_tables
 from mlrun.report.tables.sweeps import sweep_table
 
 FIGURE_6 = ["matched_ap", "matched_f1", "f_u", "rl_u", "cov_u", "lm_u"]
@@ -61,7 +61,8 @@ def contents(run: Run, convention: str, curved: Sequence[str] = ()) -> Contents:
     plain, found = without_sweeps(run), answer.answer(run, convention)
     ranking, rivals = scored(*RANKING), scored(*RANKING, among=plain)
     observed = scored("average_precision", *RANKING, "classification", "top", "by_label")
-    conditions, varied = Part("By condition", tables=answer.condition_table(found)), answer.depends_on_condition(found)
+    conditions = Part("By condition", tables=winners.condition_table(found))
+    varied = winners.depends_on_condition(found)
     sweeps = [table for scores in observed[:1] for table in sweep_table(scores)]
     shown = [
         *([] if found.only_sweeps else [_diagrams(rivals if found.swept else ranking, "-unswept" * found.swept)]),
@@ -82,7 +83,7 @@ def contents(run: Run, convention: str, curved: Sequence[str] = ()) -> Contents:
     return Contents(
         answer.headline(found),
         caveats.gaps(run),
-        [] if found.only_sweeps else answer.winners_table(found),
+        [] if found.only_sweeps else winners.winners_table(found),
         _on_the_winners(found, run),
         [part for part in shown if part],
         [part for part in folded if part],
@@ -182,7 +183,7 @@ def _cleaning(metrics: list[Scores]) -> Part:
 
 
 def _background(run: Run) -> list[Part]:
-    tuning = [*descriptions.tuning_table(run), *time_table(run)]
+    tuning = [*descriptions.tuning_table(run), *descriptions.time_table(run)]
     return [
         Part("Convergence", plots=lines.convergence(run), about="Each solver's objective, round by round"),
         Part("Tuning and run time", caveats.edge_notes(run), tuning, about="The chosen parameters, and their cost"),

@@ -1,8 +1,11 @@
-"""Tables that describe rather than compare: the data, the discovered labels, the tuning and the provenance."""
+"""Tables that describe rather than compare: the data, the discovered labels, tuning, run time and provenance."""
+
+import numpy as np
 
 from mlrun.report.render.display import ABSENT, Table, number, spelt, words
 from mlrun.report.results.choices import choices
 from mlrun.report.results.run import INFERRED, Run, read_artifact
+from mlrun.report.results.scores import mean_of_known
 from mlrun.report.tables.caveats import synthetic_note
 from mlrun.result_files import Environment
 
@@ -59,6 +62,24 @@ def tuning_table(run: Run) -> list[Table]:
                 rows.append(words(entry.label, axis, text))
     header = ["Method", "Parameter", "Grid, with the share of cells that chose each value"]
     return [Table("Chosen parameters", header, rows, prose=True)] * bool(rows)
+
+
+def time_table(run: Run) -> list[Table]:
+    seconds = run.cube("fit_seconds") + np.nan_to_num(run.cube("tune_seconds"))
+    if np.isnan(seconds).all():
+        return []
+    names = np.array([setting.dataset for setting in run.settings])
+    rows = []
+    for j, entry in enumerate(run.methods):
+        means = [float(mean_of_known(seconds[names == name, j].ravel(), axis=0)) for name in run.datasets]
+        total = np.nansum(seconds[:, j]) / 60
+        rows.append(words(entry.label, *(number(mean, 2) for mean in means), number(total, 1)))
+    note = (
+        "The mean over finished cells. Methods share work that depends on the features alone, and the first "
+        "to need it pays, so these are not benchmarks."
+    )
+    header = ["Method", *map(run.shown, run.datasets), "All cells, minutes"]
+    return [Table("Seconds to tune and fit one cell", header, rows, notes=[note])]
 
 
 def provenance_tables(run: Run) -> list[Table]:

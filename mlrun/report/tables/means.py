@@ -10,7 +10,7 @@ from mlrun.report.render.display import ABSENT, EDGE, Cell, Table, heading, list
 from mlrun.report.results.choices import grid_edges
 from mlrun.report.results.names import in_words
 from mlrun.report.results.run import Run
-from mlrun.report.results.scores import Scores, control_means, mean_of_known
+from mlrun.report.results.scores import Scores, control_means
 from mlrun.report.results.selection import GAP_CLOSED
 from mlrun.report.stats.comparison import against, tally
 from mlrun.report.stats.statistics import ALPHA
@@ -56,24 +56,6 @@ def metric_tables(scores: Scores, layout: Layout = PLAIN) -> list[Table]:
             summaries = len(table.header) - 1 - len(columns)
             tables.append(table.transposed(corner, summaries) if layout.transpose else table)
     return tables
-
-
-def time_table(run: Run) -> list[Table]:
-    seconds = run.cube("fit_seconds") + np.nan_to_num(run.cube("tune_seconds"))
-    if np.isnan(seconds).all():
-        return []
-    names = np.array([setting.dataset for setting in run.settings])
-    rows = []
-    for j, entry in enumerate(run.methods):
-        means = [float(mean_of_known(seconds[names == name, j].ravel(), axis=0)) for name in run.datasets]
-        total = np.nansum(seconds[:, j]) / 60
-        rows.append(words(entry.label, *(number(mean, 2) for mean in means), number(total, 1)))
-    note = (
-        "The mean over finished cells. Methods share work that depends on the features alone, and the first "
-        "to need it pays, so these are not benchmarks."
-    )
-    header = ["Method", *map(run.shown, run.datasets), "All cells, minutes"]
-    return [Table("Seconds to tune and fit one cell", header, rows, notes=[note])]
 
 
 def _edges(run: Run) -> set[tuple[str, str]]:

@@ -7,7 +7,7 @@ from statsmodels.stats.multitest import multipletests
 from mlrun.report.results.run import load_run
 from mlrun.report.results.scores import score
 from mlrun.report.results.selection import KNOWN
-from mlrun.report.tables import answer
+from mlrun.report.tables import answer, winners
 from mlrun.report.tables.sweeps import sweep_table
 
 TEN = [f"d{i}" for i in range(10)]
@@ -28,7 +28,7 @@ def run(write, tmp_path):
 
 
 def first_row(found):
-    return [cell.text for cell in answer.winners_table(found)[0].rows[0][1:]]
+    return [cell.text for cell in winners.winners_table(found)[0].rows[0][1:]]
 
 
 def test_winners_leads_and_tests_are_those_of_a_plain_calculation(write, tmp_path):
@@ -97,8 +97,8 @@ def test_conditions_may_have_different_winners(run):
     found = answer.answer(run(value, rates=(0.1, 0.2)))
     assert first_row(found)[-2:] == ["1/0/1", "Only in 1 of 2 cases (datasets × conditions)."]
     assert answer.headline(found).endswith("No lead is significant throughout.")
-    assert answer.depends_on_condition(found)
-    assert [row[1].text for row in answer.condition_table(found)[0].rows] == ["x", "y"]
+    assert winners.depends_on_condition(found)
+    assert [row[1].text for row in winners.condition_table(found)[0].rows] == ["x", "y"]
     assert "y in missing-20%" in answer.other_winners(found)[0]
 
 
