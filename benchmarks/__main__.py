@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from mlrun.errors import UnavailableError
 
-SPEED = "mcul", "baselines", "logistic", "stack", "partial", "reading", "report", "runner"
+SPEED = "mcul", "baselines", "logistic", "stack", "partial", "scale", "reading", "release", "report", "runner"
 
 
 def main(parts: list[str]) -> int:

@@ -16,7 +16,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.optimize import nnls
 
-from benchmarks.harness import PAPER, header, measured, row
+from benchmarks.harness import PAPER, header, row, seconds, traced
 from mlrun import Dataset, load_dataset
 from mlrun.arrays import compact
 from mlrun.experiment.cell.workbench import Workbench
@@ -42,6 +42,9 @@ CASES = [
     ("medical", 1, 10, 1, "none"),
     ("cal500", 1, 1, 5, "none"),
     ("corel16k001", 1, 1, 1, "auto"),
+    ("stackex-cs", 1, 1, 1, "auto"),
+    ("bibtex", 1, 1, 1, "auto"),
+    ("stackex-cs", 10, 1, 1, "none"),
 ]
 QUADRATIC = ("mlknn", "stack")  # the methods that compare all pairs of rows
 
@@ -62,8 +65,14 @@ def enlarged(name: str, rows: int, features: int, labels: int) -> Dataset:
 
 def measure(data: Dataset, name: str, search: str) -> dict[str, Any]:
     cell = Cell(data.name, Split(), PAPER, Method(name, name), Tuning(search))
-    _, seconds, megabytes = measured(lambda: Workbench(data, cell.split).run(cell), runs=1)
-    return {"method": name, "sizes": asdict(cell_sizes(cell, data)), "seconds": seconds, "bytes": megabytes * 1e6}
+
+    def run() -> None:
+        Workbench(data, cell.split).run(cell)
+
+    _, spent, megabytes = traced(run)
+    if spent < 2:  # tracing slows only the Python, which is most of a short cell
+        spent = seconds(run, runs=1)
+    return {"method": name, "sizes": asdict(cell_sizes(cell, data)), "seconds": spent, "bytes": megabytes * 1e6}
 
 
 def measurements(names: list[str]) -> Iterator[dict[str, Any]]:
@@ -92,9 +101,9 @@ def solve(terms: pd.DataFrame, values: np.ndarray, slack: float) -> tuple[dict[s
 
 def fit(cells: list[dict[str, Any]]) -> Weights:
     sizes, unused = [Sizes(**each["sizes"]) for each in cells], [] if cells[0]["method"] in QUADRATIC else ["nn"]
-    seconds, peaks = (np.array([each[what] for each in cells]) for what in ("seconds", "bytes"))
+    spent, peaks = (np.array([each[what] for each in cells]) for what in ("seconds", "bytes"))
     times = {
-        share: solve(pd.DataFrame([each.work(share) for each in sizes]).drop(columns=unused), seconds, 0.02)
+        share: solve(pd.DataFrame([each.work(share) for each in sizes]).drop(columns=unused), spent, 0.02)
         for share in (0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 1.0)
     }
     share = min(times, key=lambda share: times[share][1])
@@ -106,9 +115,9 @@ def errors(cells: list[dict[str, Any]]) -> Iterator[tuple[float, float]]:
     """By what factors each cell's time and memory are missed."""
     for cell in cells:
         weights, sizes = fit([other for other in cells if other is not cell]), Sizes(**cell["sizes"])
-        seconds = weighted(sizes.work(weights["share"]), weights["seconds"]) / cell["seconds"]
+        time = weighted(sizes.work(weights["share"]), weights["seconds"]) / cell["seconds"]
         memory = (PROCESS_BYTES + weighted(sizes.arrays(), weights["bytes"])) / (PROCESS_BYTES + cell["bytes"])
-        yield max(seconds, 1 / seconds), max(memory, 1 / memory)
+        yield max(time, 1 / time), max(memory, 1 / memory)
 
 
 def main() -> None:
@@ -118,8 +127,8 @@ def main() -> None:
     for name in REGISTRY:
         cells = list(measurements([name]))
         weights[name] = fit(cells)
-        seconds, memory = np.array(list(errors(cells))).T
-        within = f"{(seconds <= 3).sum()} of {len(cells)}"
-        row(name, f"{np.median(seconds):.1f}", f"{seconds.max():.1f}", within, f"{memory.max():.1f}")
+        time, memory = np.array(list(errors(cells))).T
+        within = f"{(time <= 3).sum()} of {len(cells)}"
+        row(name, f"{np.median(time):.1f}", f"{time.max():.1f}", within, f"{memory.max():.1f}")
     lines = ",\n".join(f" {json.dumps(name)}: {json.dumps(each)}" for name, each in weights.items())
     Path(costs.__file__).with_suffix(".json").write_text(f"{{\n{lines}\n}}\n")

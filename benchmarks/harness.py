@@ -1,13 +1,18 @@
 """Timing, memory and table rows, the same way for every benchmark."""
 
+import json
+import os
 import subprocess
+import sys
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import pandas as pd
 
 from mlrun import load_dataset
 from mlrun.experiment.cell.workbench import Workbench
@@ -55,6 +60,13 @@ def release(*more: str) -> Iterator[Path]:
         archive = subprocess.check_output(["git", "archive", RELEASE, "mlrun", *more], cwd=ROOT)
         subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
         yield Path(folder)
+
+
+def timed_cells(code: Path, datasets: Sequence[str], methods: dict[str, Any], rates: Sequence[float]) -> pd.DataFrame:
+    """The `seconds` and average `precision` of tuned cells on the first fold, run by the `mlrun` that is in `code`."""
+    command = [sys.executable, "-P", ROOT / "benchmarks/release_side.py", json.dumps([datasets, methods, rates])]
+    lines = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(code)}).splitlines()
+    return pd.DataFrame(map(json.loads, lines))
 
 
 def header(*titles: str) -> None:

@@ -1,17 +1,14 @@
-"""Logistic beside a `LogisticRegression` per label, on a fold of stackex-cs; then its memory on 4,000 labels.
+"""Logistic beside a `LogisticRegression` per label, on a fold of stackex-cs.
 
 The error is the largest in a test probability, against the optimum that scikit-learn finds at a tolerance of 1e-10.
 """
 
-import tracemalloc
 import warnings
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import normalize
 
 from benchmarks.harness import header, measured, paper_fold, row, seconds
 from mlrun.arrays import Array, Matrix
@@ -26,7 +23,7 @@ def one_by_one(X: Matrix, Y: Array, X_test: Matrix, **params: object) -> Array:
     return np.column_stack([model.fit(X, y).predict_proba(X_test)[:, 1] for y in Y.T])
 
 
-def speed() -> None:
+def main() -> None:
     fold, labels = paper_fold("stackex-cs")
     X, Y, X_test = fold.X_train, labels.Y_train[:, labels.Y_train.any(axis=0)], fold.X_test
     some = partial(one_by_one, X, Y[:, ::EVERY], X_test)
@@ -39,23 +36,3 @@ def speed() -> None:
     row("Logistic", f"{ours.seconds:.2f}", "", f"{abs(ours.result[:, ::EVERY] - optimum).max():.0e}")
     error = abs(some(solver=fastest) - optimum).max()
     row(f"scikit-learn's fastest, `{fastest}`", f"{peer:.2f}", f"{peer / ours.seconds:.1f}×", f"{error:.0e}")
-
-
-def size(n: int = 15_000, d: int = 5_000, q: int = 4_000) -> None:
-    """Rows of 40 words, with three labels that each follow one of them."""
-    random = np.random.RandomState(0)
-    words = (d * random.random_sample((n, 40)) ** 2).astype(int)
-    X = normalize(sparse.csr_array((np.ones(words.size), (np.arange(n).repeat(40), words.ravel())), shape=(n, d)))
-    Y = np.zeros((n, q), dtype=bool)
-    np.put_along_axis(Y, words[:, :3] % q, True, axis=1)
-    tracemalloc.start()
-    spent = seconds(lambda: Logistic().fit(X, Y), runs=1)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    header("Rows × features × labels", "Seconds", "Peak MB")
-    row(f"{n:,} × {d:,} × {q:,}", f"{spent:.0f}", f"{peak / 1e6:.0f}")
-
-
-def main() -> None:
-    speed()
-    size()

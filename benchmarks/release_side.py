@@ -1,8 +1,10 @@
-"""One side of `benchmarks.release`: times tuned cells of whichever `mlrun` is on the path, as a line of JSON each."""
+"""Times tuned cells of whichever `mlrun` is on the path, as a line of JSON each. `harness.timed_cells` calls it."""
 
 import json
 import sys
 import time
+from collections.abc import Iterator
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -12,28 +14,27 @@ from mlrun.protocol import Condition, Split
 
 try:
     from mlrun.experiment.cell.workbench import Workbench
-except ModuleNotFoundError:
+except ModuleNotFoundError:  # release 0.1.0
     from mlrun.experiment.cell import Workbench
 
-METHODS = "mcul", "mcul-o", "pml-cc", "br", "ecc", "mlknn", "lsml", "glocal"
-RATES = 0.1, 0.15, 0.2
 
-
-def run(name: str, methods: list[str]) -> None:
+def run(name: str, methods: dict[str, dict[str, Any]], rates: list[float]) -> Iterator[dict[str, Any]]:
     bench = Workbench(load_dataset(name), Split())
-    for rate in RATES:
-        for label in methods:
-            method = Method(label, label, params={"max_iter": 25} if label.startswith("mcul") else {})
+    for rate in rates:
+        for label, params in methods.items():
+            method = Method(label, label, params=params)
             cell = Cell(name, Split(), Condition(unobserved=0.1, missing_rate=rate), method, Tuning())
             start = time.process_time()
             precision = bench.run(cell).values["average_precision"]
-            times = {"seconds": time.process_time() - start, "average_precision": precision}
-            print(json.dumps({"dataset": name, "method": label, "rate": rate} | times), flush=True)
+            yield {"dataset": name, "method": label, "seconds": time.process_time() - start, "precision": precision}
 
 
 if __name__ == "__main__":
     import sklearn.cluster  # noqa: F401  (loads the BLAS and OpenMP libraries that the limit must reach)
 
+    datasets, methods, rates = json.loads(sys.argv[1])
     with threadpool_limits(1):
-        for dataset in sys.argv[1:]:
-            run(dataset, list(METHODS))
+        list(run("medical", methods, rates[:1]))  # imports and compiled loops are paid for once in a run
+        for dataset in datasets:
+            for cell in run(dataset, methods, rates):
+                print(json.dumps(cell))

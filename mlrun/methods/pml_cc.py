@@ -171,7 +171,7 @@ class PMLCC(MultiLabelEstimator):
         self.n_iter_ = 0
         for _ in range(self.n_rounds):
             U = self._cluster(features, U, (_averaged(negative), _averaged(positive)), Y)
-            promoted = Y & ~positive & (self.promote_above <= U)
+            promoted = Y & ~positive & np.greater_equal(U, self.promote_above)
             if not promoted.any():
                 break
             positive |= promoted
