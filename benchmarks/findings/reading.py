@@ -8,7 +8,8 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from mlrun.report.results.run import Run, load_run
+from mlrun.report.results.loading import load_run
+from mlrun.report.results.run import Run
 from mlrun.report.results.scores import Scores, score, score_all
 from mlrun.report.results.selection import RANKING, choose_metrics
 

@@ -32,14 +32,13 @@ def report(
     gc.set_threshold(500_000)  # figures are many objects that all stay in use, and looking for garbage is slow
     from mlrun.report.page import writer as page
     from mlrun.report.render import terminal
-    from mlrun.report.results import run as results
-    from mlrun.report.results import selection
+    from mlrun.report.results import loading, selection
     from mlrun.report.tables import caveats
 
     for run in selection.open_runs(folder, methods or (), datasets or (), condition or ()):
         target = run.folder
         if destination:
-            target = destination if results.is_run(folder) else destination / run.name
+            target = destination if loading.is_run(folder) else destination / run.name
         terminal.print_notes(err, caveats.gaps(run))
         with err.status("Drawing the figures"):
             path = page.write_report(run, target, convention, curves or ())

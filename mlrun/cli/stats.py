@@ -26,10 +26,9 @@ def stats(
     Friedman, Iman-Davenport and Nemenyi; against a control, Wilcoxon with Holm's correction.
     """
     from mlrun.report import output
-    from mlrun.report.results import run as results
-    from mlrun.report.results import selection
+    from mlrun.report.results import loading, selection
 
     runs = selection.open_runs(folder, methods or (), datasets or (), condition or ())
     metrics = selection.choose_metrics(metric or selection.RANKING, convention, runs)
     sections = output.sections(runs, metrics, form, control, output.tests_section)
-    output.emit(sections, form, not results.is_run(folder), out, err, whole)
+    output.emit(sections, form, not loading.is_run(folder), out, err, whole)

@@ -29,11 +29,10 @@ def table(
     The best mean of each dataset is starred or bold.
     """
     from mlrun.report import output
-    from mlrun.report.results import run as results
-    from mlrun.report.results import selection
+    from mlrun.report.results import loading, selection
     from mlrun.report.tables.means import Layout
 
     runs = selection.open_runs(folder, methods or (), datasets or (), condition or ())
     metrics = selection.choose_metrics(metric or selection.HEADLINE, convention, runs)
     build = partial(output.means_section, layout=Layout(digits, transpose=transpose))
-    output.emit(output.sections(runs, metrics, form, control, build), form, not results.is_run(folder), out, err, whole)
+    output.emit(output.sections(runs, metrics, form, control, build), form, not loading.is_run(folder), out, err, whole)

@@ -2,7 +2,7 @@
 
 from mlrun.protocol.folds import Fold, make_fold, split_rows
 from mlrun.protocol.labels import Labels, hidden_labels, make_labels
-from mlrun.protocol.scaling import Preparation
+from mlrun.protocol.preparation import Preparation
 from mlrun.protocol.settings import Condition, Split
 
 __all__ = [

@@ -8,7 +8,7 @@ import numpy as np
 from mlrun.arrays import Array, Matrix
 from mlrun.data.dataset import Dataset
 from mlrun.errors import DataError
-from mlrun.protocol.scaling import Preparation
+from mlrun.protocol.preparation import Preparation
 from mlrun.protocol.seeds import generator
 from mlrun.protocol.settings import Split
 from mlrun.protocol.stratify import stratify

@@ -12,7 +12,7 @@ from mlrun.protocol.damage.hidden import hidden_labels
 from mlrun.protocol.damage.masked import mask_entries
 from mlrun.protocol.damage.missing import clear_positives
 from mlrun.protocol.damage.single import keep_one_positive
-from mlrun.protocol.scaling import Preparation
+from mlrun.protocol.preparation import Preparation
 from mlrun.protocol.settings import Condition, Split
 
 __all__ = [

@@ -10,8 +10,9 @@ from rich.console import Console
 from mlrun.metrics.catalogue import METRICS
 from mlrun.report.render.display import ABSENT, Cell, Table, heading, listed, words
 from mlrun.report.render.terminal import SCREEN, count_lines, print_grid, print_notes, width_of
+from mlrun.report.results.loading import load_run
 from mlrun.report.results.names import TITLES
-from mlrun.report.results.run import Run, load_run
+from mlrun.report.results.run import Run
 from mlrun.report.results.scores import score
 from mlrun.report.stats.verdict import Verdict
 from mlrun.report.tables import answer, caveats

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mlrun.files import write_atomically
 from mlrun.metrics.catalogue import METRIC_COLUMNS
-from mlrun.report.results.run import load_run
+from mlrun.report.results.loading import load_run
 from mlrun.report.results.scores import score_all
 from mlrun.report.results.selection import GAP_CLOSED, RANKING, choose_metrics
 from mlrun.report.tables import frames

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from mlrun.data.dataset import LABEL_DTYPE, Dataset
-from mlrun.protocol.scaling import Numbers, Steps
+from mlrun.protocol.preparation import Steps
+from mlrun.protocol.scaling import Numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,12 +13,13 @@ from mlrun.experiment.config.conditions import DAMAGE_KEYS, Setting, settings
 from mlrun.experiment.config.datasets import resolve_sources
 from mlrun.experiment.config.methods import Variant, variants
 from mlrun.experiment.config.metrics import asked_metrics, tuning_metric
-from mlrun.experiment.config.names import ConfigError, fold_name
+from mlrun.experiment.config.names import ConfigError
 from mlrun.experiment.config.schema import DatasetEntry, Document, Protocol, Section, TuningSection
 from mlrun.experiment.config.values import locate
 from mlrun.experiment.config.yaml_reader import Text, read_yaml, typed
 from mlrun.experiment.spec import Tuning
 from mlrun.metrics.catalogue import Metric
+from mlrun.wording import fold_name
 
 VERSION = 1
 _MERGED: dict[str, type[Section]] = {"protocol": Protocol, "tuning": TuningSection}

@@ -1,9 +1,10 @@
 """A config's `metrics`, and the one that tuning follows."""
 
 from mlrun.experiment.config.functions import user_function
-from mlrun.experiment.config.names import ConfigError, choose, fold_name
+from mlrun.experiment.config.names import ConfigError, choose
 from mlrun.experiment.config.schema import MetricEntry, TuningSection
 from mlrun.metrics.catalogue import METRIC_COLUMNS, METRICS, OBSERVED, Metric
+from mlrun.wording import fold_name
 
 # `table --metric` takes families and these two beside the names of metrics.
 _TAKEN = {*METRIC_COLUMNS, *(metric.family for metric in METRICS.values()), "own", "all", "gap_closed"}

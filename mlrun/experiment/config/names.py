@@ -7,7 +7,7 @@ from typing import Any
 
 from mlrun.errors import DataError
 from mlrun.experiment.config.yaml_reader import Text
-from mlrun.wording import nearest
+from mlrun.wording import fold_name, nearest
 
 
 class ConfigError(DataError):
@@ -15,11 +15,6 @@ class ConfigError(DataError):
 
     def __init__(self, where: str, problem: str) -> None:
         super().__init__(f"{where}: {problem}")
-
-
-def fold_name(name: str) -> str:
-    """What is left of a name when case and punctuation are ignored: `ML-kNN` is `mlknn`."""
-    return re.sub(r"[-_ ]", "", name.lower())
 
 
 def choose(name: Any, valid: Iterable[str], what: str) -> str:

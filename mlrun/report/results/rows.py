@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mlrun.report.results.run import find_runs, is_run
+from mlrun.report.results.loading import find_runs, is_run
 from mlrun.result_files import FOLDS, IDENTITY, read_rows
 
 _TEXT = ("dataset", "condition", "method", "estimator", "key")

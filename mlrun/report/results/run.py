@@ -1,4 +1,4 @@
-"""An experiment's folder, read into a `Run`: what was planned and which cells are finished."""
+"""An experiment's results: what was planned and which cells are finished."""
 
 import json
 from dataclasses import dataclass, replace
@@ -14,15 +14,12 @@ from mlrun.arrays import Array
 from mlrun.errors import DataError
 from mlrun.metrics.catalogue import METRIC_COLUMNS, Metric
 from mlrun.result_files import (
-    FAILURES,
     FOLDS,
     IDENTITY,
     MANIFEST,
     ConditionRecord,
     Manifest,
     MethodRecord,
-    read_manifest,
-    read_rows,
 )
 
 CELL = list(IDENTITY)
@@ -32,8 +29,8 @@ CONTROLS = ("chance", "supervised")
 PROTOCOL = ("unobserved", "missing_rate", "masked_rate", "single_positive", "false_labels")
 TIMES = ("tune_seconds", "fit_seconds")
 _COUNTS = ("repeat", "fold", "rows_scored", "rows_skipped", "ignored_mask", *revisions.COLUMNS)
-_NUMERIC = (*_COUNTS, *PROTOCOL, *METRIC_COLUMNS, *TIMES)
-_TEXT = (*IDENTITY[:3], "false_kind", "damage", "estimator", "params", "metric_versions", "key", "error")
+NUMERIC = (*_COUNTS, *PROTOCOL, *METRIC_COLUMNS, *TIMES)
+TEXT = (*IDENTITY[:3], "false_kind", "damage", "estimator", "params", "metric_versions", "key", "error")
 
 
 class Setting(NamedTuple):
@@ -82,7 +79,7 @@ class Run:
     @property
     def added_columns(self) -> list[str]:
         """Those that the user added to folds.csv."""
-        return [column for column in self.cells if column and column not in (*_TEXT, *_NUMERIC, *self.own_metrics)]
+        return [column for column in self.cells if column and column not in (*TEXT, *NUMERIC, *self.own_metrics)]
 
     @property
     def datasets(self) -> list[str]:
@@ -105,7 +102,7 @@ class Run:
         """A column as settings x methods x splits, NaN where there is no value."""
         values = np.full((len(self.settings), len(self.methods), self.splits), np.nan)
         if (found := self.cells.get(column)) is not None:
-            values[self._places] = found if column in _NUMERIC else _numbers(found, self.folder / FOLDS)
+            values[self._places] = found if column in NUMERIC else as_numbers(found, self.folder / FOLDS)
         return values
 
     @cached_property
@@ -124,38 +121,16 @@ class Run:
         method = {entry.label: i for i, entry in enumerate(self.methods)}
         cells = self.cells
         return (
-            np.array([setting[Setting(*pair)] for pair in _pairs(cells)], dtype=int),
+            np.array([setting[Setting(*pair)] for pair in settings_of(cells)], dtype=int),
             np.array([method[label] for label in cells["method"]], dtype=int),
             (cells["repeat"] * self.record["folds"] + cells["fold"]).to_numpy(dtype=int),
         )
 
 
-def find_runs(path: Path) -> list[Run]:
-    """The experiment in a folder, or each of the experiments below it."""
-    if not path.is_dir():
-        raise DataError(f"{path} is not a folder; give the one that `mlrun run` wrote, such as results/NAME")
-    if is_run(path):
-        return [load_run(path)]
-    folders = sorted({file.parent for name in (FOLDS, MANIFEST) for file in path.glob(f"*/{name}")})
-    if not folders:
-        raise DataError(f"{path} holds no results: there is no folds.csv in it or in its subfolders")
-    return [load_run(folder) for folder in folders]
-
-
-def load_run(folder: Path) -> Run:
-    recorded, cells = read_manifest(folder), _read_cells(folder / FOLDS)
-    record = recorded or _inferred_plan(cells)
-    settings = [Setting(data["name"], name) for data in record["datasets"] for name in data["conditions"]]
-    planned = within(cells, settings, record["methods"])
-    planned = planned[(planned["repeat"] < record["repeats"]) & (planned["fold"] < record["folds"])]
-    failures = _read_cells(folder / FAILURES)
-    return Run(folder, record, planned, failures, settings, record["methods"], len(cells) - len(planned))
-
-
 def within(cells: pd.DataFrame, settings: list[Setting], methods: list[MethodRecord]) -> pd.DataFrame:
     """The rows that belong to one of the settings and one of the methods."""
     wanted = set(settings)
-    in_setting = np.array([pair in wanted for pair in _pairs(cells)], dtype=bool)
+    in_setting = np.array([pair in wanted for pair in settings_of(cells)], dtype=bool)
     return cells[in_setting & cells["method"].isin([entry.label for entry in methods])]
 
 
@@ -170,59 +145,12 @@ def read_artifact(run: Run, setting: Setting, method: str) -> dict[str, Any]:
     return extras if isinstance(extras, dict) else {}
 
 
-def _pairs(cells: pd.DataFrame) -> list[tuple[str, str]]:
+def settings_of(cells: pd.DataFrame) -> list[tuple[str, str]]:
     return list(zip(cells["dataset"].tolist(), cells["condition"].tolist(), strict=True))
 
 
-def is_run(folder: Path) -> bool:
-    return (folder / FOLDS).is_file() or (folder / MANIFEST).is_file()
-
-
-def _numbers(column: pd.Series, path: Path) -> Array:
+def as_numbers(column: pd.Series, path: Path) -> Array:
     try:
         return np.array([float(value.strip() or "nan") for value in column.tolist()])
     except ValueError as error:
         raise DataError(f"{path}, column {column.name}: {error}; a cell with no value must be empty") from error
-
-
-def _read_cells(path: Path) -> pd.DataFrame:
-    """Our own columns are always there. Any other stays text until it is asked for."""
-    rows = read_rows(path)
-    columns = dict.fromkeys([*_TEXT, *_NUMERIC, *(column for row in rows for column in row)])
-    table = pd.DataFrame(rows, columns=list(columns), dtype=object).fillna("")
-    table = table.assign(**{column: _numbers(table[column], path) for column in _NUMERIC})
-    indices = table[["repeat", "fold"]]
-    if not ((indices >= 0) & (indices % 1 == 0)).all(axis=None):
-        raise DataError(f"{path}: repeat and fold must be whole numbers from 0 in every row")
-    # A row that is merely there twice is harmless.
-    table = table.drop_duplicates([*CELL, "key", *METRIC_COLUMNS], keep="last")
-    if path.name == FOLDS and len(repeated := table[table.duplicated(CELL)].drop_duplicates(CELL)):
-        cells = ["{}, {}, {}, repeat {:g}, fold {:g}".format(*cell) for cell in repeated[CELL].to_numpy().tolist()]
-        raise DataError(
-            f"{path} has different rows for the same cell, as when the rows of two runs are joined: "
-            f"{'; '.join(cells[:3])}{f' and {len(cells) - 3:,} more' * (len(cells) > 3)}. Keep each run in a folder of "
-            "its own. `mlrun run` with this folder's config moves the other rows to superseded.csv"
-        )
-    return table
-
-
-def _inferred_plan(cells: pd.DataFrame) -> Manifest:
-    """Without a record, the plan is every method on every setting and fold that some row names."""
-    conditions = cells.drop_duplicates("condition").sort_values([*PROTOCOL, "condition"])
-    described = (
-        conditions[[*PROTOCOL, "false_kind", "damage"]].fillna(0).assign(name=conditions["condition"], sweep=None)
-    )
-    pairs, methods = set(_pairs(cells)), cells.drop_duplicates("method")
-    met = {d: [c for c in conditions["condition"] if (d, c) in pairs] for d in cells["dataset"].unique()}
-    datasets: list[Any] = [{"name": d, "synthetic": "synthetic" in d.lower(), "conditions": met[d]} for d in met]
-    return {
-        "format_version": INFERRED,
-        "datasets": datasets,
-        "conditions": described.to_dict("records"),
-        "methods": [
-            MethodRecord(label, estimator or label, (estimator or label) in CONTROLS)
-            for label, estimator in zip(methods["method"], methods["estimator"], strict=True)
-        ],
-        "repeats": int(max(cells["repeat"], default=0)) + 1,
-        "folds": int(max(cells["fold"], default=0)) + 1,
-    }

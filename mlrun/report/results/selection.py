@@ -7,9 +7,10 @@ from typing import Any, get_args
 
 from mlrun.errors import DataError
 from mlrun.metrics.catalogue import METRICS, Family, Metric
-from mlrun.report.results.run import TIMES, Run, find_runs
+from mlrun.report.results.loading import find_runs
+from mlrun.report.results.run import TIMES, Run
 from mlrun.result_files import DamageRecord
-from mlrun.wording import find_name, find_names
+from mlrun.wording import find_name, find_names, fold_name
 
 GAP_CLOSED = Metric("gap_closed", "Gap closed", "discovery", True)
 KNOWN = {**METRICS, GAP_CLOSED.name: GAP_CLOSED}
@@ -68,7 +69,7 @@ def choose_metrics(wanted: Sequence[str], convention: str = "standard", runs: Se
 
 
 def _folded(name: str) -> str:
-    return name.lower().replace("-", "_").replace("@", "_at_")
+    return fold_name(name.replace("@", "at"))
 
 
 def _under_huang(metric: Metric) -> Metric:

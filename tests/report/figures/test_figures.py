@@ -11,7 +11,7 @@ from mlrun.report import write_tables
 from mlrun.report.figures import curves, dots, lines, ranks, style
 from mlrun.report.figures.sheet import Plot, grid, round_ticks
 from mlrun.report.page.contents import contents
-from mlrun.report.results.run import load_run
+from mlrun.report.results.loading import load_run
 from mlrun.report.results.scores import score
 from mlrun.report.results.selection import without_sweeps
 from mlrun.report.stats.comparison import compare

@@ -9,7 +9,7 @@ import pytest
 from mlrun.errors import DataError
 from mlrun.report.page.contents import contents
 from mlrun.report.page.writer import write_report
-from mlrun.report.results.run import load_run
+from mlrun.report.results.loading import load_run
 
 NAME = "<b>a_&%</b>"
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)

@@ -8,7 +8,7 @@ from markupsafe import escape
 
 from mlrun import console
 from mlrun.report.render.markup import latex
-from mlrun.report.results.run import load_run
+from mlrun.report.results.loading import load_run
 from mlrun.report.tables.descriptions import feature_tables
 
 NAMES = ["<b>a_&%</b>", "[bold]x|y*[/]", "$é{λ}^~#\\日", ":smile:"]

@@ -11,7 +11,7 @@ from rich.console import Console
 
 from mlrun.errors import DataError
 from mlrun.report import print_summary, write_tables
-from mlrun.report.results.run import load_run
+from mlrun.report.results.loading import load_run
 from mlrun.report.tables.caveats import caveats
 from mlrun.result_files import read_rows
 

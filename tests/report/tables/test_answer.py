@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from mlrun.report.results.run import load_run
+from mlrun.report.results.loading import load_run
 from mlrun.report.results.scores import score
 from mlrun.report.results.selection import KNOWN
 from mlrun.report.tables import answer, winners
