@@ -3,7 +3,7 @@ BIN := .venv/bin
 # With a mirror every dataset must be there. Without one, those that cannot be downloaded are skipped.
 RUN := $(BIN)/mlrun run $(if $(MLRUN_MIRROR),,--skip-unavailable)
 COMPARE := $(BIN)/python -m benchmarks.published
-SIDE_RUNS := paper-medical sweep variants tuned-by-loss reference discovery-random
+SIDE_RUNS := sweep variants tuned-by-loss reference discovery-random
 UNPUBLISHED := harder rivals
 
 .PHONY: install demo test lint bench reproduce reproduce-full
@@ -40,7 +40,7 @@ bench: install .venv-peer/installed
 reproduce: install
 	$(RUN) configs/small.yaml --fresh
 	$(RUN) configs/small-partial.yaml --fresh
-	$(COMPARE) results/small results/paper results/small results/paper/paper-medical results/small-partial results/partial
+	$(COMPARE) results/small results/paper results/small-partial results/partial
 
 .venv/rivals: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[rivals]'

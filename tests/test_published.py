@@ -7,7 +7,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import mlrun
 from benchmarks import findings
+from benchmarks.archive import archive
 from benchmarks.findings import observed, reading
 from benchmarks.findings.runs import RUNS
 from benchmarks.published import main, read_rows
@@ -119,7 +121,31 @@ def test_published_results_open_and_give_their_tables(name, tmp_path):
         (tmp_path / file).write_bytes((PUBLISHED / name / file).read_bytes())
     write_tables(tmp_path)
     tables = sorted((PUBLISHED / name / "tables").glob("*.csv"))
-    assert tables
+    assert bool(tables) == ("/" not in name), "a study keeps its tables, and a side run does not"
     for table in tables:
         ours, published = pd.read_csv(tmp_path / "tables" / table.name), pd.read_csv(table)
         pd.testing.assert_frame_equal(ours, published, rtol=1e-4)
+
+
+def test_the_published_runs_take_under_10_mb():
+    kept = ("folds.csv", "run.json", "tables/*", "artifacts/*")
+    assert sum(path.stat().st_size for name in RUNS for each in kept for path in (PUBLISHED / name).glob(each)) < 1e7
+
+
+def test_an_archived_run_keeps_its_numbers_and_is_not_computed_again(tmp_path):
+    config = {"datasets": ["synthetic"], "methods": ["lsml"], "protocol": {"repeats": 1, "folds": 2}, "tuning": "none"}
+    run, study = tmp_path / "run", tmp_path / "study"
+    mlrun.run(config, out=run, jobs=1, fold=[0])
+    with pytest.raises(SystemExit, match="not finished"):
+        archive(run, study)
+    mlrun.run(config, out=run, jobs=1)
+    archive(run, study)
+    archive(run, study / "side")
+
+    assert {path.name for path in (study / "side").iterdir()} == {"folds.csv", "run.json", "failures.csv"}
+    assert len(list(study.glob("artifacts/*"))) == 1
+    exact, kept = (read_rows(folder).drop(columns=["tune_seconds", "fit_seconds"]) for folder in (run, study))
+    pd.testing.assert_frame_equal(exact, kept, rtol=1e-4, check_dtype=False)
+    rows = read_rows(study)
+    mlrun.run(config, out=study, jobs=1)
+    pd.testing.assert_frame_equal(read_rows(study), rows)

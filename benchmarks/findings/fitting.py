@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from benchmarks.findings.reading import CONVENTIONS, Rows, bold, figure, means, percent, published, scored, variants
+from benchmarks.findings.reading import CONVENTIONS, FIRST_RATE, Rows, bold, figure, means, percent, published, scored
 from mlrun.report.render.display import spelt
-from mlrun.report.results.run import read_artifact
+from mlrun.report.results.run import Setting, read_artifact
 
 HIDDEN = 28  # labels of stackex-cs
 
@@ -47,20 +47,12 @@ def number_sought() -> Rows:
 
 
 def convergence() -> Rows:
-    run = variants()
-    precision = means(scored(run, "average_precision", "huang"))
-    yield (
-        "Data",
-        "Fall by round 30",
-        "Change in rounds 91-100",
-        "Rounds that rise",
-        "Average precision gained after round 25",
-    )
-    for setting in run.settings:
-        J = np.array(read_artifact(run, setting, "mcul-100")["objective"])
-        gain = precision.loc[setting, "mcul-100"] - precision.loc[setting, "mcul-25"]
-        fall, late = (J[0] - J[29]) / (J[0] - J.min()), J[-1] / J[-11] - 1
-        yield setting.dataset, percent(fall), figure(late, "+z.1%"), (np.diff(J) > 0).sum(), figure(gain, "+z.3f")
+    run = published("paper")
+    yield "Data", "Rounds", "Fall by round 30", "Change in the last ten rounds", "Last above the lowest"
+    for dataset in run.datasets:
+        J = np.array(read_artifact(run, Setting(dataset, FIRST_RATE), "mcul")["objective"])
+        fall, late, drift = (J[0] - J[:30].min()) / (J[0] - J.min()), J[-1] / J[-11] - 1, J[-1] / J.min() - 1
+        yield dataset, len(J), percent(fall), figure(late, "+z.2%"), figure(drift, ".2%")
 
 
 TABLES = parameters, number_sought, convergence

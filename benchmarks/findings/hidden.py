@@ -49,35 +49,28 @@ def hidden_means() -> Rows:
 
 
 def hidden_variants() -> Rows:
-    return _summary(variants(), ["mcul", "mcul-25", "mcul-100", *RIVALS])
-
-
-def _subjects() -> list[tuple[Run, str]]:
-    return [(published("paper"), "mcul"), (variants(), "mcul-100")]
+    return _summary(variants(), ["mcul", "mcul-untuned", "mcul-25", "mcul-clip"])
 
 
 def hidden_wins() -> Rows:
-    """In brackets, the count for 100 rounds."""
     yield "Of 10 datasets, MCUL is ahead of", *METRICS.values()
-    columns = [[(_by_dataset(run, metric, signed=True), method) for run, method in _subjects()] for metric in METRICS]
+    tables = [_by_dataset(published("paper"), metric, signed=True) for metric in METRICS]
     for others in (list(RIVALS), *([method] for method in (*RIVALS, *CONTROLS))):
-        wins = ([(table[method] > table[others].max(axis=1)).sum() for table, method in each] for each in columns)
-        yield " and ".join(map(name, others)), *(f"{tuned} ({longer})" for tuned, longer in wins)
+        yield " and ".join(map(name, others)), *((table["mcul"] > table[others].max(axis=1)).sum() for table in tables)
 
 
 def label_matching() -> Rows:
     yield "LM_U", "Lowest dataset", "Highest dataset", "Datasets at 0.40 or more"
-    for run, method in (*_subjects(), (published("paper"), "chance")):
-        values = _by_dataset(run, "lm_u")[method]
+    for method, values in _by_dataset(published("paper"), "lm_u")[["mcul", "chance"]].items():
         yield name(method), f"{values.min():.2f}", f"{values.max():.2f}", (values >= 0.4).sum()
 
 
 def top_features() -> Rows:
     """The five best-matched tags, each with the place of its own word among the 20 top features."""
-    subjects = [*_subjects(), (published("paper"), "discover")]
-    yield "Data", *(name(method) for _, method in subjects)
+    run, methods = published("paper"), ("mcul", "discover")
+    yield "Data", *map(name, methods)
     for dataset in DESCRIBED:
-        found = (read_artifact(run, Setting(dataset, FIRST_RATE), method)["discovered"] for run, method in subjects)
+        found = (read_artifact(run, Setting(dataset, FIRST_RATE), method)["discovered"] for method in methods)
         yield dataset, *(", ".join(map(_tag_and_place, labels[:5])) for labels in found)
 
 

@@ -37,8 +37,9 @@ NAMES = NINE | {
     "logistic": "Logistic",
     "stack": "Stack",
     "br-1": "BR, alpha 1",
-    "mcul-25": "MCUL, untuned",
-    "mcul-100": "MCUL, untuned, 100 rounds",
+    "mcul-untuned": "MCUL, untuned",
+    "mcul-25": "MCUL, untuned, 25 rounds",
+    "mcul-clip": "MCUL, untuned, clipped",
 }
 
 

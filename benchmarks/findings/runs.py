@@ -3,11 +3,10 @@
 from benchmarks.findings.reading import Rows, published
 
 RUNS = {
-    "paper": "10 datasets × 3 missing rates × 15 folds: the MCUL paper's nine methods, `discover` and two controls",
+    "paper": "10 datasets × 3 missing rates × 15 folds: the MCUL paper's nine methods, and five beyond it",
     "partial": "The three Yeast sets, and five datasets with 1, 2 and 3 false labels: four methods, 15 folds",
-    "paper/paper-medical": "The study on medical alone, with `stack` and `logistic`, at today's revisions",
     "paper/sweep": "Fig. 7: one of MCUL's parameters at a time, on stackex-cs",
-    "paper/variants": "MCUL for 100 rounds, MLkNN on the paper's grid, and `discover` with anchors only",
+    "paper/variants": "Three untuned forms of MCUL, MLkNN on the paper's grid, and `discover` with anchors only",
     "paper/tuned-by-loss": "Six methods tuned by ranking loss",
     "paper/discovery-random": "Discovery with the hidden labels drawn at random",
     "paper/reference": "BR and MLkNN under the protocol of published figures",

@@ -5,12 +5,11 @@ import pandas as pd
 from benchmarks.discovery import DEVELOPMENT
 from benchmarks.findings.reading import Rows, figure, means, only, published, scored, title
 
-STUDY = "paper/paper-medical"
 METHODS = ["stack", "mcul", "logistic"]
 
 
 def stack_by_dataset() -> Rows:
-    run = only(published(STUDY), METHODS)
+    run = only(published("paper"), METHODS)
     metrics = [scored(run, metric) for metric in ("average_precision", "ranking_loss", "macro_auc")]
     table = pd.concat({title(scores): means(scores).groupby("dataset").mean() for scores in metrics}, axis=1)
 
@@ -21,8 +20,7 @@ def stack_by_dataset() -> Rows:
     used = table.index.isin(DEVELOPMENT)
     for name, part in (("Development mean", table[used]), ("Confirmation mean", table[~used])):
         yield from ((dataset, *cells(row)) for dataset, row in part.iterrows())
-        if len(part) > 1:
-            yield f"*{name}*", *cells(part.mean())
+        yield f"*{name}*", *cells(part.mean())
 
 
 TABLES = (stack_by_dataset,)

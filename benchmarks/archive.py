@@ -1,0 +1,49 @@
+"""Publish a finished run: `python -m benchmarks.archive RUN PUBLISHED`.
+
+All published runs together must stay under 10 MB. So numbers are rounded, and a side run, which lies inside a study's
+folder, keeps only its rows and its record.
+"""
+
+import csv
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from mlrun.metrics.catalogue import METRIC_COLUMNS
+from mlrun.report import write_tables
+from mlrun.report.results.loading import is_run, load_run
+from mlrun.report.results.run import TIMES
+from mlrun.result_files import FAILURES, FOLDS, MANIFEST, read_rows
+
+DIGITS = dict.fromkeys(METRIC_COLUMNS, 5) | dict.fromkeys(TIMES, 3)
+ARTIFACT_DIGITS = 7
+
+
+def rounded(text: str, digits: int | None) -> str:
+    return f"{float(text):.{digits}g}" if text and digits else text
+
+
+def archive(run: Path, published: Path) -> None:
+    if not load_run(run).finished.all():
+        raise SystemExit(f"{run} is not finished.")
+    rows = read_rows(run / FOLDS)
+    published.mkdir(exist_ok=True)
+    for name in (MANIFEST, FAILURES):
+        shutil.copyfile(run / name, published / name)
+    with (published / FOLDS).open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows({column: rounded(text, DIGITS.get(column)) for column, text in row.items()} for row in rows)
+    for name in ("artifacts", "tables"):
+        shutil.rmtree(published / name, ignore_errors=True)
+    if not is_run(published.parent):
+        (published / "artifacts").mkdir()
+        for path in run.glob("artifacts/*.json"):
+            extras = json.loads(path.read_bytes(), parse_float=lambda text: float(rounded(text, ARTIFACT_DIGITS)))
+            (published / "artifacts" / path.name).write_text(json.dumps(extras), encoding="utf-8")
+        write_tables(published)
+
+
+if __name__ == "__main__":
+    archive(*map(Path, sys.argv[1:]))
