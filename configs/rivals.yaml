@@ -9,4 +9,4 @@ methods:
   - stack
   - logistic
   - {class: rivals.py:Forest, label: forest}  # it tunes itself, on its out-of-bag rows
-  - {class: rivals.py:LibMultiLabel, label: libmultilabel, grid: {C: [0.1, 0.3, 1]}}
+  - {class: rivals.py:LibMultiLabel, label: libmultilabel, grid: {C: [0.01, 0.03, 0.1, 0.3, 1]}}

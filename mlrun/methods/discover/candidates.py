@@ -11,7 +11,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from mlrun.arrays import Array, Matrix, compact, dense
-from mlrun.methods.numerics.features import Features, label_scatter, product
+from mlrun.methods.numerics.features import Features, label_scatter
+from mlrun.methods.numerics.products import product
 
 MOST_ANCHORS = 2000  # the most frequent are kept, which bounds every square matrix here
 SMOOTHING = 5.0  # the ridge penalty, in mean eigenvalues of the features' scatter
