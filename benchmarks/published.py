@@ -14,7 +14,8 @@ import pandas as pd
 from mlrun import revisions
 from mlrun.metrics.catalogue import METRICS
 
-TOLERANCES = {name: 0.01 for name, metric in METRICS.items() if metric.family == "ranking"} | {"matched_ap": 0.05}
+TOLERANCES = {name: 0.002 for name, metric in METRICS.items() if metric.family == "ranking"} | {"matched_ap": 0.02}
+LOOSER = {"stack": 5}  # times the tolerance: training a network magnifies rounding
 GROUP, FOLD = ["dataset", "condition", "method"], ["repeat", "fold"]
 
 
@@ -52,7 +53,8 @@ def compare(run: Path, published: Path) -> tuple[int, int]:
     found = differences(ours, shared[~shared.older])
     if found.empty:
         return len(shared), 0
-    beyond = found[found > pd.Series(TOLERANCES)[found.columns]].stack().dropna()
+    factors = [LOOSER.get(method, 1) for method in found.index.get_level_values("method")]
+    beyond = found[found > np.outer(factors, [TOLERANCES[name] for name in found])].stack().dropna()
     print(f"Compared {found.count().sum()} means of {', '.join(found.index.unique('dataset'))} with {published}.")
     print(f"The largest difference is {found.max().max():.2g}, and {len(beyond)} are beyond the tolerance.")
     if len(beyond):

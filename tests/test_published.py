@@ -37,13 +37,15 @@ def compare(tmp_path, capsys):
     return compare
 
 
-def shifted(by):
-    return lambda rows: rows.assign(ranking_loss=rows.ranking_loss + by * (rows.method == "mcul"))
+def shifted(by, method="mcul"):
+    return lambda rows: rows.assign(ranking_loss=rows.ranking_loss + by * (rows.method == method))
 
 
-@pytest.mark.parametrize(("shift", "status"), [(0.004, 0), (0.02, 1)])
-def test_a_mean_beyond_the_tolerance_fails(compare, shift, status):
-    code, said = compare(shifted(shift))
+@pytest.mark.parametrize(
+    ("method", "shift", "status"), [("mcul", 0.001, 0), ("mcul", 0.003, 1), ("stack", 0.003, 0), ("stack", 0.02, 1)]
+)
+def test_a_mean_beyond_the_tolerance_fails(compare, method, shift, status):
+    code, said = compare(shifted(shift, method))
     assert (code, "ranking_loss" in said) == (status, bool(status))
 
 
