@@ -49,9 +49,12 @@ def parse_bulk(text: str, separators: str, repeats: int) -> Array | None:
         if b"-?" in data or b"+?" in data:
             return None
         data = data.replace(b"?", b"nan")
-    line = data[:-1].translate(bytes.maketrans(b" :\n", b",,,")).decode()
+    line = data[:-1].translate(bytes.maketrans(b" :\n", b",,,"))
+    if not line:
+        return None
+    kind = np.float64 if line.translate(None, b"0123456789,") else np.int64  # whole numbers parse far faster
     try:
-        numbers = np.loadtxt([line], delimiter=",", comments=None, ndmin=1) if line else np.empty(0)
+        numbers = np.loadtxt([line.decode()], kind, delimiter=",", comments=None, ndmin=1).astype(np.float64)
     except ValueError:
         return None
     return numbers.reshape(repeats, -1) if numbers.size == count and not np.isinf(numbers).any() else None

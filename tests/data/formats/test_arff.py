@@ -192,3 +192,9 @@ def test_clus_files_are_refused_by_name(load):
 def test_the_xml_of_a_part(load, write, stem):
     write("x.xml", '<labels><label name="a"/></labels>')
     assert load(f"{stem}.arff", arff(["u real", "a {0,1}"], ["{0 2}"])).label_names == ["a"]
+
+
+@pytest.mark.parametrize("number", ["007", "9007199254740993", "9223372036854775808", "1" + "0" * 25])
+def test_whole_numbers_of_any_size_are_read_as_their_nearest_float(load, number):
+    data = load("a.arff", arff(["x numeric", "y {0,1}"], [f"{number},1", "12,0"]), labels=-1)
+    assert data.X[:, 0].tolist() == [float(number), 12]
