@@ -1,16 +1,27 @@
-"""Stack beside MCUL and logistic regression."""
+"""Beyond the paper: Stack and logistic regression beside its nine methods."""
 
 import pandas as pd
 
 from benchmarks.discovery import DEVELOPMENT
-from benchmarks.findings.reading import Rows, figure, means, only, published, scored, title
+from benchmarks.findings.reading import NINE, Rows, bold, figure, means, name, only, published, scored, title
+from mlrun.report.render.display import heading
 
 METHODS = ["stack", "mcul", "logistic"]
+METRICS = "average_precision", "ranking_loss", "macro_auc"
+
+
+def headline() -> Rows:
+    run = only(published("paper"), ["stack", *NINE, "logistic"])
+    metrics = [scored(run, metric) for metric in METRICS]
+    yield "Method", *(heading(scores.metric) for scores in metrics)
+    columns = [(means(scores).mean(), means(scores, signed=True).mean().idxmax()) for scores in metrics]
+    for method in columns[0][0].sort_values(ascending=False).index:
+        yield name(method), *(bold(figure(values[method]), method == best) for values, best in columns)
 
 
 def stack_by_dataset() -> Rows:
     run = only(published("paper"), METHODS)
-    metrics = [scored(run, metric) for metric in ("average_precision", "ranking_loss", "macro_auc")]
+    metrics = [scored(run, metric) for metric in METRICS]
     table = pd.concat({title(scores): means(scores).groupby("dataset").mean() for scores in metrics}, axis=1)
 
     def cells(row: pd.Series) -> list[str]:
@@ -18,9 +29,10 @@ def stack_by_dataset() -> Rows:
 
     yield "Data", *map(title, metrics)
     used = table.index.isin(DEVELOPMENT)
-    for name, part in (("Development mean", table[used]), ("Confirmation mean", table[~used])):
+    for group, part in (("Development mean", table[used]), ("Confirmation mean", table[~used])):
         yield from ((dataset, *cells(row)) for dataset, row in part.iterrows())
-        yield f"*{name}*", *cells(part.mean())
+        yield f"*{group}*", *cells(part.mean())
+    yield "*Mean of all*", *cells(table.mean())
 
 
-TABLES = (stack_by_dataset,)
+TABLES = headline, stack_by_dataset
