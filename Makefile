@@ -3,8 +3,8 @@ BIN := .venv/bin
 # With a mirror every dataset must be there. Without one, those that cannot be downloaded are skipped.
 RUN := $(BIN)/mlrun run $(if $(MLRUN_MIRROR),,--skip-unavailable)
 COMPARE := $(BIN)/python -m benchmarks.published
-SIDE_RUNS := sweep variants tuned-by-loss reference discovery-random
-UNPUBLISHED := harder rivals
+SIDE_RUNS := sweep variants tuned-by-loss reference discovery-random harder
+UNPUBLISHED := rivals
 
 .PHONY: install demo test lint bench reproduce reproduce-full
 

@@ -10,6 +10,7 @@ RUNS = {
     "paper/tuned-by-loss": "Six methods tuned by ranking loss",
     "paper/discovery-random": "Discovery with the hidden labels drawn at random",
     "paper/reference": "BR and MLkNN under the protocol of published figures",
+    "paper/harder": "Nine methods on five small datasets, clean and under five kinds of harder damage",
 }
 
 

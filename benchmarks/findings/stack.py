@@ -35,4 +35,12 @@ def stack_by_dataset() -> Rows:
     yield "*Mean of all*", *cells(table.mean())
 
 
-TABLES = headline, stack_by_dataset
+def harder_damage() -> Rows:
+    table = means(scored(published("paper/harder"), "average_precision"))
+    yield "Condition", *map(name, table.columns), "Stack is best, of 5"
+    for condition, rows in table.groupby("condition", sort=False):
+        mean, wins = rows.mean(), (rows.idxmax(axis=1) == "stack").sum()
+        yield f"`{condition}`", *(bold(figure(value), value == mean.max()) for value in mean), wins
+
+
+TABLES = headline, stack_by_dataset, harder_damage
