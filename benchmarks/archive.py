@@ -4,12 +4,12 @@ All published runs together must stay under 10 MB. So numbers are rounded, and a
 folder, keeps only its rows and its record.
 """
 
-import csv
 import json
 import shutil
 import sys
 from pathlib import Path
 
+from mlrun.experiment.storage.rows import write_rows
 from mlrun.metrics.catalogue import METRIC_COLUMNS
 from mlrun.report import write_tables
 from mlrun.report.results.loading import is_run, load_run
@@ -31,10 +31,8 @@ def archive(run: Path, published: Path) -> None:
     published.mkdir(exist_ok=True)
     for name in (MANIFEST, FAILURES):
         shutil.copyfile(run / name, published / name)
-    with (published / FOLDS).open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({column: rounded(text, DIGITS.get(column)) for column, text in row.items()} for row in rows)
+    short = [{column: rounded(text, DIGITS.get(column)) for column, text in row.items()} for row in rows]
+    write_rows(published / FOLDS, list(rows[0]), short)
     for name in ("artifacts", "tables"):
         shutil.rmtree(published / name, ignore_errors=True)
     if not is_run(published.parent):

@@ -53,7 +53,7 @@ def tuned_by_loss() -> Rows:
 
 def _level_with_mcul(scores: Scores) -> list[str]:
     duels = against_control(compare(scores, "dataset"), "mcul")
-    return [duel.method for duel in duels if duel.holm_p >= ALPHA or duel.median_lead <= 0]
+    return [duel.method for duel in duels if not duel.won]
 
 
 def _named(methods: list[str]) -> str:

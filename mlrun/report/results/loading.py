@@ -17,7 +17,7 @@ from mlrun.report.results.run import (
     Run,
     Setting,
     as_numbers,
-    settings_of,
+    setting_pairs,
     within,
 )
 from mlrun.result_files import (
@@ -84,7 +84,7 @@ def _inferred_plan(cells: pd.DataFrame) -> Manifest:
     described = (
         conditions[[*PROTOCOL, "false_kind", "damage"]].fillna(0).assign(name=conditions["condition"], sweep=None)
     )
-    pairs, methods = set(settings_of(cells)), cells.drop_duplicates("method")
+    pairs, methods = set(setting_pairs(cells)), cells.drop_duplicates("method")
     met = {d: [c for c in conditions["condition"] if (d, c) in pairs] for d in cells["dataset"].unique()}
     datasets: list[Any] = [{"name": d, "synthetic": "synthetic" in d.lower(), "conditions": met[d]} for d in met]
     return {

@@ -121,7 +121,7 @@ class Run:
         method = {entry.label: i for i, entry in enumerate(self.methods)}
         cells = self.cells
         return (
-            np.array([setting[Setting(*pair)] for pair in settings_of(cells)], dtype=int),
+            np.array([setting[Setting(*pair)] for pair in setting_pairs(cells)], dtype=int),
             np.array([method[label] for label in cells["method"]], dtype=int),
             (cells["repeat"] * self.record["folds"] + cells["fold"]).to_numpy(dtype=int),
         )
@@ -130,7 +130,7 @@ class Run:
 def within(cells: pd.DataFrame, settings: list[Setting], methods: list[MethodRecord]) -> pd.DataFrame:
     """The rows that belong to one of the settings and one of the methods."""
     wanted = set(settings)
-    in_setting = np.array([pair in wanted for pair in settings_of(cells)], dtype=bool)
+    in_setting = np.array([pair in wanted for pair in setting_pairs(cells)], dtype=bool)
     return cells[in_setting & cells["method"].isin([entry.label for entry in methods])]
 
 
@@ -145,7 +145,7 @@ def read_artifact(run: Run, setting: Setting, method: str) -> dict[str, Any]:
     return extras if isinstance(extras, dict) else {}
 
 
-def settings_of(cells: pd.DataFrame) -> list[tuple[str, str]]:
+def setting_pairs(cells: pd.DataFrame) -> list[tuple[str, str]]:
     return list(zip(cells["dataset"].tolist(), cells["condition"].tolist(), strict=True))
 
 

@@ -138,6 +138,11 @@ class Duel(NamedTuple):
     p: float
     holm_p: float
 
+    @property
+    def won(self) -> bool:
+        """Whether the control is significantly ahead."""
+        return self.holm_p < statistics.ALPHA and self.median_lead > 0
+
 
 def against_control(comparison: Comparison, control: str) -> list[Duel]:
     """Empty if the control does not compete."""

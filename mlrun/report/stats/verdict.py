@@ -72,7 +72,7 @@ class Verdict:
         methods = self.comparison.methods
         if self.across_datasets:
             duels = against_control(self.comparison, methods[self.order[0]])
-            beaten = {duel.method for duel in duels if duel.holm_p < ALPHA and duel.median_lead > 0}
+            beaten = {duel.method for duel in duels if duel.won}
         else:
             beaten = {methods[j] for j in np.flatnonzero((self._contests == 1).all(axis=0))}
         return [methods[j] for j in self.order[1:] if methods[j] not in beaten]
