@@ -15,6 +15,7 @@ from mlrun.arrays import Array, Matrix, compact, dense
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.products import product
 from mlrun.methods.registry import Point
+from mlrun.metrics.checks import numbers, zero_one
 from mlrun.metrics.classification import best_threshold
 from mlrun.metrics.ranking import Ranking
 
@@ -46,13 +47,10 @@ def _validators(cls: Any) -> dict[str, TypeAdapter[Any]]:
 def _label_mask(Y: Any, rows: int) -> Array:
     if Y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
-    Y = np.asarray(dense(Y))
+    Y = numbers(Y, "Y")
     if Y.ndim != 2 or len(Y) != rows or Y.shape[1] == 0:
         raise ValueError(f"Y must have {rows} rows, like X, and a column per label; its shape is {Y.shape}")
-    positive = np.equal(Y, 1)
-    if not ((positive | (Y == 0)).all() or (positive | (Y == -1)).all()):
-        raise ValueError("Unknown label type: Y must hold only 0 and 1, or only -1 and 1")
-    return positive
+    return zero_one(Y, "Y")
 
 
 class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
@@ -97,7 +95,7 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
         features = self._features(X, reset=True)
         Y = _label_mask(y, features.n)
         if known is not None:
-            known = np.asarray(known, dtype=bool)
+            known = numbers(known, "known").astype(bool, copy=False)
             if known.shape != Y.shape:
                 raise ValueError(f"known must have the shape of Y, {Y.shape}, not {known.shape}")
             Y = Y & known
@@ -190,4 +188,5 @@ class DiscoveringEstimator(MultiLabelEstimator):
 
     def discovered_weights(self) -> Array:
         """How much each feature speaks for each discovered label: n_unobserved x features."""
+        check_is_fitted(self, "threshold_")
         return self.coef_[self.n_labels_ :]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn import config_context
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -111,10 +112,43 @@ def test_bad_parameters_are_named(name, params, message):
         make(name, **params).fit(*problem())
 
 
-@pytest.mark.parametrize("Y", [np.zeros(60), np.zeros((59, 2)), np.full((60, 2), 0.5), np.full((60, 2), np.nan)])
-def test_bad_labels_are_refused(Y):
-    with pytest.raises(ValueError, match="Y must"):
-        methods.BR().fit(problem()[0], Y)
+@pytest.mark.parametrize(
+    ("Y", "known", "message"),
+    [
+        (np.zeros(60), None, "Y must have 60 rows"),
+        (np.zeros((59, 2)), None, "Y must have 60 rows"),
+        (np.full((60, 2), 0.5), None, "Y must hold only 0 and 1.*found 0.5"),
+        (np.full((60, 2), np.nan), None, "Y must hold only 0 and 1.*found nan"),
+        (np.full((60, 2), "tea"), None, "Y must be a matrix of numbers.*'tea'"),
+        ([[0], [0, 1]] * 30, None, "the rows of Y differ in length"),
+        (np.zeros((60, 2)), np.full((60, 2), "False"), "known must be a matrix of numbers"),
+        (np.zeros((60, 2)), np.ones(60), "known must have the shape of Y"),
+    ],
+)
+def test_bad_labels_are_refused(Y, known, message):
+    with pytest.raises(ValueError, match=message):
+        methods.BR().fit(problem()[0], Y, known)
+
+
+def test_a_mask_may_be_sparse():
+    X, Y = problem()
+    known = problem(seed=1)[1]
+    assert np.array_equal(methods.BR().fit(X, Y, sparse.csr_array(known)).coef_, methods.BR().fit(X, Y, known).coef_)
+
+
+def test_features_that_drown_the_penalty_are_named_as_the_cause():
+    with pytest.raises(ValueError, match=r"penalty of 1 is lost in rounding.*scale the features"):
+        methods.LSML().fit(np.full((64, 2), 2.0**30), problem(n=64)[1])
+
+
+def test_discovered_weights_need_a_fit():
+    with pytest.raises(NotFittedError):
+        make("MCUL").discovered_weights()
+
+
+def test_glocal_takes_any_float_as_a_share_of_the_labels():
+    single, count = (make("Glocal", k=k).fit(*problem(q=4)) for k in (np.float32(0.5), 2))
+    assert np.array_equal(single.coef_, count.coef_)
 
 
 @each_estimator

@@ -62,7 +62,7 @@ class Glocal(MultiLabelEstimator):
         return scores
 
     def magnitude(self, name: str, value: Any, n_labels: int) -> Any:
-        return value * n_labels if name == "k" and isinstance(value, float) else value
+        return value * n_labels if name == "k" and isinstance(value, float | np.floating) else value
 
     def _solve(self, features: Features, Y: Array, known: Array | None, dtype: type[np.floating]) -> Self:
         prime_blas()
@@ -70,7 +70,7 @@ class Glocal(MultiLabelEstimator):
         Y, known = self._targets(features, Y, np.ones_like(Y) if known is None else known)
         spectrum = Spectrum(features.with_constant() if self.fit_intercept else features, centre=False)
         q, groups, random = Y.shape[1], min(self.n_groups, features.n), np.random.RandomState(seed)
-        k = max(1, round(self.k * q)) if isinstance(self.k, float) else min(self.k, q)
+        k = max(1, round(self.k * q)) if isinstance(self.k, float | np.floating) else min(self.k, q)
         weights = self._weights(max(int(known.sum()), 1), features.n, features.d, q, k, groups)
         solver = Solver(Targets(spectrum, Y, known), weights, random.random_sample((q, k)).astype(dtype))
         self._descend(solver)

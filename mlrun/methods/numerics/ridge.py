@@ -155,4 +155,8 @@ class Ridge:
 
 def _factor(A: Array, alpha: float) -> Array:
     A[np.diag_indices_from(A)] += alpha
-    return linalg.cholesky(A.T, lower=True, overwrite_a=True, check_finite=False)
+    try:
+        return linalg.cholesky(A.T, lower=True, overwrite_a=True, check_finite=False)
+    except linalg.LinAlgError:
+        cause = f"a ridge penalty of {alpha:g} is lost in rounding beside features this large"
+        raise linalg.LinAlgError(f"{cause}; scale the features or raise the penalty") from None
