@@ -54,7 +54,10 @@ class Stack(MultiLabelEstimator):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
-        """The fitted model that `to_arrays` gave. Raises ValueError for arrays that do not make one."""
+        """The fitted model that `to_arrays` gave. It predicts 0 and 1, even after a fit on ±1.
+
+        Raises ValueError for arrays that do not make one.
+        """
         model = cls()
         try:
             if arrays["format"] != FORMAT:
@@ -63,7 +66,7 @@ class Stack(MultiLabelEstimator):
             model.networks_ = [rebuild(f"network{fold}", Network, arrays) for fold in range(FOLDS)]
             model.n_features_in_, model.threshold_ = int(arrays["n_features"]), float(arrays["threshold"])
             model.n_labels_ = len(model.evidence_.positives)
-            model.classes_ = np.arange(model.n_labels_)
+            model.classes_ = np.arange(max(model.n_labels_, 2))  # as `fit` sets it
             if not np.isfinite(model.decision_function(np.ones((1, model.n_features_in_)))).all():
                 raise ValueError("they give scores that are not numbers")
         except KeyError as error:

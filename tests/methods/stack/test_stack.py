@@ -86,7 +86,9 @@ def test_awkward_data_can_be_stored(case):
     X, Y = AWKWARD[case]
     model = Stack().fit(X, Y)
     assert np.isfinite(model.confidences_).all()
-    assert np.array_equal(Stack.from_arrays(model.to_arrays()).predict_proba(X), model.predict_proba(X))
+    loaded = Stack.from_arrays(model.to_arrays())
+    assert np.array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert np.array_equal(loaded.classes_, model.classes_)
 
 
 @pytest.mark.parametrize("kind", ["words", "measurements"])
