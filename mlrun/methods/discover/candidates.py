@@ -101,7 +101,7 @@ class Candidates:
     """The `n_anchors` anchors, and after them a companion for each observed label."""
 
     # Where few labels leave little to learn from, the weights of the `evidence` stay near these.
-    # They were set by hand, near the weights that rehearsals learned on the development sets.
+    # They are close to the weights that rehearsals learn on the development sets.
     anchor_prior: tuple[float, ...] = (-0.3, -0.1, 0.3, 0.5, -0.3, 0.0, 0.1, 0.1, 0.4, 0.2, 0.1)
     companion_prior = (0.0, 0.7, 0.3, 0.3)
     sharpness = 3

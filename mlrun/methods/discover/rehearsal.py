@@ -12,7 +12,7 @@ from mlrun.methods.discover.candidates import Candidates
 REHEARSALS = 10  # each observed label is hidden in one of them
 FOUND = 0.15  # the quality at which a candidate has found a label,
 FOUND_ROWS = 3  # if that much of the label is this many rows: fewer can be a coincidence
-SHRINKAGE = 10.0  # the pull towards the priors below, in finds of the best quality
+SHRINKAGE = 10.0  # the pull towards the candidates' priors, in finds of the best quality
 LENIENCE = 0.5  # a label that is really lost may be fainter than any that was rehearsed
 
 

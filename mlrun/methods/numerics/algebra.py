@@ -55,8 +55,8 @@ def ahead(now: Array, before: Array, theta: float) -> Array:
 class Pace:
     """The momentum of a descent whose objective can rise. A rise restarts it.
 
-    The steps are not shortened, as the paper's line search would have it. They are short enough already, and what
-    raises the objective is min-max, at any step length: shorter steps would only halt H before it has converged.
+    The MCUL paper's line search would also shorten the steps. They are short enough already, and what raises the
+    objective is min-max, at any step length: shorter steps would only halt H before it has converged.
     """
 
     def __init__(self) -> None:
