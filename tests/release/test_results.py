@@ -2,16 +2,15 @@
 
 import csv
 import shutil
-import signal
-import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from mlrun import load_dataset, revisions
-from mlrun.cli.main import main
 from mlrun.metrics import average_precision, ranking_loss
+from tests.command import call
 
 RELEASE = Path(__file__).parent / "0.1.0"
 RUN = "run", "study.yaml", "--out", "study", "--jobs", "1"
@@ -34,18 +33,7 @@ def kept(rows):
 def cli(tmp_path, monkeypatch, capfd):
     """The command, in a copy of the released folder."""
     monkeypatch.chdir(shutil.copytree(RELEASE, tmp_path / "copy"))
-    handler = signal.getsignal(signal.SIGTERM)
-
-    def call(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["mlrun", *arguments])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        printed = capfd.readouterr()
-        assert (ending.value.code or 0) == status, printed.err
-        return printed
-
-    yield call
-    signal.signal(signal.SIGTERM, handler)
+    return partial(call, capfd)
 
 
 @pytest.fixture
@@ -68,21 +56,26 @@ def test_at_the_first_revisions_nothing_is_computed(cli, first_revisions):
     assert kept(read("study/folds.csv")) == RELEASED
 
 
-def test_rows_of_older_revisions_are_set_aside_and_none_is_lost(cli, monkeypatch):
-    monkeypatch.setitem(revisions.METHODS, "br", revisions.METHODS["br"] + 1)
-    older = [row for row in RELEASED if revisions.current(row["estimator"]) != (1, 1)]
+@pytest.mark.parametrize("raised", ["br", "protocol"])
+def test_rows_of_older_revisions_are_set_aside_and_none_is_lost(cli, first_revisions, monkeypatch, raised):
+    if raised == "protocol":
+        monkeypatch.setattr(revisions, "PROTOCOL", 2)
+    else:
+        monkeypatch.setitem(revisions.METHODS, raised, 2)
+    older = [row for row in RELEASED if raised in ("protocol", row["estimator"])]
     assert f"Computed {len(older)} cells" in cli(*RUN).err
     assert kept(read("study/superseded.csv")) == older
     assert kept(read("study/folds.csv")) == [row for row in RELEASED if row not in older]
     assert len(read("study/folds.csv")) == len(RELEASED)
 
 
-def test_a_current_revision_computes_the_released_numbers(cli):
+def test_todays_code_ranks_as_the_release_did_under_new_keys(cli):
+    """The revisions since the release move only MCUL's scores and the thresholds on this data."""
     cli(*RUN, "--fresh")
     for old, new in zip(RELEASED, read("study/folds.csv"), strict=True):
-        assert (old["key"] == new["key"]) == (revisions.current(old["estimator"]) == (1, 1))
-        for metric in ("average_precision", "macro_auc", "hamming_loss") if old["key"] == new["key"] else ():
-            assert float(new[metric]) == pytest.approx(float(old[metric]), abs=1e-3)
+        assert old["key"] != new["key"]
+        for metric in () if old["method"] == "mcul" else ("average_precision", "macro_auc"):
+            assert float(new[metric]) == pytest.approx(float(old[metric]), abs=1e-3), old["method"]
 
 
 def test_its_saved_scores_still_give_its_metrics():
@@ -94,5 +87,5 @@ def test_its_saved_scores_still_give_its_metrics():
 
 
 def test_bad_input_is_one_message_and_status_2(cli):
-    printed = cli("run", "absent.yaml", status=2)
+    printed = cli("run", "absent.yaml", code=2)
     assert (printed.out, printed.err.count("error:")) == ("", 1)
