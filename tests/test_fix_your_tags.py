@@ -1,9 +1,11 @@
 """docs/fix-your-tags.md, followed command by command."""
 
+import shlex
+
 import pandas as pd
 
+from tests.command import call
 from tests.test_docs import BLOCK, ROOT
-from tests.test_tutorial import run
 
 REVIEW = "discovered/questions/review.csv"
 
@@ -20,7 +22,7 @@ def test_the_guide_shows_the_real_screen_and_ends_in_a_model_that_gives_a_new_ta
                 review.loc[review.kind == "new tag", "decision"] = "accept"
                 review.to_csv(REVIEW, index=False)
             if line.startswith("$ "):
-                printed = run(line.removeprefix("$ "), monkeypatch, capfd)
+                printed = call(capfd, *shlex.split(line.removeprefix("$ mlrun ")))
             elif line.startswith(("questions:", "3 proposed", "Decide")):  # the other figures depend on rounding
                 assert line in printed.out + printed.err
 

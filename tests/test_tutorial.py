@@ -4,13 +4,12 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import mlrun
-from mlrun.cli.main import main
+from tests.command import call
 from tests.test_docs import BLOCK, ROOT
 
 
@@ -28,10 +27,12 @@ def test_the_tutorial_ends_in_a_compiled_table_and_computes_only_its_own_cells(m
                 if shutil.which("pdflatex"):
                     subprocess.run(shlex.split(command), check=True, stdin=subprocess.DEVNULL, capture_output=True)
                 continue
-            if command.startswith("mlrun run"):
-                command += " --jobs 1"
-                skip_if_outdated(command, monkeypatch, capfd)
-            printed = run(command, monkeypatch, capfd)
+            arguments = shlex.split(command.removeprefix("mlrun "))
+            if arguments[0] == "run":
+                arguments += ["--jobs", "1"]
+                if "another revision" in call(capfd, *arguments, "--dry-run").err:
+                    pytest.skip("the published baselines on medical are of an older revision")
+            printed = call(capfd, *arguments)
             said += printed.err
             if output:
                 Path(output).write_text(printed.out, encoding="utf-8")
@@ -41,17 +42,3 @@ def test_the_tutorial_ends_in_a_compiled_table_and_computes_only_its_own_cells(m
     assert all(name in Path("table.tex").read_text(encoding="utf-8") for name in ("MCUL", "ML-kNN", "Spread"))
     assert "@article" in Path("references.bib").read_text(encoding="utf-8")
     assert Path("paper.pdf").exists() or not shutil.which("pdflatex")
-
-
-def run(command, monkeypatch, capfd):
-    monkeypatch.setattr(sys, "argv", shlex.split(command))
-    with pytest.raises(SystemExit) as ending:
-        main()
-    printed = capfd.readouterr()
-    assert not ending.value.code, printed.err
-    return printed
-
-
-def skip_if_outdated(command, monkeypatch, capfd):
-    if "another revision" in run(f"{command} --dry-run", monkeypatch, capfd).err:
-        pytest.skip("the published baselines on medical are of an older revision")

@@ -1,6 +1,6 @@
 import pytest
 
-from mlrun.cli.main import main
+from tests.command import call
 
 
 @pytest.fixture
@@ -9,12 +9,7 @@ def mlrun(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, code=0):
-        monkeypatch.setattr("sys.argv", ["mlrun", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        printed = capsys.readouterr()
-        assert ended.value.code == code, printed.err
-        run.out, run.err = printed
-        return " ".join((printed.out + printed.err).split())
+        _, run.out, run.err = call(capsys, *arguments, code=code)
+        return " ".join((run.out + run.err).split())
 
     return run

@@ -1,16 +1,13 @@
 """A tiny throw-away experiment, and ways to run it."""
 
 import csv
-import signal
 import subprocess
 import sys
-from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from mlrun.cli.main import main
+from tests.command import call
 
 DATASET = "{path: tiny.arff, labels: -5}"
 
@@ -44,13 +41,6 @@ class Faulty:
     def decision_function(self, X):
         return self.model.predict(X)
 """
-
-
-@dataclass
-class Ended:
-    code: int
-    out: str
-    err: str
 
 
 class Lab:
@@ -88,19 +78,11 @@ class Lab:
         return len((self.folder / "fits").read_text())
 
     def cli(self, *arguments):
-        """The command, in this process."""
-        handler = signal.getsignal(signal.SIGTERM)
-        with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as ending:
-            patch.setattr(sys, "argv", ["mlrun", *map(str, arguments)])
-            main()
-        signal.signal(signal.SIGTERM, handler)
-        return Ended(ending.value.code or 0, *self._capture.readouterr())
+        return call(self._capture, *arguments, code=None)
 
     def run(self, *arguments, code=0):
         jobs = [] if {"--jobs", "--scheduler"} & set(arguments) else ["--jobs", "1"]
-        ended = self.cli("run", "trial.yaml", *jobs, *arguments)
-        assert ended.code == code, ended.err
-        return ended
+        return call(self._capture, "run", "trial.yaml", *jobs, *arguments, code=code)
 
     def start(self, *arguments, **options):
         """`mlrun run` in a process group of its own."""
@@ -121,4 +103,4 @@ class Lab:
 def lab(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FAULT_FOLDER", str(tmp_path))
-    return Lab(Path(tmp_path), capfd)
+    return Lab(tmp_path, capfd)
