@@ -1,4 +1,4 @@
-"""Fixtures for the third-party files, which are not part of the repository."""
+"""What all tests share: a clean environment, the third-party files if they are at hand, and a tiny embedding model."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-SHARED = Path(os.environ.get("MLRUN_TEST_FILES", Path(__file__).parents[2] / "shared"))
+SHARED = Path(os.environ.get("MLRUN_TEST_FILES", Path(__file__).parents[2] / "shared")).absolute()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -23,11 +23,12 @@ def _folder(name):
 
 @pytest.fixture(scope="session", autouse=True)
 def _isolated(tmp_path_factory):
-    """Keep tests off the user's data and the public URLs, and on one BLAS thread."""
+    """Keep tests off the user's data and settings and the public URLs, and on one BLAS thread."""
     with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
         patch.setenv("MLRUN_DATA", str(tmp_path_factory.mktemp("data")))
         patch.setenv("MLRUN_OFFLINE", "1")
-        patch.delenv("MLRUN_MIRROR", raising=False)
+        for name in ("MLRUN_MIRROR", "MLRUN_LIMIT_FACTOR"):
+            patch.delenv(name, raising=False)
         yield
 
 

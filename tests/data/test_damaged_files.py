@@ -5,12 +5,11 @@ MLRUN_DAMAGED_COPIES=3000 makes it a thorough search.
 
 import bz2
 import gzip
-import io
 import lzma
 import os
 import random
+import re
 import struct
-import zipfile
 import zlib
 
 import h5py
@@ -22,6 +21,7 @@ from scipy import sparse
 from scipy.io import savemat
 
 from mlrun import DataError, load_dataset
+from tests.data.archives import unzipped, zipped
 
 COPIES = int(os.environ.get("MLRUN_DAMAGED_COPIES", "40"))
 X = np.array([[1.5, 0], [0, 2], [3, 0], [0, 0]])
@@ -45,11 +45,12 @@ def matlab_73(path):
         file["data"].attrs["MATLAB_sparse"] = len(X)
 
 
-def zipped(members):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
+def workbook(path):
+    """With a fixed time of writing, so that a seed always damages the same bytes."""
+    TABLE.assign(label_b=Y[:, 0]).to_excel(path, index=False)
+    members = unzipped(path.read_bytes())
+    dated = re.sub(rb"[\d-]{10}T[\d:]{8}", b"2000-01-01T00:00:00", members["docProps/core.xml"])
+    path.write_bytes(zipped(members | {"docProps/core.xml": dated}))
 
 
 def damage(content, generator):
@@ -65,8 +66,7 @@ def damage(content, generator):
 
 def damage_a_member(content, generator):
     """Behind the archive's checksums, which would catch nearly all other damage."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
+    members = unzipped(content)
     name = generator.choice(sorted(members))
     return zipped(members | {name: damage(members[name], generator)})
 
@@ -89,11 +89,11 @@ FILES = {
     "ascii.rda": (lambda path: rdata.write_rda(path, {"a": MLDR}, file_format="ascii", compression=None), damage),
     "a.npz": (lambda path: np.savez_compressed(path, X=X, Y=Y), damage),
     "inner.npz": (lambda path: np.savez(path, X=X, Y=Y), damage_a_member),
-    "a.xlsx": (lambda path: TABLE.assign(label_b=Y[:, 0]).to_excel(path, index=False), damage),
-    "inner.xlsx": (lambda path: TABLE.assign(label_b=Y[:, 0]).to_excel(path, index=False), damage_a_member),
+    "a.xlsx": (workbook, damage),
+    "inner.xlsx": (workbook, damage_a_member),
     "a.parquet": (lambda path: TABLE.assign(label_b=Y[:, 0]).to_parquet(path), damage),
     "a.zip": (lambda path: path.write_bytes(zipped({"a-train.arff": ARFF, "a-test.arff": ARFF})), damage),
-    "a.arff.gz": (lambda path: path.write_bytes(gzip.compress(ARFF)), damage),
+    "a.arff.gz": (lambda path: path.write_bytes(gzip.compress(ARFF, mtime=0)), damage),
     "a.arff.bz2": (lambda path: path.write_bytes(bz2.compress(ARFF)), damage),
     "a.arff.xz": (lambda path: path.write_bytes(lzma.compress(ARFF)), damage),
 }

@@ -1,8 +1,6 @@
 import bz2
 import gzip
-import io
 import lzma
-import zipfile
 
 import pytest
 
@@ -10,17 +8,10 @@ from mlrun import DataError, load_dataset
 from mlrun.data import load_rows
 from mlrun.data.catalogue.entries import entries
 from mlrun.data.catalogue.fetch import data_folder, mirror_place
+from tests.data.archives import zipped
 
 ARFF = b"@relation r\n@attribute x real\n@attribute y {0,1}\n@data\n1,1\n"
 XML = b'<labels><label name="y"/></labels>'
-
-
-def zipped(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
