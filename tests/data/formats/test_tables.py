@@ -242,3 +242,40 @@ def test_an_index_that_starts_again_is_dropped(load, name, parts):
 def test_counts_and_measurements_are_not_identifiers(load):
     rows = "".join(f"{count},{row}.5,1\n" for row, count in enumerate([0, 0, 2, 1, 0, 0, 1, 0]))
     assert load("a.csv", "#,index,y\n" + rows, labels=-1).feature_names == ["#", "index"]
+
+
+@pytest.mark.parametrize("name", ["HITId", "URLId", "PMID", "userid", "idUser", "IDNumber", "S.No", "row_num"])
+def test_identifiers_by_name(load, name):
+    data = load("a.csv", f"{name},x,tags\n0,5,a|b\n1,5,b\n2,7,a\n3,1,b\n")
+    assert (data.id_column, data.feature_names) == (name, ["x"])
+
+
+@pytest.mark.parametrize("name", ["paid", "uric_acid", "bid", "number", "idle"])
+def test_measurements_with_similar_names(load, name):
+    assert load("a.csv", f"{name},tags\n40,a|b\n17,b\n25,a\n3,b\n").feature_names == [name]
+
+
+def test_an_identifier_may_repeat_once_across_train_and_test(write):
+    train, test = write("a.csv", "id,x,tags\nk1,1,a\nk2,5,b\n"), write("b.csv", "id,x,tags\nk2,2,a\nk3,2,b\n")
+    assert load_dataset(train, test=test).feature_names == ["x"]
+    levels = ",".join(f"p{row}" for row in range(24))
+    head = f"@relation '-C -1'\n@attribute protein {{{levels}}}\n@attribute x real\n@attribute y {{0,1}}\n@data\n"
+    parts = [head + "".join(f"p{row},1,{row % 2}\n" for row in part) for part in (range(12), range(11, 24))]
+    assert load_dataset(write("a.arff", parts[0]), test=write("b.arff", parts[1])).feature_names == ["x"]
+
+
+@pytest.mark.parametrize("name", ["X", "...1", "_c0", "level_0", "__index_level_0__", "rownames", "Unnamed: 0_x"])
+def test_row_numbers_as_programs_name_them(load, name):
+    assert load("a.csv", f"{name},y,tags\n1,5,a|b\n2,5,b\n3,7,a\n4,1,b\n").feature_names == ["y"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"x"\t"tags"\n"1"\t5\t"a|b"\n"2"\t7\t"b"\n',
+        '"x" "tags"\n"1" 5 "a b"\n"2" 7 "b"\n',
+        "| x | tags |\n|---|:---:|\n| 5 | a, b |\n| 7 | b |\n",
+    ],
+)
+def test_headers_of_r_and_markdown(load, assert_matrices, text):
+    assert_matrices(load("a.txt", text), [[5], [7]], [[1, 1], [0, 1]])

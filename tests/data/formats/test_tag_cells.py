@@ -1,4 +1,4 @@
-"""What a cell of tags may hold, and the faults that once gave wrong labels in silence."""
+"""What a cell of tags may hold, and what is refused or warned of because it would give wrong labels."""
 
 import csv
 import io
@@ -164,26 +164,6 @@ def test_a_table_without_a_header(load):
     assert load("a.csv", "7,0,1\n5,1,0\n6,0,1\n", header=True, labels=-2).feature_names == ["7"]
 
 
-@pytest.mark.parametrize("name", ["HITId", "URLId", "PMID", "userid", "idUser", "IDNumber", "S.No", "row_num"])
-def test_identifiers_by_name(load, name):
-    data = load("a.csv", f"{name},x,tags\n0,5,a|b\n1,5,b\n2,7,a\n3,1,b\n")
-    assert (data.id_column, data.feature_names) == (name, ["x"])
-
-
-@pytest.mark.parametrize("name", ["paid", "uric_acid", "bid", "number", "idle"])
-def test_measurements_with_similar_names(load, name):
-    assert load("a.csv", f"{name},tags\n40,a|b\n17,b\n25,a\n3,b\n").feature_names == [name]
-
-
-def test_an_identifier_may_repeat_once_across_train_and_test(write):
-    train, test = write("a.csv", "id,x,tags\nk1,1,a\nk2,5,b\n"), write("b.csv", "id,x,tags\nk2,2,a\nk3,2,b\n")
-    assert load_dataset(train, test=test).feature_names == ["x"]
-    levels = ",".join(f"p{row}" for row in range(24))
-    head = f"@relation '-C -1'\n@attribute protein {{{levels}}}\n@attribute x real\n@attribute y {{0,1}}\n@data\n"
-    parts = [head + "".join(f"p{row},1,{row % 2}\n" for row in part) for part in (range(12), range(11, 24))]
-    assert load_dataset(write("a.arff", parts[0]), test=write("b.arff", parts[1])).feature_names == ["x"]
-
-
 def test_train_and_test_columns_are_matched_by_name(write):
     train, test = write("a.csv", "text,rude,spam\none,1,0\ntwo,0,0\n"), write("b.csv", "Spam,rude,text\n1,0,three\n")
     data = load_dataset(train, test=test, labels=-2)
@@ -288,23 +268,6 @@ def test_a_tag_that_may_mean_none_is_kept_aloud(tags, word):
     data = tags(["a, b", word])
     assert len(data.label_names) == 3
     assert any(notice.startswith("Kept") for notice in data.notices)
-
-
-@pytest.mark.parametrize("name", ["X", "...1", "_c0", "level_0", "__index_level_0__", "rownames", "Unnamed: 0_x"])
-def test_row_numbers_as_programs_name_them(load, name):
-    assert load("a.csv", f"{name},y,tags\n1,5,a|b\n2,5,b\n3,7,a\n4,1,b\n").feature_names == ["y"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        '"x"\t"tags"\n"1"\t5\t"a|b"\n"2"\t7\t"b"\n',
-        '"x" "tags"\n"1" 5 "a b"\n"2" 7 "b"\n',
-        "| x | tags |\n|---|:---:|\n| 5 | a, b |\n| 7 | b |\n",
-    ],
-)
-def test_headers_of_r_and_markdown(load, assert_matrices, text):
-    assert_matrices(load("a.txt", text), [[5], [7]], [[1, 1], [0, 1]])
 
 
 def test_a_second_form_of_the_labels_gets_a_warning():

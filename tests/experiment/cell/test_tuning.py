@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import pytest
 
@@ -6,7 +7,7 @@ from mlrun import load_dataset
 from mlrun.experiment.cell.tuning import budget, planned_fits, search, searched_grid
 from mlrun.experiment.cell.workbench import Workbench
 from mlrun.experiment.spec import Cell, Method, Tuning
-from mlrun.methods import MCUL
+from mlrun.methods import MCUL, Glocal
 from mlrun.protocol import Condition, Split
 
 GRID = {"a": [1, 2, 3, 4, 5], "b": [10, 20, 30, 40]}
@@ -81,3 +82,24 @@ def test_auto_recovers_from_a_bad_default(monkeypatch):
     monkeypatch.setitem(MCUL.__init__.__kwdefaults__, "lambda4", 10.0)
     assert precision("none") < good - 0.2
     assert precision("auto") > good - 0.01
+
+
+def visited(grid, default, cost, allowance, *magnitude):
+    seen = []
+    search(grid, default, lambda point: seen.append(point) or -len(seen), cost, allowance, *magnitude)
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("values", "labels", "first"), [([1, 10, 20], 25, 20), ([1, 10, 20], 9, 10), ([1, 0.5], 30, 0.5)]
+)
+def test_glocals_k_starts_nearest_to_all_labels(values, labels, first):
+    seen = visited({"k": values}, {"k": 1.0}, lambda point, tried: 1, 1, partial(Glocal().magnitude, n_labels=labels))
+    assert seen == [{"k": first}]
+
+
+def test_whether_the_budget_covers_a_grid_is_judged_by_every_points_price():
+    grid, middle = {"a": [1, 2, 3], "b": [1, 2, 3]}, {"a": 2, "b": 2}
+    assert len(visited(grid, middle, lambda point, tried: 0.1 if tried else 1, 2)) == 9
+    # Here only the first point is cheap, so the search walks from it and does not start in a corner.
+    assert visited(grid, middle, lambda point, tried: 1 if tried else 0.1, 2) == [middle, {"a": 3, "b": 2}]
