@@ -8,9 +8,12 @@ from threadpoolctl import threadpool_limits
 from mlrun.errors import UnavailableError
 
 SPEED = "mcul", "baselines", "logistic", "stack", "partial", "scale", "reading", "release", "report", "runner"
+PARTS = *SPEED, "costs", "discovery", "kernel", "many_texts", "tags", "tuning"
 
 
 def main(parts: list[str]) -> int:
+    if unknown := [part for part in parts if part not in PARTS]:
+        sys.exit(f"There is no part {', '.join(unknown)}; choose from {', '.join(PARTS)}.")
     status = 0
     for part in parts or SPEED:
         module = import_module(f"benchmarks.{part}")

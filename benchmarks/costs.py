@@ -1,4 +1,4 @@
-"""The estimates of `--dry-run` against measured cells, each estimated by weights that were fitted without its data.
+"""The estimates of `--dry-run` against measured cells, each estimated by weights that were fitted without that cell.
 
 It also writes the weights that are fitted to all the cells into mlrun/experiment/planning/costs.json. Measurements
 are kept in results/costs.jsonl: delete a method's lines when its speed has changed.

@@ -3,7 +3,16 @@
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from benchmarks.harness import Measured, comparison, comparison_header, header, measured, paper_fold, row, seconds
+from benchmarks.harness import (
+    comparison,
+    comparison_header,
+    header,
+    measured,
+    paper_fold,
+    row,
+    seconds,
+    traced,
+)
 from mlrun.arrays import Array, Matrix
 from mlrun.data import make_synthetic
 from mlrun.methods.mcul.estimator import MCUL
@@ -36,7 +45,7 @@ def against_printed() -> None:
         (H @ H.T - S) @ H
         return np.linalg.norm(S - H @ H.T) ** 2
 
-    peer: Measured = measured(printed, runs=2)
+    peer = measured(printed, runs=2)
     HSH = solver.kernel.quadratic(solver.H, solver.sketch) + solver.kernel.D @ solver.row_squares
     term = solver.kernel.squared_norm - 2 * HSH + (solver.HH**2).sum()
     comparison_header()
@@ -52,7 +61,7 @@ def growth() -> None:
         solver = started(X, Y, 28)
         time = seconds(lambda solver=solver: whole_round(solver), runs=300_000 // rows // 2 + 1)
         first = first or time
-        fit = measured(lambda X=X, Y=Y: MCUL(n_unobserved=28, max_iter=2).fit(X, Y), runs=1)
+        fit = traced(lambda X=X, Y=Y: MCUL(n_unobserved=28, max_iter=2).fit(X, Y))
         row(f"{rows:,}", f"{time:.2f}", f"{time / first:.1f}×", f"{fit.megabytes:.0f} MB")
 
 

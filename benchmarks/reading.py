@@ -1,6 +1,6 @@
 """Reading speed: ARFF beside liac-arff, growth at ten times the rows, and catalogue load times.
 
-Run with `python -m benchmarks.reading`. Times are processor seconds, the best of a few runs.
+Times are processor seconds, the best of a few runs.
 """
 
 import os
@@ -98,7 +98,3 @@ def main() -> None:
             except UnavailableError:
                 row(name, "not available", "", "", "", "")
         time_catalogue(Path(folder))
-
-
-if __name__ == "__main__":
-    main()

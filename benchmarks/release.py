@@ -1,4 +1,4 @@
-"""The eight methods of the MCUL study against release 0.1.0: tuned, on the first fold at three missing rates.
+"""The eight methods of configs/base.yaml against release 0.1.0: tuned, on the first fold at three missing rates.
 
 MCUL is held to 25 rounds on both sides. The release's code comes from git.
 """
