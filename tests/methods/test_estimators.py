@@ -205,3 +205,24 @@ def test_score_takes_weights_and_works_under_metadata_routing():
         assert make_pipeline(Normalizer(), methods.BR()).fit(X, Y).score(X, Y) > 0.6
     model = methods.BR().fit(X, Y)
     assert model.score(X, Y, np.arange(len(Y)) < 20) == pytest.approx(model.score(X[:20], Y[:20]))
+
+
+@each_estimator
+def test_column_major_arrays_change_nothing(name):
+    X, Y = problem()
+    known = np.random.RandomState(0).rand(*Y.shape) < 0.9
+    one = {"n_unobserved": 1} if hasattr(make(name), "n_unobserved") else {}  # a single column is in both orders
+    rows, columns = (
+        make(name, **one).fit(order(X), order(Y), order(known)).decision_function(order(X))
+        for order in (np.ascontiguousarray, np.asfortranarray)
+    )
+    np.testing.assert_allclose(columns, rows, atol=1e-3)
+
+
+@each_estimator
+def test_models_of_different_rows_can_score_the_same_features(name):
+    X, Y = problem()
+    shared = Features(compact(X))
+    for rows in (slice(0, None, 2), slice(1, None, 2)):
+        model = make(name).fit(X[rows], Y[rows])
+        assert np.array_equal(model.decision_function(shared), model.decision_function(X))

@@ -27,8 +27,9 @@ def test_products_equal_numpys(left, right, dtype):
         found = product(left(A), right(B))
         assert found.dtype == dtype
         np.testing.assert_allclose(found, A @ B, atol=1e-4)
-        add_product(found, left(A), right(B))
-        np.testing.assert_allclose(found, 2 * A @ B, atol=1e-4)
+        for out in (found.copy("C"), found.copy("F")):
+            add_product(out, left(A), right(B))
+            np.testing.assert_allclose(out, 2 * A @ B, atol=1e-4)
 
 
 def test_mixed_types_and_shapes_that_do_not_fit():

@@ -4,6 +4,7 @@ import hashlib
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -70,7 +71,7 @@ class Features:
     def __init__(self, X: Matrix, cache: Cache | None = None, name: Hashable = ()) -> None:
         self.X = X
         self.n, self.d = X.shape
-        self.name = name
+        self.name = uuid4() if name == () else name  # what two matrices share is kept under both names
         self._cache = cache or Cache()
 
     def shared(self, name: Hashable, compute: Callable[[], T]) -> T:

@@ -20,10 +20,10 @@ def product(A: Any, B: Any) -> Array:
 
 
 def add_product(out: Array, A: Any, B: Any) -> Array:
-    """out += AB, with no temporary copy of `out`. It must be in C order, and sets the precision of the work."""
+    """out += AB, in the precision of `out`, and with no temporary copy if it is in C order."""
     if _worth_compiling(A, B):
         _add_sparse_product(out, A, B)
-    elif isinstance(A, np.ndarray) and isinstance(B, np.ndarray) and A.size and B.size:
+    elif isinstance(A, np.ndarray) and isinstance(B, np.ndarray) and A.size and B.size and out.flags.c_contiguous:
         linalg.get_blas_funcs("gemm", [out])(1, B.T, A.T, 1, out.T, overwrite_c=True)
     else:
         out += dense(A @ B)
