@@ -25,7 +25,7 @@ class Glocal(MultiLabelEstimator):
     k-means divides the rows into `n_groups` groups X_m with shares β_m, and K_m = c_glob β_m XᵀX + c_loc X_mᵀX_m.
     The c are `lambda0` to `lambda5`, rescaled as in the authors' program. `k` is the latent size: a count, or as
     a float a share of the labels. The authors' default of 20 was set for 26 labels, and is weak on hundreds.
-    Up to `max_iter` rounds run without the Z terms, and as many with them.
+    Up to `max_iter` rounds run without the Z terms, and as many with them. `objective_` records the latter.
 
     The authors use no intercept, so their model must imitate the −1 of every absent label from the features.
     `fit_intercept` adds a constant column for that. Scores are xWUᵀ, moved from ±1 to the 0/1 scale.
