@@ -1,15 +1,19 @@
 """Two competitors from outside the field of imperfect labels, for rivals.yaml."""
 
+from typing import Any, Self
+
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils import Tags
 
+from mlrun.arrays import Array, Matrix
 from mlrun.metrics.ranking import average_precision
 
 
 class TakesSparse(BaseEstimator):
-    def __sklearn_tags__(self):
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
@@ -18,17 +22,17 @@ class TakesSparse(BaseEstimator):
 class LibMultiLabel(TakesSparse):
     """LibMultiLabel's one-vs-rest with its default solver, LIBLINEAR's squared-hinge SVM, and an intercept."""
 
-    def __init__(self, C=1.0):
+    def __init__(self, C: float = 1.0) -> None:
         self.C = C
 
-    def fit(self, X, Y):
+    def fit(self, X: Matrix, Y: Array) -> Self:
         from libmultilabel.linear import train_1vsrest  # the `rivals` extra, which the forest does not need
 
         X, Y = sparse.csr_matrix(X), sparse.csr_matrix(Y)
         self.model_ = train_1vsrest(Y, X, options=f"-s 1 -B 1 -c {self.C}", verbose=False)
         return self
 
-    def decision_function(self, X):
+    def decision_function(self, X: Matrix) -> Array:
         return (1 + self.model_.predict_values(sparse.csr_matrix(X))) / 2  # margins are about -1 and 1
 
 
@@ -40,15 +44,21 @@ class Forest(TakesSparse):
     a node with fewer rows than that is not split.
     """
 
-    def __init__(self, n_trees=100, n_projections=16, sizes=(2, 8, 32, 128), random_state=None):
+    def __init__(
+        self,
+        n_trees: int = 100,
+        n_projections: int = 16,
+        sizes: tuple[int, ...] = (2, 8, 32, 128),
+        random_state: int | None = None,
+    ) -> None:
         self.n_trees, self.n_projections, self.sizes, self.random_state = n_trees, n_projections, sizes, random_state
 
-    def fit(self, X, Y):
+    def fit(self, X: Matrix, Y: Array) -> Self:
         rng, (n, q) = np.random.default_rng(self.random_state), Y.shape
         X, labels = X.astype(np.float32), sparse.csr_array(Y, dtype=float)
         self.prevalence_ = Y.mean(axis=0)
         votes = {size: np.tile(self.prevalence_, (n, 1)) for size in self.sizes}
-        trees = {size: [] for size in self.sizes}
+        trees: dict[int, list[Any]] = {size: [] for size in self.sizes}
         for _ in range(self.n_trees):
             draws = rng.multinomial(n, np.full(n, 1 / n))
             targets = Y if q <= self.n_projections else labels @ rng.standard_normal((q, self.n_projections))
@@ -65,14 +75,14 @@ class Forest(TakesSparse):
         self.trees_ = trees[self.size_]
         return self
 
-    def predict_proba(self, X):
+    def predict_proba(self, X: Matrix) -> Array:
         """The prevalence votes as one more tree, so that labels without a vote do not tie."""
         X = X.astype(np.float32)
         votes = sum(means[stops[tree.apply(X)]].toarray() for tree, stops, means in self.trees_)
         return (votes + self.prevalence_) / (self.n_trees + 1)
 
 
-def _stops(tree, size):
+def _stops(tree: Any, size: int) -> Array:
     """For each node, the first on the way to it that has fewer than `size` rows, or else itself."""
     stops = np.arange(tree.node_count)
     cut = np.flatnonzero((tree.children_left >= 0) & (tree.n_node_samples < size))
