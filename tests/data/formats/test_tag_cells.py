@@ -149,6 +149,24 @@ def test_an_unusual_separator_is_asked_about(tags):
     assert tags(["tcp/ip", "tcp", "c++"]).label_names == ["c++", "tcp", "tcp/ip"]
 
 
+def test_sharepoints_separator_is_asked_about(tags):
+    with pytest.raises(DataError, match=r'line 2.*`tag_separator` to ";#"'):
+        tags(["a;#b", "b", "c;#a;#b"])
+    assert tags(["a;#b", "b", "c;#a;#b"], tag_separator=";#").label_names == ["a", "b", "c"]
+    assert tags(["#a;#b", "#b"]).label_names == ["#a", "#b"]
+
+
+@pytest.mark.parametrize("cell", ["a, b and c", "a, b, and c", "a, b & c", "a; b And c"])
+def test_a_list_in_words_is_asked_about(tags, cell):
+    with pytest.raises(DataError, match=r"line 3.*conjunction"):
+        tags(["c", cell, "a and b"])
+
+
+def test_a_tag_may_hold_a_conjunction(tags):
+    assert tags(["jazz, rock and roll", "jazz"]).label_names == ["jazz", "rock and roll"]
+    assert tags(["jazz, rock and roll", "jazz, rock"]).label_names == ["jazz", "rock", "rock and roll"]
+
+
 def test_separators_of_other_scripts(tags):
     assert tags(["茶、咖啡", "茶"]).label_names == ["咖啡", "茶"]
 

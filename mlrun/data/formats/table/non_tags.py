@@ -23,6 +23,7 @@ _JOINT = re.compile(r"\s*(\t|<br ?/?>|\\n|__|\sand\s|[^\w\s.'()-]+)\s*")
 _WITH_VALUE = re.compile(r".+?[:=] ?([^:=]+)")
 _DRESSED_VECTOR = re.compile(r"[01]+(\.0)?|1(\.[01]+)?E\+[0-9]+|0b[01]+|[01]([-_;][01])+|[YN]{3,}|[TF]{3,}")
 _SHEET_ERROR = re.compile(r"#(DIV/0|NAME|NULL|NUM|REF|VALUE)[!?]")
+_CONJUNCTION = re.compile(r"(?:^| )(?:and|&) ", re.IGNORECASE)
 _ENTITY = re.compile(r"&(amp|lt|gt|quot|#[0-9]+);")
 
 
@@ -73,6 +74,21 @@ def refuse_pieces(frame: Frame, index: int, tags: TagsByCell) -> None:
         if pieces:
             mend = "Write the cell as a JSON list, or set `tag_separator`"
             raise cell_fault(frame, index, cell, f"would be cut into pieces such as {quoted(pieces[0])}. {mend}")
+
+
+def refuse_leftovers(frame: Frame, index: int, tags: TagsByCell) -> None:
+    """Ask where tags keep a part of what separates them: the # of SharePoint's a;#b, or the and of a, b and c."""
+    lists = {cell: several for cell, several in tags.items() if len(several) > 1}
+    hashed = [cell for cell in lists if 0 < cell.count(";#") == cell.count(";") and not cell.startswith("#")]
+    if 2 * len(hashed) > len(lists):
+        mend = 'Set `tag_separator` to ";#" if that separates tags, or else to ";"'
+        raise cell_fault(frame, index, hashed[0], f"has # after each semicolon. {mend}")
+    names = {tag for several in tags.values() for tag in several}
+    endings = {cell: _CONJUNCTION.split(several[-1]) for cell, several in lists.items()}
+    worded = [cell for cell, pieces in endings.items() if len(pieces) > 1 and not names.isdisjoint(pieces)]
+    if 2 * len(worded) > len(lists):
+        mend = "Replace it with the separator, or set `tag_separator` if it is part of a tag"
+        raise cell_fault(frame, index, worded[0], f"has a conjunction before its last tag. {mend}")
 
 
 def _is_closed(text: str) -> bool:

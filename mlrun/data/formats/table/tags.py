@@ -67,7 +67,11 @@ def read_tags(frame: Frame, index: int, separator: str | None) -> Target:
     non_tags.refuse_errors(frame, index, tags)
     if not separator:
         non_tags.refuse_values(frame, index, tags)
-        (non_tags.refuse_joined if style == "lists" else non_tags.refuse_pieces)(frame, index, tags)
+        if style == "lists":
+            non_tags.refuse_joined(frame, index, tags)
+        else:
+            non_tags.refuse_pieces(frame, index, tags)
+            non_tags.refuse_leftovers(frame, index, tags)
     tags = non_tags.without_padding(frame, tags)
 
     uses = Counter(tag for cell in cells for tag in tags.get(cell, ()))
