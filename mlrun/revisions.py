@@ -13,7 +13,7 @@ METHODS = {
     "pml-cc": 3,
     "br": 1,
     "ecc": 1,
-    "mlknn": 1,
+    "mlknn": 2,
     "lsml": 2,
     "lsml-u": 3,
     "glocal": 2,

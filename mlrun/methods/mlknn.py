@@ -20,6 +20,9 @@ class MLkNN(MultiLabelEstimator):
 
     with the prior π and the likelihoods p counted on the training rows and smoothed by `s`. A training row is
     not its own neighbour. With k rows or fewer, all the others are used.
+
+    Among rows of length 1, a row with no features is as far from the others as rows that share no feature. At its
+    Euclidean distance it would be nearer than any row with a cosine under ½, and so nearly every row's neighbour.
     """
 
     ignores_known = True
@@ -27,11 +30,13 @@ class MLkNN(MultiLabelEstimator):
     k: Count = 10
     s: Positive = 1.0
     _least_depth = 17  # the top of the usual grid: a search of one depth serves every smaller k
+    _unit_rows = False
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
         n, q = Y.shape
         self._X, self._name, self._Y = features.X, features.name, compact(Y)
-        self.k_ = min(self.k, n - 1)
+        self.k_, lengths = min(self.k, n - 1), features.squared_lengths()
+        self._unit_rows = np.allclose(lengths[lengths > 0], 1)
         cells = self._cells(features, None)
         total, positive = (
             np.bincount(chosen, minlength=q * (self.k_ + 1)).reshape(q, -1) for chosen in (cells.ravel(), cells[Y])
@@ -62,7 +67,7 @@ class MLkNN(MultiLabelEstimator):
         asking, k = train if queries is None else queries, self.k_
         depth = min(next((depth for depth in (self._least_depth, DEEP) if depth >= k), k), train.n - 1)
         name = "neighbours", self._name, queries is None, depth
-        neighbours = asking.shared(name, lambda: nearest(train, queries, depth))[:, :k]
+        neighbours = asking.shared(name, lambda: nearest(train, queries, depth, self._unit_rows))[:, :k]
         graph = sparse.csr_array(
             (np.ones(neighbours.size), neighbours.ravel(), k * np.arange(asking.n + 1)), shape=(asking.n, train.n)
         )

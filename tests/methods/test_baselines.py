@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.linear_model import Ridge as SkRidge
+from sklearn.preprocessing import normalize
 
 from mlrun import load_dataset
 from mlrun.arrays import compact, dense
@@ -79,6 +80,19 @@ def test_mlknn_equals_its_definition():
         prior = (1 + y.sum()) / (2 + len(y))
         p0, p1 = ((1 + (own[y == b, label] == count).sum()) / (k + 1 + (y == b).sum()) for b in (0, 1))
         assert score == pytest.approx(prior * p1 / (prior * p1 + (1 - prior) * p0))
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("unit", [True, False])
+def test_mlknn_gives_empty_rows_a_feature_of_their_own_among_unit_rows_alone(layout, unit):
+    random = np.random.RandomState(0)
+    X, Y = random.rand(200, 30) * (random.rand(200, 30) < 0.08), random.rand(200, 3) < 0.3
+    X, empty = normalize(X) if unit else X, ~X.any(axis=1)
+    assert empty[:150].sum() > 5 and empty[150:].any()
+    # Doubled, the rows keep their order of distances and are no longer of length 1.
+    plain = 2 * np.column_stack([X, empty * unit])
+    ours, expected = (MLkNN(k=5).fit(layout(A[:150]), Y[:150]).decision_function(A[150:]) for A in (X, plain))
+    np.testing.assert_array_equal(ours, expected)
 
 
 @pytest.mark.parametrize("name", ["emotions", "medical"])

@@ -11,14 +11,16 @@ _QUERIES = 64  # at a time, so that their distances stay in cache
 _DECIMALS = 9
 
 
-def nearest(train: Features, queries: Features | None, k: int) -> Array:
+def nearest(train: Features, queries: Features | None, k: int, empty_apart: bool = False) -> Array:
     """Each query's k nearest training rows, nearest first. With no queries: each training row's, itself aside.
 
-    Squared Euclidean distances are rounded to 1e-9, and equal ones go to the lower row.
+    Squared Euclidean distances are rounded to 1e-9, and equal ones go to the lower row. With `empty_apart`, the
+    squared distance from a query with features to a training row with none is 1 more.
     """
     asking = train if queries is None else queries
     groups = min(train.n, max(256, 4 * k))
     lengths = train.squared_lengths()[:, None]
+    empty = np.flatnonzero(empty_apart & (lengths == 0))
     found = np.empty((asking.n, k), dtype=np.int32)
     for start in range(0, asking.n, _QUERIES):
         part = slice(start, min(start + _QUERIES, asking.n))
@@ -27,6 +29,7 @@ def nearest(train: Features, queries: Features | None, k: int) -> Array:
         # Training rows x queries, short of each query's own squared length, which changes no order.
         distances = product(train.X, block if wide else np.ascontiguousarray(dense(block)))
         distances += lengths
+        distances[empty] += asking.squared_lengths()[part] > 0
         size = distances.shape[1]
         if queries is None:
             distances[np.arange(part.start, part.stop), np.arange(size)] = np.inf
