@@ -4,7 +4,7 @@ from benchmarks.findings.reading import Rows, published
 
 RUNS = {
     "paper": "10 datasets × 3 missing rates × 15 folds: the MCUL paper's nine methods, and five beyond it",
-    "partial": "The three Yeast sets, and five datasets with 1, 2 and 3 false labels: four methods, 15 folds",
+    "partial": "The three Yeast sets, and five datasets with 1, 2 and 3 false labels: seven methods, 15 folds",
     "paper/sweep": "Fig. 7: one of MCUL's parameters at a time, on stackex-cs",
     "paper/variants": "Three untuned forms of MCUL, MLkNN on the paper's grid, and `discover` with anchors only",
     "paper/tuned-by-loss": "Six methods tuned by ranking loss",
