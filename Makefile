@@ -3,8 +3,7 @@ BIN := .venv/bin
 # With a mirror every dataset must be there. Without one, those that cannot be downloaded are skipped.
 RUN := $(BIN)/mlrun run $(if $(MLRUN_MIRROR),,--skip-unavailable)
 COMPARE := $(BIN)/python -m benchmarks.published
-SIDE_RUNS := sweep variants tuned-by-loss reference discovery-random harder
-UNPUBLISHED := rivals
+SIDE_RUNS := sweep variants tuned-by-loss reference discovery-random harder rivals
 
 .PHONY: install demo test lint bench reproduce reproduce-full
 
@@ -47,7 +46,7 @@ reproduce: install
 	touch $@
 
 reproduce-full: .venv/rivals
-	set -e; for name in paper partial $(SIDE_RUNS) $(UNPUBLISHED); do $(RUN) configs/$$name.yaml; done
+	set -e; for name in paper partial $(SIDE_RUNS); do $(RUN) configs/$$name.yaml; done
 	$(COMPARE) results/paper-rerun results/paper
 	$(COMPARE) results/partial-rerun results/partial
 	set -e; for name in $(SIDE_RUNS); do $(COMPARE) results/$$name results/paper/$$name; done

@@ -36,6 +36,8 @@ NAMES = NINE | {
     "nlr": "NLR",
     "logistic": "Logistic",
     "stack": "Stack",
+    "forest": "Random forest",
+    "libmultilabel": "LibMultiLabel",
     "br-1": "BR, alpha 1",
     "mcul-untuned": "MCUL, untuned",
     "mcul-25": "MCUL, untuned, 25 rounds",

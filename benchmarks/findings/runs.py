@@ -11,6 +11,7 @@ RUNS = {
     "paper/discovery-random": "Discovery with the hidden labels drawn at random",
     "paper/reference": "BR and MLkNN under the protocol of published figures",
     "paper/harder": "Nine methods on five small datasets, clean and under five kinds of harder damage",
+    "paper/rivals": "Stack and logistic regression beside a random forest and LibMultiLabel",
 }
 
 

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from benchmarks.discovery import DEVELOPMENT
-from benchmarks.findings.reading import NINE, Rows, bold, figure, means, name, only, published, scored, title
+from benchmarks.findings.observed import means_and_ranks
+from benchmarks.findings.reading import NINE, Rows, bold, figure, means, name, only, published, ranking, scored, title
 from mlrun.report.render.display import heading
 
 METHODS = ["stack", "mcul", "logistic"]
@@ -43,4 +44,8 @@ def harder_damage() -> Rows:
         yield f"`{condition}`", *(bold(figure(value), value == mean.max()) for value in mean), wins
 
 
-TABLES = headline, stack_by_dataset, harder_damage
+def rivals() -> Rows:
+    return means_and_ranks(ranking(published("paper/rivals"), "standard"))
+
+
+TABLES = headline, stack_by_dataset, harder_damage, rivals
