@@ -50,7 +50,8 @@ def traced(action: Callable[[], Any]) -> Measured:
 
 def measured(action: Callable[[], Any], runs: int = 3) -> Measured:
     """Memory is the peak of what the action allocates, traced in a run of its own since tracing slows Python."""
-    return traced(action)._replace(seconds=seconds(action, runs))
+    spent = seconds(action, runs)  # first, so that loading the compiled loops is not counted as memory
+    return traced(action)._replace(seconds=spent)
 
 
 @contextmanager

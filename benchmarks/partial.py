@@ -23,7 +23,7 @@ def training_part(name: str, condition: Condition) -> tuple[Matrix, Array]:
 
 
 def compare(title: str, ours: Callable[[], Array], as_printed: Callable[[], Array]) -> None:
-    fast, slow = measured(ours, runs=1), measured(as_printed, runs=1)
+    fast, slow = measured(ours), measured(as_printed, runs=1)
     comparison(title, fast, slow, abs(fast.result - slow.result).max())
 
 
