@@ -46,7 +46,7 @@ def read_table(parts: Sequence[Table], options: Options) -> Dataset:
     rest = [i for i in _free_columns(frame, options) if i not in target.columns and not is_identifier(frame, i)]
     warn_of_leaks(frame, rest, target.Y)
     if options.text is None and (text := [index for index in rest if holds_text(frame, index)]):
-        notices.append(f"Took {listing(frame.names_of(text))} as the text; `text` chooses otherwise.")
+        notices.append(f"Took {listing(frame.names_of(text))} as the text; the option `text` chooses otherwise.")
         options, rest = replace(options, text=frame.names_of(text)), [index for index in rest if index not in text]
     typer = FeatureTyper(frame, grid, rest, options.decimal)
     for index in rest:
@@ -97,7 +97,7 @@ def _find_tags(frame: Frame, wanted: str | None, free: dict[int, str]) -> int | 
         if len(tags) > 1:
             raise DataError(f"{frame.name} could have its tags in {listing(frame.names_of(tags))}. Choose with `tags`.")
         if tags:
-            frame.notices.append(f"Took {quoted(free[tags[0]])} as the tags; `tags` chooses otherwise.")
+            frame.notices.append(f"Took {quoted(free[tags[0]])} as the tags; the option `tags` chooses otherwise.")
             return tags[0]
     return None
 
@@ -105,7 +105,9 @@ def _find_tags(frame: Frame, wanted: str | None, free: dict[int, str]) -> int | 
 def _guess_labels(frame: Frame, free: dict[int, str]) -> list[int]:
     labels = [index for index, name in free.items() if _LABEL_NAME.fullmatch(name)]
     if len(labels) > 1:
-        frame.notices.append(f"Took {listing(frame.names_of(labels), 3)} as the labels; `labels` chooses otherwise.")
+        frame.notices.append(
+            f"Took {listing(frame.names_of(labels), 3)} as the labels; the option `labels` chooses otherwise."
+        )
         return labels
     last = next((count for count in range(len(frame.columns)) if not _is_yes_no(frame, -1 - count)), 0)
     hint = f" The last {last} hold only yes or no: if they are the labels, give `labels` as -{last}."
