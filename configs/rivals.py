@@ -20,7 +20,11 @@ class TakesSparse(BaseEstimator):
 
 
 class LibMultiLabel(TakesSparse):
-    """LibMultiLabel's one-vs-rest with its default solver, LIBLINEAR's squared-hinge SVM, and an intercept."""
+    """LibMultiLabel's one-vs-rest with its default model, LIBLINEAR's squared-hinge SVM, and an intercept.
+
+    It uses the primal solver. The default, dual one shuffles the rows and takes no seed, so its scores differ between
+    runs. At this tolerance the primal one ends nearer to their common optimum.
+    """
 
     def __init__(self, C: float = 1.0) -> None:
         self.C = C
@@ -29,7 +33,7 @@ class LibMultiLabel(TakesSparse):
         from libmultilabel.linear import train_1vsrest  # the `rivals` extra, which the forest does not need
 
         X, Y = sparse.csr_matrix(X), sparse.csr_matrix(Y)
-        self.model_ = train_1vsrest(Y, X, options=f"-s 1 -B 1 -c {self.C}", verbose=False)
+        self.model_ = train_1vsrest(Y, X, options=f"-s 2 -e 0.001 -B 1 -c {self.C}", verbose=False)
         return self
 
     def decision_function(self, X: Matrix) -> Array:

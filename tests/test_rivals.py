@@ -37,3 +37,9 @@ def test_libmultilabel_is_liblinears_svm():
     X, Y = problem()
     margins = np.column_stack([LinearSVC(C=0.3).fit(X, y).decision_function(X) for y in Y.T])
     np.testing.assert_allclose(LibMultiLabel(0.3).fit(X, Y * 1).decision_function(X), (1 + margins) / 2, atol=0.05)
+
+
+def test_libmultilabel_gives_the_same_scores_each_time():
+    pytest.importorskip("libmultilabel.linear", reason="needs the `rivals` extra")
+    X, Y = problem()
+    np.testing.assert_array_equal(*(LibMultiLabel().fit(X, Y * 1).decision_function(X) for _ in range(2)))
