@@ -19,7 +19,7 @@ from scipy.optimize import nnls
 from benchmarks.harness import PAPER, header, row, seconds, traced
 from mlrun import Dataset, load_dataset
 from mlrun.arrays import compact
-from mlrun.experiment.cell.workbench import Workbench
+from mlrun.experiment.cell import Workbench
 from mlrun.experiment.planning import costs
 from mlrun.experiment.planning.costs import PROCESS_BYTES, Sizes, Weights, cell_sizes, weighted
 from mlrun.experiment.spec import Cell, Method, Tuning

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from mlrun import load_dataset
-from mlrun.experiment.cell.workbench import Workbench
+from mlrun.experiment.cell import Workbench
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.protocol import Condition, Fold, Labels, Split, make_fold, make_labels
 

@@ -13,7 +13,7 @@ from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.protocol import Condition, Split
 
 try:
-    from mlrun.experiment.cell.workbench import Workbench
+    from mlrun.experiment.cell import Workbench
 except ModuleNotFoundError:  # release 0.1.0
     from mlrun.experiment.cell import Workbench
 

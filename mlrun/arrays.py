@@ -1,5 +1,6 @@
 """The array types that cross package boundaries, and the choice between dense and sparse."""
 
+from collections.abc import Hashable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -35,3 +36,19 @@ def csr(A: Matrix) -> sparse.csr_array:
 
 def dense(A: Matrix) -> Array:
     return A.toarray() if sparse.issparse(A) else A
+
+
+def row_groups(X: Matrix, *others: Iterable[Hashable]) -> Array:
+    """Number the rows so that equal ones share a number, counting from 0 in the order of first appearance.
+
+    Each of `others` holds one more value for each row, such as its text. An empty row is a copy of nothing.
+    """
+    rows = csr(X).copy()
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    numbers: dict[Hashable, int] = {}
+    groups = np.empty(rows.shape[0], dtype=np.int64)
+    for row, (start, stop, *rest) in enumerate(zip(rows.indptr[:-1], rows.indptr[1:], *others, strict=True)):
+        content = (rows.indices[start:stop].tobytes(), rows.data[start:stop].tobytes(), *rest)
+        groups[row] = numbers.setdefault(content if any(content) else row, len(numbers))
+    return groups

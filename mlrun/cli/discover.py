@@ -53,8 +53,8 @@ def discover(
     from mlrun.discovery import Search, explore, write_review
     from mlrun.discovery.display import show
     from mlrun.discovery.files import APPLIED, check_folder, write_files
-    from mlrun.discovery.review.revision import table_suffix
-    from mlrun.discovery.review.writing import REVIEW
+    from mlrun.discovery.review import REVIEW
+    from mlrun.discovery.revise import table_suffix
     from mlrun.progress import progress_bar
 
     layout = {name: value for name, value in options.items() if name in reading.LAYOUT}

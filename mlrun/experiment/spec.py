@@ -37,6 +37,8 @@ class Method:
     """None stands for a built-in method's default grid, less the axes that `params` fixes."""
     sources: dict[str, str] = field(default_factory=dict)
     """The text of each file that a `class:` names, by file name, so that workers need no shared disk."""
+    threshold: Literal["own", "fitted"] | float | None = None
+    """The rule that turns scores into 0/1 predictions. None is `own` where the method has a rule, else `fitted`."""
 
     @property
     def spec(self) -> Spec:

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 SplitKind = Literal["kfold", "stratified", "holdout", "given"]
 Scaling = Literal["auto", "unit-rows", "standard", "minmax", "tfidf", "none"]
+Duplicates = Literal["together", "independent"]
 FalseKind = Literal["uniform", "plausible"]
 
 Damage: TypeAlias = Callable[..., Any]
@@ -22,6 +23,7 @@ class Split:
     repeat: int = 0
     fold: int = 0
     scaling: Scaling = "auto"
+    duplicates: Duplicates = "together"
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from decimal import Decimal
 from itertools import chain, product
 from typing import Any
 
-from mlrun.experiment.cell.functions import Function
 from mlrun.experiment.config.functions import user_function
 from mlrun.experiment.config.names import ConfigError
 from mlrun.experiment.config.schema import FunctionEntry, Protocol, ProtocolSweep
+from mlrun.experiment.usercode import Function
 from mlrun.protocol.settings import Condition, Scaling
 from mlrun.result_files import DamageRecord
 

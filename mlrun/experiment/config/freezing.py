@@ -13,8 +13,8 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from mlrun.errors import DataError
-from mlrun.experiment.cell.prototype import Prototype, arguments
 from mlrun.experiment.config.fingerprint import fingerprint, own_modules
+from mlrun.experiment.usercode import Prototype, arguments
 
 
 def freeze(original: Any, called: bool) -> tuple[str, str]:

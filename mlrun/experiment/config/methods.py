@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from mlrun.errors import DataError
-from mlrun.experiment.cell.tuning import searched_grid
 from mlrun.experiment.config.conditions import Setting, spell
 from mlrun.experiment.config.names import ConfigError, choose
 from mlrun.experiment.config.schema import DatasetEntry, Document, MethodEntry
 from mlrun.experiment.config.user_files import collect_sources
 from mlrun.experiment.config.yaml_reader import Text, number, typed
 from mlrun.experiment.spec import Method, Tuning, split_target
+from mlrun.experiment.tuning import searched_grid
 from mlrun.methods.registry import REGISTRY
 from mlrun.wording import fold_name, nearest
 
@@ -156,7 +156,7 @@ def _builtin(name: str, label: str, params: dict[Any, Any], grid: dict[Any, list
 
 def _check_class(method: Method, tuning: Tuning, where: str) -> None:
     """Build the estimator once for each value, so that a misspelt name stops the run before it starts."""
-    from mlrun.experiment.cell.building import build  # imports much of scikit-learn
+    from mlrun.experiment.building import build  # imports much of scikit-learn
 
     grid = searched_grid(method, tuning)
     first = {axis: values[0] for axis, values in grid.items()}

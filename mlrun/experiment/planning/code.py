@@ -11,9 +11,8 @@ from typing import Any
 import mlrun
 from mlrun import revisions
 from mlrun.data.digest import DIGEST_LENGTH, digest
-from mlrun.experiment.cell.classes import find_class
-from mlrun.experiment.cell.functions import Function
 from mlrun.experiment.spec import Method
+from mlrun.experiment.usercode import Function, find_class
 from mlrun.methods.registry import REGISTRY
 
 # Release 0.1.0 put a hash of the code in its keys. Revision 1 is spelt as that hash, so its results are still found.

@@ -14,8 +14,8 @@ from typing import NamedTuple, TypedDict
 from scipy import sparse
 
 from mlrun.data import Dataset
-from mlrun.experiment.cell.tuning import inner_splits, planned_fits, searched_grid
 from mlrun.experiment.spec import Cell
+from mlrun.experiment.tuning import inner_splits, planned_fits, searched_grid
 from mlrun.methods.numerics.ridge import LARGEST_SPECTRUM
 from mlrun.methods.registry import REGISTRY
 from mlrun.protocol import hidden_labels, split_rows

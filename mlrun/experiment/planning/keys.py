@@ -9,10 +9,10 @@ from dataclasses import asdict
 from typing import Any
 
 from mlrun.data.digest import digest
-from mlrun.experiment.cell.functions import Function
-from mlrun.experiment.cell.tuning import on_budget, searched_grid
 from mlrun.experiment.planning.code import function_digest
 from mlrun.experiment.spec import Method, Tuning
+from mlrun.experiment.tuning import on_budget, searched_grid
+from mlrun.experiment.usercode import Function
 from mlrun.protocol.settings import Condition, Split
 
 _FIRST_FIELDS = ("unobserved", "hide", "missing_rate", "false_labels")

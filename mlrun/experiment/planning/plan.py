@@ -10,7 +10,6 @@ from mlrun.arrays import Array
 from mlrun.data import Dataset
 from mlrun.data.digest import digest, matrices_digest
 from mlrun.errors import DataError
-from mlrun.experiment.cell.functions import Function
 from mlrun.experiment.config.conditions import Setting
 from mlrun.experiment.config.load import Config
 from mlrun.experiment.config.methods import Variant
@@ -19,6 +18,7 @@ from mlrun.experiment.planning.datasets import count_folds, settings_of, splits
 from mlrun.experiment.planning.keys import cell_key, fold_digest, method_digest
 from mlrun.experiment.planning.outside import find_scores, fold_stem, read_scores
 from mlrun.experiment.spec import Cell, Tuning
+from mlrun.experiment.usercode import Function
 from mlrun.protocol import Split, make_labels, split_rows
 from mlrun.result_files import DatasetRecord, Row, as_row
 

@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlrun import DataError
-from mlrun.discovery.review.cells import as_cell, may_show
-from mlrun.discovery.review.decisions import Decisions
-from mlrun.discovery.review.keys import Key, Kind, pack_rows, unpack_rows
+from mlrun.discovery.review import Key, Kind, as_cell, may_show, pack_rows, unpack_rows
+from mlrun.discovery.revise import Decisions
 
 VALUES = "007|1e5|123456789012|1.10|3-4|1/2|12:30|5%|(5)|$5|Mar-1|sept2|1 May|2024-01-02T10:00Z|5 pm|TRUE"
 

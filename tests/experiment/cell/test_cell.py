@@ -5,8 +5,8 @@ import pytest
 
 from mlrun.arrays import dense
 from mlrun.data import make_synthetic
-from mlrun.experiment.cell import workbench as cell_module
-from mlrun.experiment.cell.workbench import Workbench
+from mlrun.experiment import cell as cell_module
+from mlrun.experiment.cell import Workbench
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.methods import MCUL
 from mlrun.methods.numerics.features import Cache

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from mlrun.data import make_synthetic
-from mlrun.experiment.cell import building
-from mlrun.experiment.cell.workbench import Workbench
+from mlrun.experiment.cell import Workbench, building
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.methods.registry import REGISTRY
 from mlrun.protocol import Condition, Split

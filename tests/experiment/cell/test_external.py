@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from mlrun.experiment.cell import building
+from mlrun.experiment import building
 from mlrun.experiment.spec import Method
 from mlrun.methods import BR
 

@@ -4,9 +4,9 @@ from functools import partial
 import pytest
 
 from mlrun import load_dataset
-from mlrun.experiment.cell.tuning import budget, planned_fits, search, searched_grid
-from mlrun.experiment.cell.workbench import Workbench
+from mlrun.experiment.cell import Workbench
 from mlrun.experiment.spec import Cell, Method, Tuning
+from mlrun.experiment.tuning import budget, planned_fits, search, searched_grid
 from mlrun.methods import MCUL, Glocal
 from mlrun.protocol import Condition, Split
 

@@ -1,18 +1,22 @@
-"""Computing cells: damage the training labels, tune, fit, and score the test rows."""
+"""Compute one cell: damage the training labels, tune, fit, and score the test rows."""
 
+from collections.abc import Iterable
 from copy import deepcopy
+from typing import Any
 
 import numpy as np
 
 from mlrun.arrays import Array
 from mlrun.data.dataset import Dataset
-from mlrun.experiment.cell import scoring
-from mlrun.experiment.cell.failures import at_point
-from mlrun.experiment.cell.learner import Learner
+from mlrun.experiment.failures import at_point
 from mlrun.experiment.spec import Cell, Outcome
+from mlrun.experiment.tuning import Learner
 from mlrun.methods.base import MultiLabelEstimator
 from mlrun.methods.numerics.features import Cache, Features
-from mlrun.metrics.discovery import Agreement, agreement, discovery_metrics, prevalence_cuts
+from mlrun.metrics.catalogue import OBSERVED, Metric
+from mlrun.metrics.discovery import Agreement, agreement, discovery_metrics, match, prevalence_cuts
+from mlrun.metrics.measures import Measures
+from mlrun.metrics.ranking import Ranking
 from mlrun.protocol.folds import make_fold
 from mlrun.protocol.labels import Labels, block, make_labels
 from mlrun.protocol.seeds import seed_for, seeded_globals
@@ -70,14 +74,14 @@ class Workbench:
 
     def _score_observed(self, cell: Cell, model: MultiLabelEstimator, labels: Labels, outcome: Outcome) -> None:
         scores = outcome.scores["scores"] = model.decision_function(self.test)
-        outcome.values.update(scoring.observed_columns(labels, scores, scores > model.threshold_, cell.metrics))
+        outcome.values.update(observed_columns(labels, scores, scores > model.threshold_, cell.metrics))
         if hasattr(model, "objective_"):
             outcome.extras["objective"] = [float(value) for value in model.objective_]
 
     def _score_cleaning(self, cell: Cell, confidences: Array, labels: Labels, outcome: Outcome) -> None:
         truth = self.data.Y[np.ix_(self.fold.train, labels.observed)]
         if cell.condition.false_labels or self.data.candidates is not None or (labels.Y_train > truth).any():
-            outcome.values.update(scoring.cleaning_columns(truth, confidences, labels.Y_train))
+            outcome.values.update(cleaning_columns(truth, confidences, labels.Y_train))
 
     def _score_discovered(self, model: MultiLabelEstimator, supervised: bool, labels: Labels, outcome: Outcome) -> None:
         predict = getattr(model, "decision_function" if supervised else "discovered_scores", None)
@@ -88,14 +92,14 @@ class Workbench:
             return
         found = self._agreement(scores, getattr(model, "discovered_thresholds_", model.threshold_), labels)
         cuts = prevalence_cuts(np.asarray(predict(self.train)), labels.prevalence)
-        outcome.values.update(scoring.discovery_columns(found, self._agreement(scores, cuts, labels)))
+        outcome.values.update(discovery_columns(found, self._agreement(scores, cuts, labels)))
         if hasattr(model, "discovered_weights") and found.hidden.size:
             names = [self.data.label_names[label] for label in labels.hidden]
             weights = model.discovered_weights()
-            outcome.extras["discovered"] = scoring.describe(found, weights, names, self.fold.feature_names)
+            outcome.extras["discovered"] = describe(found, weights, names, self.fold.feature_names)
 
     def _score_outside(self, cell: Cell, given: dict[str, Array], labels: Labels, outcome: Outcome) -> None:
-        columns = scoring.observed_columns(labels, given["scores"], given.get("predictions"), cell.metrics)
+        columns = observed_columns(labels, given["scores"], given.get("predictions"), cell.metrics)
         if "discovered_scores" in given and labels.hidden.size:
             # With no training scores there is no fair cut, so only the metrics of ranking apply.
             found = discovery_metrics(self._agreement(given["discovered_scores"], np.inf, labels))
@@ -109,3 +113,50 @@ class Workbench:
 
     def _hidden(self, rows: Array, labels: Labels) -> tuple[Array, Array | None]:
         return self.data.Y[np.ix_(rows, labels.hidden)] > 0, block(self.data.known, rows, labels.hidden)
+
+
+TOP_FEATURES = 20
+DESCRIBED_LABELS = 10
+
+
+def observed_columns(
+    labels: Labels, scores: Array, predictions: Array | None, own: Iterable[Metric] = ()
+) -> dict[str, Any]:
+    measure = Measures(labels.Y_test, scores, labels.known_test, labels.Y_train, predictions)
+    huang, scored = Ranking(labels.Y_test, scores, "huang", labels.known_test), measure.ranking.scored
+    metrics = [metric for metric in (*OBSERVED, *own) if predictions is not None or metric.family != "classification"]
+    columns: dict[str, Any] = {metric.name: measure(metric) for metric in metrics}
+    columns |= {metric.huang: getattr(huang, metric.name)() for metric in metrics if metric.huang}
+    return columns | {"rows_scored": int(scored.sum()), "rows_skipped": int((~scored).sum())}
+
+
+def cleaning_columns(truth: Array, confidences: Array, candidates: Array) -> dict[str, Any]:
+    """How well a method tells the true candidates of its training rows from the false ones."""
+    ranking = Ranking(truth, confidences, known=candidates)
+    return {"cleaning_ap": ranking.average_precision(), "cleaning_auc": ranking.macro_auc()}
+
+
+def discovery_columns(at_threshold: Agreement, at_prevalence: Agreement) -> dict[str, Any]:
+    second_cut = discovery_metrics(at_prevalence)
+    return discovery_metrics(at_threshold) | {
+        f"prevalence_{name}": second_cut[name] for name in ("f_u", "matched_f1") if second_cut
+    }
+
+
+def describe(found: Agreement, weights: Array, hidden_names: list[str], feature_names: list[str]) -> list[Any]:
+    """The best-matched hidden labels, each with the features that speak most for its discovered label."""
+    quality = found.f1 + 1e-3 * found.average_precision  # by F1, which a high threshold can leave at 0 for all
+    pairs = sorted(zip(*match(quality), strict=True), key=lambda pair: -quality[pair])
+    return [
+        {
+            "hidden_label": hidden_names[found.hidden[hidden]],
+            "f1": round(float(found.f1[new, hidden]), 4),
+            "average_precision": round(float(found.average_precision[new, hidden]), 4),
+            "features": [
+                feature_names[feature]
+                for feature in np.argsort(-weights[new], kind="stable")[:TOP_FEATURES]
+                if weights[new, feature] > 0
+            ],
+        }
+        for new, hidden in pairs[:DESCRIBED_LABELS]
+    ]

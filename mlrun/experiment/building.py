@@ -7,10 +7,9 @@ from dataclasses import is_dataclass
 from typing import Any
 
 from mlrun.errors import DataError
-from mlrun.experiment.cell.adapter import Adapter
-from mlrun.experiment.cell.classes import find_class
-from mlrun.experiment.cell.prototype import Prototype
+from mlrun.experiment.adapter import Adapter
 from mlrun.experiment.spec import Method
+from mlrun.experiment.usercode import Prototype, find_class
 from mlrun.methods.base import MultiLabelEstimator
 from mlrun.methods.registry import Point
 from mlrun.wording import nearest

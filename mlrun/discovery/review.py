@@ -1,0 +1,255 @@
+"""The review file: suggestions go out to a spreadsheet, and decisions come back."""
+
+import base64
+import csv
+import hashlib
+import io
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from enum import Enum
+from functools import cache
+from itertools import count, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mlrun.arrays import Array, csr
+from mlrun.data.columns.cells import spelling_key
+from mlrun.data.dataset import Dataset
+from mlrun.data.formats.table.delimited import read_delimited
+from mlrun.data.formats.table.opening import open_grid, table_format
+from mlrun.data.options import Options
+from mlrun.data.raw.source import open_sources
+from mlrun.discovery.finder import recorded_labels
+from mlrun.discovery.findings import Findings, row_names
+from mlrun.discovery.output import SEPARATOR
+from mlrun.discovery.proposals import Proposal
+from mlrun.errors import DataError
+from mlrun.files import write_atomically, writing_to
+from mlrun.wording import listing, plural, quoted
+
+DECISION, TAG, KEY = "decision", "tag", "key"
+LONGEST_TEXT = 2000
+
+_BEFORE_ID, _AFTER_ID = (DECISION, "kind", TAG, "score"), ("present_tags", "text", KEY)
+_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_SAFE_NUMBER = re.compile("0|[1-9][0-9]{0,10}")  # Excel shows a longer one with an exponent, and saves what it shows
+_MONTH = r"(?:jan|feb|fév|m[aä]r|a[pvb]r|ma[yi]|ju[nli]|a[uo][gû]|sep|o[ck]t|nov|d[eéi][cz])[^\W\d]{0,6}"
+_NUMBER_OR_DATE = re.compile(rf"(?=.*\d)(?:[\d\W]|{_MONTH}|(?<=[\d .])(?:[etz]|[ap]m?)(?![^\W\d]))+", re.IGNORECASE)
+_TRUTHS = {"true", "false", "wahr", "falsch", "vrai", "faux", "verdadero", "falso"}
+
+
+def headings(id_heading: str) -> list[str]:
+    return [*_BEFORE_ID, id_heading, *_AFTER_ID]
+
+
+def id_heading(data: Dataset) -> str:
+    name = row_names(data)[0]
+    return as_cell(f"row_{name}" if name.casefold() in (*_BEFORE_ID, *_AFTER_ID) else name)
+
+
+def as_cell(text: str) -> str:
+    """On one line, and after an apostrophe if a spreadsheet would take it for a formula, a number or a date."""
+    line = " ".join(_CONTROLS.sub(" ", text[:LONGEST_TEXT]).split()) + "..." * (len(text) > LONGEST_TEXT)
+    return f"'{line}" if line.startswith(("=", "+", "-", "@", "'")) or is_value(line) else line
+
+
+def is_value(text: str) -> bool:
+    """Whether a spreadsheet would read it as a value, and write it back in another way."""
+    if len(text) > 100 or _SAFE_NUMBER.fullmatch(text):
+        return False
+    return text.casefold() in _TRUTHS or bool(_NUMBER_OR_DATE.fullmatch(text))
+
+
+def may_show(cell: str, text: str) -> bool:
+    """Whether saving alone can have turned `as_cell(text)` into this cell."""
+    written = as_cell(text).lstrip("'")
+    forms = written, written.encode("cp1252", "replace").decode("cp1252"), written.encode().decode("cp1252", "replace")
+    return spelling_key(cell.lstrip("'")) in map(spelling_key, forms) or is_value(written)
+
+
+LONGEST_ROWS = 30_000  # characters; Excel cuts a cell off at 32,767
+
+
+class Kind(Enum):
+    """The values are what the review shows."""
+
+    TAG = "new tag"
+    """A proposal as a whole."""
+    NEW = "new"
+    """One of its rows."""
+    MISSING = "missing"
+    WRONG = "wrong"
+
+
+class Key(NamedTuple):
+    kind: Kind
+    data: str
+    """The mark of all the data that was searched."""
+    tag: str
+    row: str
+    """The row's mark. For a whole proposal, its packed rows."""
+
+    def __str__(self) -> str:
+        return "_".join([self.kind.name.lower(), self.data, _spelled(self.tag.encode(errors="replace")), self.row])
+
+    @classmethod
+    def parse(cls, text: str) -> "Key | None":
+        try:
+            kind, data, tag, row = text.lower().split("_")
+            return cls(Kind[kind.upper()], data, _unspelled(tag).decode(), row)
+        except (ValueError, KeyError):
+            return None
+
+
+class Marks:
+    """Fingerprints, by which a row is found again wherever it has moved, but not once it has changed."""
+
+    def __init__(self, data: Dataset) -> None:
+        ids = data.row_ids if data.id_column and data.row_ids else [""] * len(data.Y)
+        names, seen = list(map(spelling_key, data.label_names)), Counter[str]()
+        self.rows: list[str] = []
+        for name, content, labels in zip(ids, data.texts or _values(data), recorded_labels(data), strict=True):
+            mark = _hash([name, content, sorted(names[label] for label in labels.nonzero()[0])])
+            seen[mark] += 1
+            self.rows.append(_hash([mark, seen[mark]]))
+        self.data = _hash(self.rows)[:6]
+
+
+def pack_rows(rows: Array) -> str:
+    """Empty if they do not fit in a cell."""
+    packed = _spelled(zlib.compress(np.packbits(np.bincount(rows)).tobytes()))
+    return packed if len(packed) <= LONGEST_ROWS else ""
+
+
+def unpack_rows(packed: str) -> list[int]:
+    """Empty if they cannot be read."""
+    try:
+        return np.unpackbits(np.frombuffer(zlib.decompress(_unspelled(packed)), np.uint8)).nonzero()[0].tolist()
+    except (ValueError, zlib.error):
+        return []
+
+
+def _values(data: Dataset) -> list[str]:
+    X, names = csr(data.X), np.array(data.feature_names, object)
+    return [_hash([names[X.indices[a:b]].tolist(), X.data[a:b].tolist()]) for a, b in pairwise(X.indptr)]
+
+
+def _hash(value: object) -> str:
+    return hashlib.blake2b(ascii(value).encode(), digest_size=7).hexdigest()
+
+
+def _spelled(content: bytes) -> str:
+    return base64.b32encode(content).decode().rstrip("=").lower()
+
+
+def _unspelled(text: str) -> bytes:
+    return base64.b32decode(text + "=" * (-len(text) % 8), casefold=True)
+
+
+REVIEW = "review.csv"
+WORDS, EXAMPLES, EXAMPLE_LENGTH = 6, 3, 90
+
+
+def write_review(findings: Findings, folder: Path) -> Path:
+    """Write review.csv. If that holds anyone's work, write review-2.csv, and so on. Returns the path."""
+    header = headings(id_heading(findings.data))
+    text = io.StringIO()
+    # Quoted, as LibreOffice splits at semicolons too. With a byte order mark, without which Excel misreads UTF-8.
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([header, *_lines(findings)])
+    with writing_to(folder):
+        paths = (folder / (f"review-{number}.csv" if number > 1 else REVIEW) for number in count(1))
+        path = next(filter(_is_free, paths))
+        write_atomically(path, text.getvalue().encode("utf-8-sig"))
+    return path
+
+
+def _is_free(path: Path) -> bool:
+    """Whether there is no such file, or a review in the form that it was written in, with no decision."""
+    if not path.is_file():
+        return not path.exists()
+    header, *lines = path.read_bytes().decode("utf-8-sig", "replace").removesuffix("\r\n").split("\r\n")
+    names = header[1:-1].split('","')
+    ours = any(names == headings(name) for name in names)
+    return ours and all(line.startswith('"","') and Key.parse(line.rpartition(',"')[2][:-1]) for line in lines)
+
+
+def _lines(findings: Findings) -> Iterator[list[str]]:
+    data = findings.data
+    marks, ids, Y = Marks(data), row_names(data)[1], recorded_labels(data)
+
+    @cache
+    def about(row: int) -> list[str]:
+        present = SEPARATOR.join(data.label_names[label] for label in Y[row].nonzero()[0])
+        return [as_cell(ids[row]), as_cell(present), as_cell(findings.sketch(row))]
+
+    def line(kind: Kind, tag: str, row: int, score: float) -> list[str]:
+        key = Key(kind, marks.data, tag, marks.rows[row])
+        return ["", kind.value, as_cell(tag), f"{score:.3f}", *about(row), str(key)]
+
+    for proposal in findings.proposals:
+        key = Key(Kind.TAG, marks.data, proposal.name, pack_rows(proposal.rows))
+        yield ["", Kind.TAG.value, as_cell(proposal.name), "", "", "", _summary(findings, proposal), str(key)]
+    for kind, suspects in ((Kind.MISSING, findings.missing), (Kind.WRONG, findings.wrong)):
+        yield from (line(kind, data.label_names[label], row, score) for row, label, score in suspects)
+    margins = findings.finder.margins(findings.preparation.X)
+    for proposal in findings.proposals:
+        yield from (line(Kind.NEW, proposal.name, row, margins[row, proposal.column]) for row in proposal.rows.tolist())
+
+
+def _summary(findings: Findings, proposal: Proposal) -> str:
+    shared = f", {proposal.shared_rows:,} of them tagged {proposal.nearest}" if proposal.nearest else ""
+    examples = " | ".join(findings.sketch(row)[:EXAMPLE_LENGTH] for row in findings.examples(proposal, EXAMPLES))
+    marked = ", ".join(proposal.features[:WORDS])
+    return as_cell(f"All {plural(proposal.rows.size, 'row')}{shared}. Marked by: {marked}. Such as: {examples}")
+
+
+class Line(NamedTuple):
+    key: Key
+    cells: dict[str, str]
+    """By heading, in lower case."""
+    place: str
+
+    @property
+    def decision(self) -> str:
+        return self.cells.get(DECISION, "")
+
+
+def read_review(path: Path) -> list[Line]:
+    """Only the columns of decisions and keys must be there. Lines and columns may be in any order."""
+    rows = _rows(path)
+    start = next((at for at, (_, cells) in enumerate(rows) if {DECISION, KEY} <= set(_lower(cells))), None)
+    if start is None:
+        found = f" Its columns are {listing(rows[0][1])}." if rows else ""
+        raise DataError(f"{path} is not a review from `mlrun discover`: it needs the columns decision and key.{found}")
+    header = _lower(rows[start][1])
+    if repeated := [name for name in (DECISION, KEY) if header.count(name) > 1]:
+        raise DataError(f"{path.name} has two columns named {repeated[0]}. Rename one of them.")
+    lines = []
+    for number, values in rows[:start] + rows[start + 1 :]:  # sorting may have moved the header
+        cells, place = dict(zip(header, values, strict=False)), f"{path.name} row {number}"
+        if key := Key.parse(cells.get(KEY, "")):
+            lines.append(Line(key, cells, place))
+        elif _lower(values) != header and (cells.get(KEY) or (cells.get(DECISION) and sum(map(bool, values)) > 1)):
+            raise DataError(
+                f"{place} has {quoted(cells.get(KEY, ''))} for its key, which `mlrun discover` did not write. "
+                "Undo the change, or delete the line: a review cannot take lines of your own."
+            )
+    return lines
+
+
+def _rows(path: Path) -> list[tuple[int, list[str]]]:
+    """The rows that are not empty, each with its number in a spreadsheet."""
+    source = open_sources(path)[0]
+    if table_format(source) == "CSV":
+        return [(record.number, record.cells) for record in read_delimited(source, None, []).records]
+    grid = open_grid(source, Options(header=True), [])
+    columns = grid.columns.values()
+    return [(0, list(grid.columns)), *((int(n), cells) for n, *cells in zip(grid.row_numbers, *columns, strict=True))]
+
+
+def _lower(cells: list[str]) -> list[str]:
+    return [cell.casefold() for cell in cells]

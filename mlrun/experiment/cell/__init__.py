@@ -1,1 +1,0 @@
-"""One cell: tune, fit and score."""
