@@ -1,22 +1,25 @@
-"""Splitting a text in any script into words and punctuation marks."""
+"""Splitting a text in any script into words and punctuation marks, and reducing words to their stems."""
 
 import html
 import re
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 import regex
+import Stemmer
 from icu4py.breakers import WordBreaker
 
 from mlrun.arrays import Array
 
 BREAK = "\n"
 """The token for the end of a line or of a text."""
+OPENING = 12
+"""The number of tokens that count as the opening of a text: about the length of a title."""
 
 # Unlike `re`, this library counts combining marks, such as the vowel signs of Hindi, as part of a word.
 _TOKEN = regex.compile(r"\w+|[^\w\s]|\n")
@@ -68,6 +71,14 @@ def split(text: str, prose: bool = False) -> list[str]:
     return (_PROSE_TOKEN if prose else _TOKEN).findall(text)
 
 
+def stems(words: Sequence[str], language: str) -> list[str]:
+    """The words without their endings, by Snowball's rules. In a language that has none, the words as they are."""
+    try:
+        return Stemmer.Stemmer(language, 0).stemWords(words)
+    except KeyError:
+        return list(words)
+
+
 class Corpus(NamedTuple):
     """Texts as one run of numbered tokens, with a `BREAK` after each text."""
 
@@ -93,3 +104,7 @@ class Corpus(NamedTuple):
 
     def frequencies(self) -> Array:
         return np.bincount(self.sequence, minlength=len(self.tokens))
+
+    def places(self) -> Array:
+        """The position of each item of `sequence` within its own text."""
+        return np.arange(self.rows.size) - self.rows.searchsorted(np.arange(self.size))[self.rows]

@@ -1,0 +1,122 @@
+"""What the name of a tag says about a text: whether the text uses the name's words, where, and how often."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import regex
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.preprocessing import normalize
+
+from mlrun.text.tokens import OPENING, Corpus, split, stems
+
+KINDS = "share", "opening", "uses", "spelling"
+"""The kinds of evidence, in the order of `NameMatcher.evidence`."""
+SIMILAR_SPELLING = 0.35  # the cosine of two words' runs of letters, from which one may stand for the other
+WEAKEST = 0.2  # weaker evidence is dropped, which keeps it sparse with thousands of tags
+
+_BLOCK = 2048  # rows of a sparse product at a time
+_SEAM = regex.compile(r"_|(?<=\p{Ll}{2})(?=\p{Lu})")
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a name such as `cast-iron`, `cast_iron` or `CastIron`, in lower case."""
+    return [token for token in split(_SEAM.sub(" ", name), prose=True) if token[0].isalnum()] or [name]
+
+
+def spoken(name: str) -> str:
+    """A name as it would stand in a sentence. This is the form to embed."""
+    return " ".join(name_words(name))
+
+
+@dataclass(frozen=True)
+class NameMatcher:
+    """Compares texts with names. Every field is plain JSON, and none records a single text."""
+
+    names: list[str]
+    language: str
+    weights: dict[str, float]
+    """The inverse document frequency of each stem in the names."""
+
+    @classmethod
+    def learn(
+        cls, texts: Sequence[str], names: Sequence[str], language: str
+    ) -> tuple["NameMatcher", list[sparse.csr_array]]:
+        """Return a matcher, and its evidence for these texts."""
+        counts = StemCounts(texts, language)
+        matcher = cls.weighted_by(counts, names)
+        return matcher, matcher.match(counts)
+
+    @classmethod
+    def weighted_by(cls, counts: "StemCounts", names: Sequence[str]) -> "NameMatcher":
+        wanted = sorted({stem for name in names for stem in stems(name_words(name), counts.language)})
+        texts_with_stem = (counts.present @ counts.selector(wanted)).sum(axis=0)
+        weights = 1 + np.log((counts.present.shape[0] + 1) / (texts_with_stem + 1))
+        return cls(list(names), counts.language, dict(zip(wanted, weights.round(1).tolist(), strict=True)))
+
+    def evidence(self, texts: Sequence[str]) -> list[sparse.csr_array]:
+        """For each of `KINDS`, a matrix of texts x names in float32. It is 0 without a match, and about 1 with one."""
+        return self.match(StemCounts(texts, self.language))
+
+    def match(self, counts: "StemCounts") -> list[sparse.csr_array]:
+        """The same as `evidence`, for texts that are counted already."""
+        own_stems = list(self.weights)
+        exact = counts.selector(own_stems) @ self._shares
+        similar = _pruned_product(*_letter_runs(counts.stems, own_stems), SIMILAR_SPELLING)
+        # Squared cosines add up, so that "gene" and "expression" together match "geneexpression".
+        spelled = _pruned_product(counts.present, similar.power(2), WEAKEST**2).sqrt().minimum(1)
+        pairs = (counts.present, exact), (counts.opening, exact), (counts.uses.log1p(), exact), (spelled, self._shares)
+        return [_pruned_product(left, right, WEAKEST) for left, right in pairs]
+
+    @cached_property
+    def _shares(self) -> sparse.csr_array:
+        """Stems x names: the share of a name's weight that each of its stems has."""
+        position = {stem: number for number, stem in enumerate(self.weights)}
+        shares = sparse.lil_array((len(self.names), len(position)), dtype=np.float32)
+        for row, name in enumerate(self.names):
+            for stem in stems(name_words(name), self.language):
+                if stem in position:  # another version of the stemmer may have made the weights
+                    shares[row, position[stem]] = self.weights[stem]
+        return sparse.csr_array(normalize(shares.tocsr(), "l1").T)
+
+
+class StemCounts:
+    """Matrices of texts x `stems`. Unlike a vocabulary, they keep every word, however rare or common."""
+
+    def __init__(self, texts: Sequence[str], language: str) -> None:
+        corpus, self.language = Corpus.of(texts, prose=True), language
+        self._position: dict[str, int] = {}
+        numbers = [self._position.setdefault(stem, len(self._position)) for stem in stems(corpus.tokens, language)]
+        self.stems = list(self._position)
+        columns, shape = np.array(numbers, np.int32)[corpus.sequence], (corpus.size, len(self.stems))
+        self.uses = sparse.csr_array((np.ones(columns.size, np.float32), (corpus.rows, columns)), shape)
+        self.present = self.uses.sign()
+        is_early = (corpus.places() < OPENING).astype(np.float32)
+        self.opening = sparse.csr_array((is_early, (corpus.rows, columns)), shape).sign()
+        self.opening.eliminate_zeros()
+
+    def selector(self, wanted: list[str]) -> sparse.csr_array:
+        """Own stems x wanted stems, with 1 where they are the same."""
+        pairs = [(self._position[stem], column) for column, stem in enumerate(wanted) if stem in self._position]
+        rows, columns = np.array(pairs, np.int32).reshape(-1, 2).T
+        return sparse.csr_array((np.ones(rows.size, np.float32), (rows, columns)), (len(self.stems), len(wanted)))
+
+
+def _letter_runs(first: list[str], second: list[str]) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Two factors whose product is the cosine of the character 3- and 4-grams of each pair of words."""
+    counter = CountVectorizer(analyzer="char_wb", ngram_range=(3, 4), binary=True, dtype=np.float32)
+    runs = sparse.csr_array(normalize(counter.fit_transform([*first, *second, "so that there are some"])))
+    return runs[: len(first)], runs[len(first) : -1].T.tocsr()
+
+
+def _pruned_product(left: sparse.csr_array, right: sparse.csr_array, least: float) -> sparse.csr_array:
+    """The product without its entries under `least`. It is never held whole with them."""
+    blocks = []
+    for start in range(0, max(left.shape[0], 1), _BLOCK):
+        block = left[start : start + _BLOCK] @ right
+        block.data[block.data < least] = 0
+        block.eliminate_zeros()
+        blocks.append(block.copy())  # a copy frees the space of the dropped entries
+    return sparse.vstack(blocks, format="csr")
