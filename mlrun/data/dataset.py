@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -58,6 +59,18 @@ class Dataset:
     """The name or folder of the model that made `vectors`. None if they are the user's own."""
     folds: Array | None = None
     """The user's own: the fold, from 0, in which each row is tested; -1 for a row that is only trained on."""
+    layout: dict[str, Any] = field(default_factory=dict)
+    """How the file was laid out, as JSON can hold it. `load_rows` reads new rows in the same way."""
+
+    @property
+    def recorded_labels(self) -> Array:
+        """The labels as their owner has them, as a mask. In a partial-label set, these are the candidates."""
+        return (self.Y if self.candidates is None else self.candidates) > 0
+
+    @property
+    def row_names(self) -> tuple[str, list[str]]:
+        """The heading and the values that join results to the rows of the file."""
+        return self.id_column or "row", self.row_ids or [str(row + 1) for row in range(len(self.Y))]
 
     @property
     def cardinality(self) -> float:
