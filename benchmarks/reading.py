@@ -14,12 +14,12 @@ import arff
 import numpy as np
 from scipy import sparse
 
-import mlrun.data.formats.r.mldr  # noqa: F401  (so that its import is not timed)
+import mlrun.data.formats.mldr  # noqa: F401  (so that its import is not timed)
 from benchmarks.harness import header, measured, row, seconds
 from mlrun.arrays import dense
 from mlrun.data import Dataset, load_dataset
 from mlrun.data.catalogue.entries import entries
-from mlrun.data.catalogue.loading import obtain_files
+from mlrun.data.catalogue.fetch import obtain_files
 from mlrun.errors import UnavailableError
 
 LIAC_MODES = {"dense": ("DENSE", "DENSE_GEN"), "sparse": ("COO", "LOD", "LOD_GEN")}

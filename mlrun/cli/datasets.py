@@ -1,11 +1,16 @@
 """`mlrun datasets`: the catalogue, and what mlrun makes of any data file."""
 
-from typing import Annotated, Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mlrun.cli.options import reading
 from mlrun.errors import DataError, UnavailableError
+from mlrun.wording import listing, plural, quoted
+
+if TYPE_CHECKING:
+    from mlrun.data import Dataset
 
 app = typer.Typer(help="List and fetch the benchmark datasets, or inspect any data file.", no_args_is_help=True)
 
@@ -18,8 +23,7 @@ def list_datasets() -> None:
 
     from mlrun.console import notice, out
     from mlrun.data.catalogue.entries import entries
-    from mlrun.data.catalogue.fetch import data_folder
-    from mlrun.data.catalogue.summary import availability
+    from mlrun.data.catalogue.fetch import availability, data_folder
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in ("name", "group", "rows", "features", "labels", "cardinality", "where"):
@@ -71,12 +75,52 @@ def info(
 
     from mlrun.console import out
     from mlrun.data import load_dataset
-    from mlrun.data.catalogue.summary import describe
 
     dataset = load_dataset(data, test=test, **options)
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", no_wrap=True)
     table.add_column(overflow="fold")
-    for heading, value in describe(dataset, data):
+    for heading, value in _describe(dataset, data):
         table.add_row(heading, value)
     out.print(table)
+
+
+def _describe(data: "Dataset", asked_for: str) -> Iterator[tuple[str, str]]:
+    """Headings and values that show how a dataset was understood."""
+    import numpy as np
+
+    from mlrun.data.catalogue.entries import find_entry
+
+    (rows, features), labels = data.X.shape, data.Y.shape[1]
+    name = data.name if data.name.isprintable() else repr(data.name)
+    yield "name", name + (" (synthetic: generated, not real data)" if data.synthetic else "")
+    parts = f" ({data.train_rows} train, {rows - data.train_rows} test)" if data.train_rows else ""
+    yield "rows", f"{rows}{parts}"
+    if features:
+        layout = "dense" if isinstance(data.X, np.ndarray) else f"sparse, {data.X.nnz / (rows * features):.2%} filled"
+        yield "features", f"{features} ({layout}): {listing(data.feature_names, 4)}"
+    if data.texts is not None:
+        words = np.mean([len(text.split()) for text in data.texts])
+        yield "text", f"{listing(data.text_columns)}, {words:.1f} words a row"
+    if data.id_column is not None:
+        yield "identifier", quoted(data.id_column)
+    yield "labels", f"{labels}: {listing(data.label_names, 4)}"
+    yield "found in", data.label_origin
+    yield "cardinality", f"{data.cardinality:.3f} (density {data.cardinality / labels:.4f})"
+    if data.candidates is not None:
+        yield "candidates", f"{data.candidates.sum() / rows:.3f} a row"
+    per_label = data.Y.sum(axis=0)
+    yield "rows a label", f"{per_label.min()} to {per_label.max()}, median {np.median(per_label):g}"
+    yield "label sets", f"{len(set(map(bytes, np.packbits(data.Y, axis=1))))} distinct"
+    unknown = False if data.known is None else ~data.known.all(axis=1)
+    empty = {
+        "without labels": (int((~(data.Y.any(axis=1) | unknown)).sum()), "row"),
+        "without positives": (int((per_label == 0).sum()), "label"),
+    }
+    if phrases := [f"{plural(count, noun)} {lack}" for lack, (count, noun) in empty.items() if count]:
+        yield "empty", ", ".join(phrases)
+    yield "digest", data.digest
+    if entry := find_entry(asked_for):
+        yield "credit", entry.credit
+    for notice in data.notices:
+        yield "note", notice

@@ -2,8 +2,7 @@
 
 from mlrun.data.catalogue.synthetic import make_synthetic
 from mlrun.data.dataset import Dataset
-from mlrun.data.load import load_dataset
-from mlrun.data.new_rows import load_rows
-from mlrun.data.rewrite.labels import rewrite_labels
+from mlrun.data.load import load_dataset, load_rows
+from mlrun.data.rewrite import rewrite_labels
 
 __all__ = ["Dataset", "load_dataset", "load_rows", "make_synthetic", "rewrite_labels"]

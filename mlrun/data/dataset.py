@@ -1,6 +1,9 @@
-"""A multi-label dataset, as every reader returns it."""
+"""A multi-label dataset, as every reader returns it, and its digest."""
 
-from dataclasses import dataclass, field
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,10 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from mlrun.arrays import Array, Matrix, compact, csr, dense
-from mlrun.data.digest import digest, matrices_digest
+from mlrun.errors import DataError
 
 # Wide enough that `Y.T @ Y` and `Y - Y_other` are right: 8-bit labels overflow in silence past 127 rows.
 LABEL_DTYPE = np.int32
+DIGEST_LENGTH = 20
+_BLOCK_VALUES = 2**22
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,3 +115,56 @@ def stack_rows(blocks: list[Matrix]) -> Matrix:
     if any(sparse.issparse(block) for block in blocks):
         return sparse.vstack([csr(block) for block in blocks], format="csr")
     return np.vstack([dense(block) for block in blocks])
+
+
+def digest(value: Any) -> str:
+    """Of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:DIGEST_LENGTH]
+
+
+def matrices_digest(matrices: Mapping[str, Matrix | None]) -> str:
+    """Of the values alone, whatever their type, and whether they are held dense or sparse."""
+    return digest({name: _matrix_digest(matrix) for name, matrix in matrices.items() if matrix is not None})
+
+
+def _matrix_digest(matrix: Matrix) -> list[Any]:
+    rows = csr(matrix) if sparse.issparse(matrix) else np.atleast_2d(np.asarray(matrix))
+    counts, columns, values = hashlib.sha256(), hashlib.sha256(), hashlib.sha256()
+    step = max(1, rows.shape[0] if sparse.issparse(rows) else _BLOCK_VALUES // max(rows.shape[1], 1))
+    for start in range(0, rows.shape[0], step):
+        block = csr(rows[start : start + step]).copy()
+        block.sum_duplicates()
+        block.eliminate_zeros()
+        block.data[np.isnan(block.data)] = np.nan  # NaN has many bit patterns
+        counts.update(np.diff(block.indptr).astype("<i8").data)
+        columns.update(block.indices.astype("<i8").data)
+        values.update(block.data.astype("<f8").data)
+    return [[int(size) for size in rows.shape], *(part.hexdigest() for part in (counts, columns, values))]
+
+
+def pool(train: Dataset, test: Dataset) -> Dataset:
+    """One dataset with the training rows first."""
+    disagree = f"{train.name} and {test.name} must agree, but"
+    if train.train_rows is not None or test.train_rows is not None:
+        raise DataError(f"{train.name} or {test.name} has its own train and test parts. Leave out `test`.")
+    if train.feature_names != test.feature_names or train.text_columns != test.text_columns:
+        raise DataError(f"{disagree} their {train.X.shape[1]} and {test.X.shape[1]} features differ.")
+    if train.label_names != test.label_names:
+        raise DataError(f"{disagree} their {train.Y.shape[1]} and {test.Y.shape[1]} labels differ.")
+    parts = (train, test)
+    known = np.vstack([np.ones(part.Y.shape, bool) if part.known is None else part.known for part in parts])
+    notices = train.notices + test.notices
+    if (train.candidates is None) != (test.candidates is None):
+        notices += ("Only one part has candidate labels; in the other, the true labels stand in for them.",)
+    candidates = np.vstack([part.Y > 0 if part.candidates is None else part.candidates for part in parts])
+    return replace(
+        train,
+        X=as_features(stack_rows([train.X, test.X])),
+        Y=np.vstack([train.Y, test.Y]),
+        known=None if known.all() else known,
+        candidates=None if train.candidates is None and test.candidates is None else candidates,
+        texts=train.texts + test.texts if train.texts and test.texts else None,
+        row_ids=train.row_ids + test.row_ids if train.row_ids and test.row_ids else None,
+        train_rows=len(train.Y),
+        notices=notices,
+    )

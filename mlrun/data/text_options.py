@@ -12,9 +12,9 @@ import numpy as np
 from mlrun.arrays import Array
 from mlrun.data.catalogue.fetch import data_folder, is_offline
 from mlrun.data.dataset import Dataset
-from mlrun.data.raw.source import user_path
+from mlrun.data.source import user_path
+from mlrun.decoding import decode_text
 from mlrun.errors import DataError
-from mlrun.files import decode_text
 from mlrun.progress import Report, progress_bar, silent
 from mlrun.text import DEFAULT_MODEL
 from mlrun.wording import plural

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from mlrun.data import load_dataset, rewrite_labels
-from mlrun.data.columns.cells import is_missing, spelling_key
+from mlrun.data.cells import is_missing, spelling_key
 from mlrun.data.dataset import Dataset
 from mlrun.data.formats.detect import detect_format
-from mlrun.data.formats.table.opening import TABLE_FORMATS
-from mlrun.data.raw.source import FORMAT_BY_SUFFIX, open_sources, uncompressed, user_path
+from mlrun.data.source import FORMAT_BY_SUFFIX, open_sources, uncompressed, user_path
+from mlrun.data.table.reader import TABLE_FORMATS
 from mlrun.discovery.findings import row_names
 from mlrun.discovery.output import output_path
 from mlrun.discovery.review import TAG, Key, Kind, Line, Marks, id_heading, is_value, may_show, read_review, unpack_rows

@@ -8,8 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 from mlrun import load_dataset
 from mlrun.data import make_synthetic
-from mlrun.data.catalogue.cache import cached
 from mlrun.data.catalogue.entries import entries
+from mlrun.data.catalogue.fetch import cached
 
 
 @pytest.fixture(scope="module")

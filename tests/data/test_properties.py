@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from mlrun import DataError
-from mlrun.data.formats.arff.rows import RowReader
+from mlrun.data.formats.arff import RowReader
 from mlrun.data.formats.detect import read_sources
-from mlrun.data.options import Options
-from mlrun.data.raw.source import Source
+from mlrun.data.source import Options, Source
 
 NUMBERS = st.just(0.0) | st.integers(-9, 9).map(float) | st.floats(allow_infinity=False)
 NAMES = st.lists(st.sampled_from("an7 \t,%{}'\"\\?@é語\u2028"), max_size=5).map("".join)

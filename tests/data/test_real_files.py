@@ -7,7 +7,7 @@ from scipy import sparse
 from mlrun import DataError, load_dataset
 from mlrun.arrays import dense
 from mlrun.data.catalogue.entries import entries
-from mlrun.data.catalogue.loading import river_yeast
+from mlrun.data.catalogue.fetch import river_yeast
 from mlrun.errors import UnavailableError
 
 # Identifiers go and wide nominal features are one-hot encoded.

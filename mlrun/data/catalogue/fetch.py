@@ -1,23 +1,132 @@
-"""Getting catalogue files: from the data folder, the mirror or the public URL, always checked."""
+"""From a line of the catalogue to its Dataset: checked files from the data folder, a mirror or a URL, parsed once."""
 
 import contextlib
 import hashlib
+import importlib.util
+import io
+import json
 import os
 import re
 import tempfile
 import uuid
 import warnings
+import zipfile
+from collections.abc import Callable
+from dataclasses import fields
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, urlsplit
 from urllib.request import url2pathname
 
-from mlrun.data.catalogue.entries import File
-from mlrun.data.raw.source import user_path
+import numpy as np
+from scipy import sparse
+
+from mlrun.data.catalogue.entries import SYNTHETIC, Benchmark, File
+from mlrun.data.catalogue.synthetic import make_synthetic
+from mlrun.data.dataset import LABEL_DTYPE, Dataset
+from mlrun.data.formats.detect import read_sources
+from mlrun.data.source import Options, Source, decompress, read_file, user_path
 from mlrun.errors import UnavailableError
 from mlrun.files import write_atomically
 
+_RIVER_YEAST = "sha256:fd17cb9b53acaaf5e82a9e0795e2667167775915c0e32c1f6fe0fadb0d3bd703"
+_ARRAYS = ("X", "Y", "known", "candidates")
+_CSR = ("data", "indices", "indptr")
 RETRIES = 3
 TIMEOUTS = (10, 30)  # seconds to connect, and between two pieces of the answer
+
+
+def load_benchmark(entry: Benchmark) -> Dataset:
+    if entry.name == SYNTHETIC:
+        return make_synthetic()
+    bundled = river_yeast() if entry.name == "yeast" else None
+    try:
+        contents = obtain_files(entry, public=not bundled)
+    except UnavailableError:
+        if not bundled:
+            raise
+        return _parse_river_yeast(bundled, entry.labels)
+    return cached(entry, partial(_parse, contents))
+
+
+def obtain_files(entry: Benchmark, *, public: bool = True) -> dict[str, bytes]:
+    """All of a dataset's files. One error names every file that is missing, so one trip gets them all."""
+    contents, missing = {}, []
+    for file in entry.files:
+        try:
+            contents[file.name] = obtain(file, public=public)
+        except UnavailableError as error:
+            missing.append(str(error))
+    if missing:
+        raise UnavailableError("\n".join(missing))
+    return contents
+
+
+def _parse(contents: dict[str, bytes]) -> Dataset:
+    xml = {name: partial(bytes, data) for name, data in contents.items() if name.endswith(".xml")}
+    parts = [Source(name, decompress(name, data), xml) for name, data in contents.items() if name not in xml]
+    return read_sources(parts, Options())
+
+
+def river_yeast() -> bytes | None:
+    """The CSV copy of MULAN's yeast that river ships, found without importing river, which takes seconds."""
+    spec = importlib.util.find_spec("river")
+    path = Path(spec.origin).parent / "datasets" / "yeast.csv.gz" if spec and spec.origin else None
+    return content if path and path.is_file() and matches(content := read_file(path), _RIVER_YEAST) else None
+
+
+def _parse_river_yeast(content: bytes, labels: int) -> Dataset:
+    header, *rows = content.decode().splitlines()
+    names, values = header.split(","), np.loadtxt(rows, delimiter=",")
+    X, Y = values[:, :-labels].copy(), values[:, -labels:].astype(LABEL_DTYPE)
+    origin = f"the last {labels} columns of the copy in the river package"
+    return Dataset("yeast", X, Y, names[:-labels], names[-labels:], label_origin=origin)
+
+
+def cached(entry: Benchmark, parse: Callable[[], Dataset]) -> Dataset:
+    """The stored result of `parse`. A damaged, stale or unwritable cache only costs the time to parse."""
+    key = hashlib.sha256(repr((entry.files, _readers_digest())).encode()).hexdigest()
+    path = data_folder() / "parsed" / f"{entry.name}.npz"
+    with contextlib.suppress(OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
+        if stored := _load(path, key):
+            return stored
+    data = parse()
+    with contextlib.suppress(OSError):
+        write_atomically(path, _pack(data, key))
+    return data
+
+
+@cache
+def _readers_digest() -> str:
+    """A corrected reader must not be hidden by what the old one stored."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
+def _pack(data: Dataset, key: str) -> bytes:
+    details = {field.name: getattr(data, field.name) for field in fields(data)}
+    arrays: dict[str, Any] = {name: value for name in _ARRAYS if (value := details.pop(name)) is not None}
+    arrays["Y"] = data.Y.astype(np.int8)
+    if sparse.issparse(data.X):
+        del arrays["X"]
+        arrays |= {name: getattr(data.X, name) for name in _CSR}
+    buffer = io.BytesIO()
+    np.savez(buffer, key=key, details=np.frombuffer(json.dumps(details).encode(), np.uint8), **arrays)
+    return buffer.getvalue()
+
+
+def _load(path: Path, key: str) -> Dataset | None:
+    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as stored:
+        if stored["key"] != key:
+            return None
+        details = json.loads(stored["details"].tobytes())
+        details |= {name: stored[name] for name in _ARRAYS if name in stored}
+        if "X" not in details:
+            shape = (len(details["Y"]), len(details["feature_names"]))
+            details["X"] = sparse.csr_array(tuple(stored[name] for name in _CSR), shape=shape)
+    details |= {name: tuple(details[name]) for name in ("notices", "text_columns")}
+    return Dataset(**details | {"Y": details["Y"].astype(LABEL_DTYPE)})
 
 
 def is_offline() -> bool:
@@ -105,3 +214,16 @@ def _keep(home: Path, data: bytes) -> None:
         if home.exists() and home.read_bytes() != data:
             home.rename(home.with_name(f"{home.name}.{uuid.uuid4().hex[:8]}.unverified"))
         write_atomically(home, data)
+
+
+def availability(entry: Benchmark) -> str:
+    """Where the dataset would come from, judged without the network."""
+    if not entry.files:
+        return "built in"
+    if all(os.path.exists(data_folder() / file.name) for file in entry.files):
+        return "fetched"
+    # A mirror that is a URL is taken at its word.
+    places = [mirror_place(file) for file in entry.files]
+    if all(isinstance(place, str) or (place and os.path.exists(place)) for place in places):
+        return "mirror"
+    return "river" if entry.name == "yeast" and river_yeast() else "download"

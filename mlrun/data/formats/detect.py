@@ -2,16 +2,13 @@
 
 import re
 
-from mlrun.data.dataset import Dataset
-from mlrun.data.formats.arff.reader import read_arff
+from mlrun.data.dataset import Dataset, pool
+from mlrun.data.formats.arff import read_arff
 from mlrun.data.formats.fasttext import read_fasttext
 from mlrun.data.formats.libsvm import read_libsvm
-from mlrun.data.formats.pooling import pool
-from mlrun.data.formats.table.opening import TABLE_FORMATS, table_format
-from mlrun.data.formats.table.reader import read_table
-from mlrun.data.formats.variables.reader import read_variables_file
-from mlrun.data.options import Options
-from mlrun.data.raw.source import FORMAT_BY_SUFFIX, FileFormat, Source, is_r_binary, transcode
+from mlrun.data.formats.matrices import read_variables_file
+from mlrun.data.source import FORMAT_BY_SUFFIX, FileFormat, Options, Source, is_r_binary, transcode
+from mlrun.data.table.reader import TABLE_FORMATS, read_table, table_format
 from mlrun.errors import DataError
 
 TEXT_READERS = {"ARFF": read_arff, "LIBSVM": read_libsvm, "fastText": read_fasttext}
@@ -66,7 +63,7 @@ def read_sources(parts: list[Source], options: Options) -> Dataset:
     if kind in ("MATLAB", "NumPy"):
         datasets = [read_variables_file(source, options, kind) for source in parts]
     else:
-        from mlrun.data.formats.r.mldr import read_mldr  # rdata takes a second to import
+        from mlrun.data.formats.mldr import read_mldr  # rdata takes a second to import
 
         datasets = [read_mldr(source, options) for source in parts]
     return pool(*datasets) if others else datasets[0]

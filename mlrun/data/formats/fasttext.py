@@ -5,11 +5,10 @@ import unicodedata
 
 import numpy as np
 
-from mlrun.data.columns.frame import Column, Frame
+from mlrun.data import limits
 from mlrun.data.dataset import LABEL_DTYPE, Dataset
-from mlrun.data.options import Options
-from mlrun.data.raw import limits
-from mlrun.data.raw.source import Source, decode
+from mlrun.data.frame import Column, Frame
+from mlrun.data.source import Options, Source, decode
 from mlrun.errors import DataError
 from mlrun.wording import plural
 

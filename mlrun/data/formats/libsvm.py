@@ -7,11 +7,10 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
+from mlrun.data import limits
+from mlrun.data.cells import blocks, parse_bulk, parse_number, rows_from_pairs
 from mlrun.data.dataset import LABEL_DTYPE, Dataset, as_features
-from mlrun.data.options import Options
-from mlrun.data.raw import limits
-from mlrun.data.raw.numbers import blocks, parse_bulk, parse_number, rows_from_pairs
-from mlrun.data.raw.source import Source, decode
+from mlrun.data.source import Options, Source, decode
 from mlrun.errors import DataError
 from mlrun.wording import plural, quoted
 

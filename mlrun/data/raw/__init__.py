@@ -1,1 +1,3 @@
-"""From a path to bytes, text and numbers, within limits."""
+"""FORWARD."""
+
+from mlrun.data import limits  # noqa: F401

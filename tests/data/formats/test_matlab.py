@@ -13,8 +13,8 @@ from scipy.io import loadmat, savemat
 from mlrun import DataError, load_dataset
 from mlrun.arrays import dense
 from mlrun.data import load_rows
-from mlrun.data.formats.variables.matrices import read_variables
-from mlrun.data.raw.source import Source
+from mlrun.data.formats.matrices import read_variables
+from mlrun.data.source import Source
 from mlrun.experiment.planning.outside import read_scores
 
 X = np.array([[1.5, 0], [0, 2], [3, 0], [0, 0]])

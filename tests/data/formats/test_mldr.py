@@ -6,8 +6,8 @@ import pytest
 import rdata
 
 from mlrun import DataError, load_dataset
-from mlrun.data.formats.r import rfile
-from mlrun.data.raw import limits
+from mlrun.data import limits
+from mlrun.data.formats import rfile
 
 TABLE = pd.DataFrame(
     {

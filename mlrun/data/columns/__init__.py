@@ -1,1 +1,0 @@
-"""From typed columns to features and labels."""

@@ -1,0 +1,238 @@
+"""From typed columns to the features of a Dataset."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+import numpy as np
+from scipy import sparse
+
+from mlrun.arrays import Array, Matrix
+from mlrun.data import limits
+from mlrun.data.cells import is_missing, parse_finite, spelling_key
+from mlrun.data.dataset import Dataset, as_features
+from mlrun.data.folds import number_folds
+from mlrun.data.frame import EXACT_BELOW, Frame, look_up, truth
+from mlrun.data.labels import Target, find_columns
+from mlrun.data.source import Options
+from mlrun.errors import DataError
+from mlrun.wording import listing, plural, quoted
+
+_UNNAMED_INDEX = re.compile(r"Unnamed: 0(\.[0-9]+|_[xy])*|__index_level_0__")  # saved again, or merged
+_ID_NAME = re.compile(
+    rf"(?i:(.*[-_ .])?(id|uu?id|guid|identifier)|id[-_ .].*|index|row([-_ .]?names?)?)"
+    rf"|.*([a-z]ID|Id)|(id|Id|ID)[A-Z][a-z].*|#|{_UNNAMED_INDEX.pattern}"
+)
+# Names that a measurement might have too, so the values must say more.
+_ENDS_IN_ID = re.compile(r"(?!.*(paid|acid|valid|solid|liquid|fluid|lipid)$|(.*[-_ .])?[abm]id$).+id", re.IGNORECASE)
+_COUNTER_NAME = re.compile(
+    r"(?i:(.*[-_ .])?(no|nr|num|number|idx|index|key|pk|serial)\.?|(row|doc)_?(no|num|number)|s/n|№|序号|编号)"
+    r"|X(\.[0-9])?|\.\.\.1|_c0|level_0"  # what R, Spark and pandas call a column without a name
+)
+_AS_CODED: tuple[list[bool], ...] = ([], [False], [False, True])  # levels whose positions are their values
+# With fewer rows, a category may well differ on each.
+_ROWS_TO_TELL_IDENTIFIER = 20
+_ENOUGH_ROWS = 20  # fewer agree by chance
+
+
+def assemble(frame: Frame, target: Target, options: Options) -> Dataset:
+    """Whatever is not a label, a text, an identifier, the folds or ignored is a feature."""
+    roles = dict.fromkeys(target.columns, "labels")
+    text, given, ignored, folds = (_claim(frame, roles, options, role) for role in ("text", "id", "ignore", "folds"))
+    if len(given) > 1:
+        raise DataError(f"`id` must name one column of {frame.name}. Leave others out with `ignore`.")
+    if len(folds) > 1:
+        raise DataError(f"`folds` must name one column of {frame.name}. Leave others out with `ignore`.")
+    _say_dropped(frame, ignored, "ignored")
+    rest = [index for index in range(len(frame.columns)) if index not in roles]
+    identifiers = [index for index in rest if is_identifier(frame, index)]
+    _say_dropped(frame, given + identifiers, "identifier")
+    rest = [index for index in rest if index not in identifiers]
+    for kind in ("empty", "string", "date"):
+        _say_dropped(frame, [index for index in rest if frame.columns[index].kind == kind], kind)
+    features = [index for index in rest if frame.columns[index].kind in ("numeric", "nominal")]
+    if not features and not text:
+        raise DataError(
+            f"{frame.name} has no features besides its labels. If a column holds text, name it with `text`."
+        )
+    id_column, row_ids = identify_rows(frame, given, identifiers)
+    levels = categories(frame, features)
+    if wide := frame.names_of(index for index in levels if len(levels[index]) > 2):
+        frame.notices.append(f"One-hot encoded {plural(len(wide), 'nominal column')}: {listing(wide)}.")
+    return Dataset(
+        name=frame.name,
+        X=encode_features(frame, features, levels),
+        Y=target.Y,
+        feature_names=[name for i in features for name in feature_names(frame.columns[i].name, levels.get(i))],
+        label_names=target.names,
+        known=target.known,
+        texts=join_texts(frame, text),
+        train_rows=frame.train_rows,
+        folds=_own_folds(frame, folds[0]) if folds else None,
+        notices=tuple(frame.notices),
+        label_origin=target.origin,
+        text_columns=tuple(frame.names_of(text)),
+        id_column=id_column,
+        row_ids=row_ids,
+        categories=dict(zip(frame.names_of(levels), levels.values(), strict=True)),
+    )
+
+
+def identify_rows(frame: Frame, given: list[int], found: list[int]) -> tuple[str | None, list[str] | None]:
+    """The name and values of the given identifier, else of the first one found that tells all rows apart."""
+    keys = given or [i for i in found if frame.is_rounded(i) or len(set(frame.strings(i))) == frame.values.shape[0]]
+    if exact := [index for index in keys if not frame.is_rounded(index)]:
+        return frame.columns[exact[0]].name, frame.strings(exact[0])
+    if keys:
+        name = quoted(frame.columns[keys[0]].name)
+        frame.notices.append(f"The numbers in {name} are too long to keep exactly, so row numbers stand in for them.")
+    return frame.index_name, frame.row_numbers
+
+
+def join_texts(frame: Frame, columns: list[int]) -> list[str] | None:
+    return ["\n".join(filter(None, parts)) for parts in zip(*map(frame.strings, columns), strict=True)] or None
+
+
+def _claim(frame: Frame, roles: dict[int, str], options: Options, role: str) -> list[int]:
+    columns = find_columns(frame.name, frame.names, getattr(options, role), role)
+    for index in columns:
+        if roles.setdefault(index, role) != role:
+            name = quoted(frame.columns[index].name)
+            raise DataError(f"{frame.name}: column {name} is given as both `{roles[index]}` and `{role}`.")
+    return columns
+
+
+def _own_folds(frame: Frame, column: int) -> Array:
+    return number_folds(frame.strings(column), f"The column {quoted(frame.columns[column].name)}", frame.notices)
+
+
+def _say_dropped(frame: Frame, columns: list[int], kind: str) -> None:
+    if columns:
+        names = listing(frame.names_of(columns))
+        frame.notices.append(f"Dropped {plural(len(columns), f'{kind} column')} from the features: {names}.")
+
+
+def is_identifier(frame: Frame, index: int) -> bool:
+    """Whether a column only tells rows apart: by its name and values, or as a category that differs on every row."""
+    column, rows = frame.columns[index], frame.values.shape[0]
+    named = any(pattern.fullmatch(column.name) for pattern in (_ID_NAME, _ENDS_IN_ID, _COUNTER_NAME))
+    if named and _holds_identifiers(column.name, frame.strings(index), frame.train_rows):
+        return True
+    many = column.kind == "nominal" and rows >= _ROWS_TO_TELL_IDENTIFIER and 2 * len(column.levels) >= rows
+    return many and _hardly_repeats(frame.strings(index), None)
+
+
+def _hardly_repeats(cells: list[str], train_rows: int | None) -> bool:
+    """Whether values differ but for a stray repeat or gap, or differ within the train and the test part."""
+    if train_rows and all(len(set(part)) == len(part) for part in (cells[:train_rows], cells[train_rows:])):
+        return len(set(cells)) > 2
+    return len(set(cells) - {""}) >= max(3, min(len(cells) - 1, 0.9 * len(cells)))
+
+
+def _holds_identifiers(name: str, cells: list[str], train_rows: int | None) -> bool:
+    present = [cell for cell in cells if not is_missing(cell)]
+    numbers = np.array([parse_finite(cell.replace(",", ".")) for cell in present], dtype=float)
+    whole = bool(present) and not (numbers % 1).any()
+    counts_up = whole and 2 * int((np.diff(numbers) == 1).sum()) > len(cells)
+    if not _ID_NAME.fullmatch(name):
+        codes = whole or bool(np.isnan(numbers).all())
+        return (counts_up or (codes and bool(_ENDS_IN_ID.fullmatch(name)))) and _hardly_repeats(cells, train_rows)
+    if not present or np.isnan(numbers).any():
+        return len(set(cells)) == len(cells) or _hardly_repeats(cells, train_rows)
+    if not whole:  # a measurement
+        return False
+    if _UNNAMED_INDEX.fullmatch(name) or np.abs(numbers).max() >= EXACT_BELOW:
+        return True
+    if set(numbers) <= {0, 1}:  # a flag
+        return False
+    # Numbering may start again in a test part, and an index in each of many tables that were joined.
+    restarts = counts_up and name.casefold() in ("#", "index")
+    return restarts or len(set(cells)) == len(cells) or len(set(present)) >= max(3, len(cells) / 2)
+
+
+def categories(frame: Frame, chosen: list[int]) -> dict[int, list[str]]:
+    """The values of each nominal column that is not a yes/no column."""
+    levels = {index: list(frame.columns[index].levels) for index in chosen}
+    return {i: values for i, values in levels.items() if len(set(map(truth, values)) - {None}) < len(values)}
+
+
+def feature_names(column: str, values: Sequence[str] | None) -> list[str]:
+    """A category of two values is one feature, named for the second."""
+    return [column] if values is None else [f"{column}={value}" for value in values[len(values) == 2 :]]
+
+
+def encode_features(frame: Frame, chosen: list[int], categories: Mapping[int, list[str]]) -> Matrix:
+    """Numbers stay, yes and no become 1 and 0, and a category becomes a 0/1 column for each of its given values."""
+
+    def is_plain(index: int) -> bool:
+        return index not in categories and list(map(truth, frame.columns[index].levels)) in _AS_CODED
+
+    limits.WIDTH.check(len(chosen) + sum(map(len, categories.values())), f"The width of {frame.name}")
+    recoded = len(chosen) - sum(map(is_plain, chosen))
+    if not recoded:
+        return as_features(frame.values[:, chosen])
+    limits.CELLS.check(frame.values.shape[0] * recoded, f"The number of nominal values in {frame.name}")
+    blocks: list[sparse.csc_array] = []
+    for plain, run in groupby(chosen, is_plain):
+        if plain:
+            blocks.append(sparse.csc_array(frame.by_column[:, list(run)]))
+        else:
+            blocks += [_one_hot(frame, i, categories[i]) if i in categories else _yes_no(frame, i) for i in run]
+    return as_features(sparse.hstack(blocks).tocsr())
+
+
+def _yes_no(frame: Frame, index: int) -> sparse.csc_array:
+    column, codes = frame.columns[index], frame.column(index)
+    values = look_up(codes, [truth(level) for level in column.levels])
+    if (wrong := np.flatnonzero(np.isnan(values) & ~np.isnan(codes))).size:
+        raise DataError(f"{frame.locate(wrong[0])}: column {quoted(column.name)} must hold a number, or yes or no.")
+    return sparse.csc_array(values[:, np.newaxis])
+
+
+def _one_hot(frame: Frame, index: int, values: list[str]) -> sparse.csc_array:
+    cells, count = frame.strings(index), len(values)
+    known = {spell(value): code for spell in (spelling_key, str) for code, value in enumerate(values)}
+    code_of = {cell: known.get(cell, known.get(spelling_key(cell))) for cell in set(cells)}
+    if unseen := sorted(cell for cell, code in code_of.items() if code is None and not is_missing(cell)):
+        frame.notices.append(
+            f"Column {quoted(frame.columns[index].name)} of {frame.name} has values that training did not: "
+            f"{listing(unseen)}. They count as {'missing' if count == 2 else 'none of the known values'}."
+        )
+        code_of |= dict.fromkeys(unseen, None if count == 2 else count)  # of two, 0 would stand for the first
+    codes = np.array([code_of[cell] for cell in cells], dtype=float)
+    codes[np.isnan(frame.column(index))] = np.nan
+    present, missing = np.flatnonzero(codes < count), np.flatnonzero(np.isnan(codes))
+    limits.IMPLIED.check(len(missing) * count, f"The one-hot encoding of missing values in {frame.name}")
+    data = np.concatenate([np.ones(len(present)), np.full(len(missing) * count, np.nan)])
+    rows = np.concatenate([present, np.repeat(missing, count)])
+    columns = np.concatenate([codes[present].astype(np.intp), np.tile(np.arange(count), len(missing))])
+    return sparse.csc_array((data, (rows, columns)), shape=(len(cells), count))[:, int(count == 2) :]
+
+
+def warn_of_leaks(frame: Frame, columns: list[int], Y: Array) -> None:
+    """`columns` still hold the codes of their cells."""
+    rows, uses = len(Y), Y.sum(axis=0)
+    if rows < _ENOUGH_ROWS:
+        return
+    common = np.flatnonzero(np.minimum(uses, rows - uses) >= _ENOUGH_ROWS // 4)
+    patterns = {_pattern(Y[:, label]) for label in common}
+    sets = np.unique([row.tobytes() for row in np.packbits(Y > 0, axis=1)], return_inverse=True)[1]
+    count = int(sets.max()) + 1
+
+    def leaks(index: int) -> bool:
+        codes, levels = frame.column(index), len(frame.columns[index].levels)
+        if levels == 2 and _pattern(codes) in patterns:
+            return True
+        # The same labels may be listed in several orders.
+        names_sets = 2 < count <= levels <= min(1.5 * count, rows - _ENOUGH_ROWS // 2)
+        return names_sets and len(np.unique(codes * count + sets)) == levels
+
+    if found := frame.names_of(filter(leaks, columns)):
+        frame.notices.append(
+            f"Warning: the labels can be read from {listing(found)}, so scores would be too good. "
+            "Leave out with `ignore` any column that was made from the labels."
+        )
+
+
+def _pattern(values: Array) -> bytes:
+    return np.packbits(values == values[0]).tobytes()

@@ -1,0 +1,107 @@
+"""A user's own folds, from a column of the data or from a file beside it."""
+
+import csv
+import os
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mlrun.arrays import Array
+from mlrun.data.dataset import Dataset
+from mlrun.data.source import read_file, user_path
+from mlrun.decoding import decode_text
+from mlrun.errors import DataError
+from mlrun.wording import listing, plural, quoted
+
+_TEST = {"test", "testing"}
+_ALWAYS_TRAINING = {"-1", "train", "training", "val", "valid", "validation", "dev"}
+
+
+def is_file_name(folds: str | os.PathLike[str]) -> bool:
+    return not isinstance(folds, str) or folds.lower().endswith((".csv", ".tsv", ".txt"))
+
+
+def number_folds(cells: Sequence[str], origin: str, notices: list[str]) -> Array:
+    """The fold in which each row is tested, from 0 in the order of the folds' names; -1 for never."""
+    names = [_name(cell) for cell in cells]
+    if "" in names:
+        raise DataError(f"{origin} gives no fold for row {names.index('') + 1} of the data.")
+    counts = Counter(names)
+    tested = sorted(counts.keys() - _ALWAYS_TRAINING, key=lambda name: (len(name), name))
+    if not tested or len(counts) == 1 or (_TEST & set(tested) and len(tested) > 1):
+        raise DataError(
+            f"{origin} holds {listing(sorted(counts))}. It needs `train` and `test`, or two or more fold numbers."
+        )
+    numbered = any(name.isdigit() for name in tested)
+    for name in (name for name in tested if not name.isdigit() and name not in _TEST):
+        if numbered or counts[name] == 1:
+            row = names.index(name)
+            raise DataError(f"{origin} gives {quoted(cells[row])} for row {row + 1} of the data, which is no fold.")
+    position = {name: fold for fold, name in enumerate(tested)}
+    folds = np.array([position.get(name, -1) for name in names])
+    never = f" {plural(int((folds < 0).sum()), 'row')} will only be trained on." if (folds < 0).any() else ""
+    notices.append(f"{origin} gives {plural(len(tested), 'test fold')}: {listing(tested)}.{never}")
+    return folds
+
+
+def with_folds_file(data: Dataset, file: str | os.PathLike[str]) -> Dataset:
+    """The file has a line for each row: its fold, or its identifier and its fold. A header is optional."""
+    path, notices = user_path(file), list(data.notices)
+    lines = _lines(path)
+    if len(lines[0]) == 2:
+        cells = _by_identifier(lines, data, path.name)
+    else:
+        cells = [line[0] for line in lines]
+        if _is_header(cells):
+            del cells[0]
+    if len(cells) != len(data.Y):
+        raise DataError(
+            f"{path.name} gives the folds of {plural(len(cells), 'row')}, and the data has {len(data.Y):,}."
+        )
+    folds = number_folds(cells, path.name, notices)
+    return replace(data, folds=folds, notices=tuple(notices))
+
+
+def _lines(path: Path) -> list[list[str]]:
+    texts = decode_text(path.name, read_file(path)).splitlines()
+    texts = [text for text in texts if text.strip()] or [""]
+    separator = max(",;\t", key=texts[0].count)
+    try:
+        lines = [[cell.strip() for cell in line] for line in csv.reader(texts, delimiter=separator)]
+    except csv.Error as error:
+        raise DataError(f"Cannot read {path.name}: {error}.") from None
+    # A column without a heading is empty, or holds the row numbers that pandas and R write.
+    lines = [[cell for column, cell in enumerate(line) if lines[0][column : column + 1] != [""]] for line in lines]
+    if {len(line) for line in lines} not in ({1}, {2}):
+        raise DataError(f"Each line of {path.name} must hold a row's fold, or its identifier and its fold.")
+    return lines
+
+
+def _is_header(cells: list[str]) -> bool:
+    first = _name(cells[0])
+    return not first.isdigit() and first not in _TEST | _ALWAYS_TRAINING and first not in map(_name, cells[1:])
+
+
+def _by_identifier(lines: list[list[str]], data: Dataset, file: str) -> list[str]:
+    if data.id_column is None or data.row_ids is None:
+        raise DataError(f"{file} has identifiers, and the data has none. Name their column with `id`.")
+    if data.row_ids[0] in (second for _, second in lines) and data.row_ids[0] not in (first for first, _ in lines):
+        lines = [line[::-1] for line in lines]
+    folds: dict[str, str] = {}
+    for identifier, fold in lines:
+        if folds.setdefault(identifier, fold) != fold:
+            raise DataError(f"{file} gives {quoted(identifier)} two folds.")
+    if absent := [identifier for identifier in data.row_ids if identifier not in folds]:
+        raise DataError(f"{file} gives no fold for the {quoted(data.id_column)} {listing(absent)}.")
+    return [folds[identifier] for identifier in data.row_ids]
+
+
+def _name(cell: str) -> str:
+    """One spelling for `1`, `1.0` and `1e+00`, and for `Test` and `test`."""
+    with suppress(ValueError):
+        return "" if np.isnan(number := float(cell)) else f"{number:.15g}"
+    return "" if cell.strip() in ("NA", "?") else cell.strip().casefold()

@@ -1,1 +1,0 @@
-"""ARFF, with MULAN's and MEKA's ways to name the labels."""

@@ -1,1 +1,0 @@
-"""R's saved objects, as the mldr package writes them."""

@@ -1,1 +1,0 @@
-"""Tables: a row for each instance, under a header."""

@@ -1,1 +1,0 @@
-"""Files of named matrices: MATLAB's .mat and NumPy's .npz."""

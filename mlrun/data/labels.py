@@ -1,0 +1,181 @@
+"""Which columns are labels, and what their values mean."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
+from defusedxml import DefusedXmlException, ElementTree
+
+from mlrun.arrays import Array
+from mlrun.data import limits
+from mlrun.data.cells import is_missing, parse_number
+from mlrun.data.dataset import LABEL_DTYPE
+from mlrun.data.frame import Frame, look_up, truth
+from mlrun.data.source import ColumnNames, LabelColumns, Source, decode, family, read_file, user_path
+from mlrun.errors import DataError
+from mlrun.wording import listing, plural, quoted, suggestion
+
+_LABEL_ELEMENT = re.compile(rb"<(\w+:)?label\s[^<>]*?\bname\s*=")
+
+
+@dataclass(frozen=True)
+class Target:
+    """The labels, and the columns that they came from."""
+
+    columns: list[int]
+    origin: str
+    names: list[str]
+    Y: Array
+    known: Array | None = None
+
+
+def choose_labels(file: str, names: list[str], labels: LabelColumns) -> tuple[list[int], str]:
+    """The columns that the `labels` option means, in the file's order, and a phrase that says so."""
+    if isinstance(labels, str) and re.fullmatch(r"[-+]?[0-9]{1,9}", labels.strip()):
+        labels = int(labels)
+    if isinstance(labels, int | np.integer) and not isinstance(labels, bool):
+        return labels_by_count(file, names, int(labels), "labels")
+    if isinstance(labels, os.PathLike) or (isinstance(labels, str) and labels.lower().endswith(".xml")):
+        return labels_from_xml(file, names, Source(Path(labels).name, read_file(user_path(labels))))
+    columns = find_columns(file, names, labels, "labels") if isinstance(labels, Sequence | np.ndarray) else []
+    if not columns:
+        raise DataError(f"labels is {labels!r}. Give an XML file, a signed count, a pattern or column names.")
+    return sorted(columns), "the columns named by `labels`"
+
+
+def labels_by_count(file: str, names: list[str], count: int, given_by: str) -> tuple[list[int], str]:
+    width = len(names)
+    if not 0 < abs(count) < width:
+        raise DataError(
+            f"{file}: {given_by} asks for {plural(abs(count), 'label')} of {plural(width, 'column')}. "
+            "There must be at least one label and one other column; n is the first n and -n the last n."
+        )
+    chosen = range(count) if count > 0 else range(width + count, width)
+    end = "first" if count > 0 else "last"
+    return list(chosen), f"the {end} {plural(abs(count), 'column')} ({given_by} {count})"
+
+
+def labels_from_xml(file: str, names: list[str], xml: Source) -> tuple[list[int], str]:
+    """The labels of a MULAN file, at every level of its hierarchy."""
+    try:
+        # Decoding first forgives an editor that saved the file in another encoding than it declares.
+        text = re.sub(r"^<\?xml[^>]*\?>", "", decode(xml, []).lstrip())
+        nodes = ElementTree.fromstring(text).iter()
+    except DefusedXmlException as error:
+        raise DataError(f"{xml.name} declares XML entities, which a label file may not do.") from error
+    except ParseError as error:
+        raise DataError(f"{xml.name} is not valid XML: {error}") from error
+    declared = [node.get("name", "") for node in nodes if node.tag.rpartition("}")[2] == "label"]
+    if not declared or "" in declared:
+        raise DataError(f'{xml.name} is not a MULAN label file, with a <label name="..."> for each label.')
+    position = {name: index for index, name in enumerate(names)}
+    # Some label files copy a name from the ARFF header with its quotes and escapes.
+    declared = [name if name in position else re.sub(r"\\(.)", r"\1", name).strip("'\" ") for name in declared]
+    if absent := [name for name in declared if name not in position]:
+        raise DataError(
+            f"{xml.name} names labels that {file} does not have: {listing(absent)}.{suggestion(absent[0], position)}"
+        )
+    return sorted({position[name] for name in declared}), f"the columns named in {xml.name}"
+
+
+def xml_beside(source: Source) -> Source | None:
+    """The MULAN file for `x.arff`, `x-train.arff` or `x-sparse.arff`; in a zip, also a lone one of any name."""
+    by_case = {name.lower(): name for name in source.xml_files}
+    stems = [source.stem, family(source.stem), re.sub(r"[-_](sparse|dense)$", "", family(source.stem))]
+    found = [by_case[name] for stem in stems if (name := f"{stem.lower()}.xml") in by_case]
+    if source.archived and len(by_case) == 1:
+        found += [name for name, read in source.xml_files.items() if _LABEL_ELEMENT.search(read().replace(b"\0", b""))]
+    return Source(found[0], source.xml_files[found[0]]()) if found else None
+
+
+def find_columns(file: str, names: list[str], wanted: ColumnNames | None, option: str) -> list[int]:
+    """Match names or patterns such as `tag_*`; letter case matters only where it tells columns apart."""
+    position = {name: index for index, name in enumerate(names)}
+    if isinstance(wanted, str):
+        wanted = [wanted] if _matches(wanted, position) else list(filter(None, wanted.split(",")))
+    found: list[int] = []
+    for name in map(str, () if wanted is None else wanted):
+        matches = _matches(name, position)
+        if not matches:
+            hint = suggestion(name, names) or f" Its columns are {listing(names, 12)}."
+            if re.fullmatch(r"column[0-9]+", name) and "column1" not in position:
+                hint = " Columns have such names in a table without a header: set `header` to false."
+            raise DataError(f"{file} has no column {quoted(name)}, which `{option}` asks for.{hint}")
+        found += matches
+    return list(dict.fromkeys(found))
+
+
+def _matches(wanted: str, position: dict[str, int]) -> list[int]:
+    if wanted in position:
+        return [position[wanted]]
+    loose = wanted.strip().casefold()
+    same = [index for name, index in position.items() if name.casefold() == loose]
+    return same or [index for name, index in position.items() if fnmatch.fnmatchcase(name.casefold(), loose)]
+
+
+def target_from_columns(frame: Frame, columns: list[int], origin: str) -> Target:
+    shape = (frame.values.shape[0], len(columns))
+    limits.CELLS.check(shape[0] * shape[1], f"The label matrix of {frame.name}")
+    positive, unknown = np.empty(shape, dtype=bool, order="F"), np.empty(shape, dtype=bool, order="F")
+    for label, index in enumerate(columns):
+        values = _label_values(frame, index)
+        positive[:, label], unknown[:, label] = values == 1, np.isnan(values)
+    known = np.ascontiguousarray(~unknown) if unknown.any() else None
+    return Target(columns, origin, frame.names_of(columns), np.ascontiguousarray(positive, dtype=LABEL_DTYPE), known)
+
+
+def _label_values(frame: Frame, index: int) -> Array:
+    column, values = frame.columns[index], frame.column(index)
+    if column.kind != "numeric":
+        return look_up(values, label_meanings(frame, index))
+    label = f"label {quoted(column.name)}"
+    if (wrong := np.flatnonzero(not_label_values(values))).size:
+        raise DataError(
+            f"{frame.locate(wrong[0])}: {label} is {values[wrong[0]]:g}, but a label takes only 0 and 1, "
+            "or -1 and +1. Either the column is not a label, or this is multi-target data."
+        )
+    refuse_three_values(values, f"{frame.name}: {label}")
+    return values
+
+
+def label_meanings(frame: Frame, index: int) -> list[bool | None]:
+    """What each level of a label column says: yes, no, or None for unknown."""
+    label, levels = f"label {quoted(frame.columns[index].name)}", frame.columns[index].levels
+    numbers = [parse_number(level.replace(",", ".")) for level in levels]
+    refuse_three_values(numbers, f"{frame.name}: {label}")
+    meanings = [truth(level if n is None else f"{n:.17g}") for level, n in zip(levels, numbers, strict=True)]
+    wrong = [level for level, meaning in zip(levels, meanings, strict=True) if meaning is None]
+    if frame.columns[index].kind != "nominal":  # it declares no values, so only those that occur count
+        if cell := next((cell for cell in wrong if not is_missing(cell) and cell in frame.strings(index)), None):
+            raise DataError(
+                f"{frame.place(index, cell)}: {label} is {quoted(cell)}, but a label takes two values, such as 0/1 or "
+                "no/yes. A column that lists tags is named with `tags`, and multi-target data is not supported."
+            )
+    elif wrong and len(levels) > 2:
+        raise DataError(
+            f"{frame.name}: {label} has {len(levels)} values ({listing(levels)}). That is "
+            "multi-target data; a label has two, such as 0 and 1. Check which columns are the labels."
+        )
+    elif wrong or (len(levels) == 2 and meanings[0] == meanings[1]):
+        raise DataError(
+            f"{frame.name}: {label} has the values {listing(levels)}, and nothing says which means "
+            "that the label is present. Write them as 0/1, -1/+1, no/yes or false/true."
+        )
+    return meanings
+
+
+def refuse_three_values(numbers: Array | list[float | None], where: str) -> None:
+    if -1 in numbers and 0 in numbers:
+        raise DataError(
+            f"{where} holds both -1 and 0, so 0 could mean absent or unknown. "
+            "Use 0/1 or -1/+1, and ? or NaN for unknown."
+        )
+
+
+def not_label_values(values: Array) -> Array:
+    return (values != 0) & (np.abs(values) != 1) & ~np.isnan(values)

@@ -1,0 +1,267 @@
+"""From a path to a file's content, and the options that say how to read it."""
+
+import bz2
+import contextlib
+import gzip
+import io
+import lzma
+import os
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, Literal, TypeAlias
+
+from mlrun.data import limits
+from mlrun.decoding import decode_text
+from mlrun.errors import DataError
+from mlrun.wording import listing, suggestion
+
+LabelColumns: TypeAlias = int | str | os.PathLike[str] | Sequence[str]
+ColumnNames: TypeAlias = str | Sequence[str]
+FileFormat = Literal["ARFF", "MATLAB", "R", "NumPy", "LIBSVM", "fastText", "CSV", "Excel", "Parquet", "JSON"]
+FORMAT_BY_SUFFIX: dict[str, FileFormat | None] = {
+    ".arff": "ARFF",
+    ".mat": "MATLAB",
+    ".npz": "NumPy",
+    ".rda": "R",
+    ".rdata": "R",
+    ".rds": "R",
+    ".svm": "LIBSVM",
+    ".libsvm": "LIBSVM",
+    ".csv": "CSV",
+    ".tsv": "CSV",
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls"], "Excel"),
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], "JSON"),
+    ".parquet": "Parquet",
+    ".txt": None,  # only the content can tell
+}
+_COMPRESSED = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
+_PART = re.compile(r"(?:^|[-_. ])(train|training|tra|trn|test|testing|tst)(?=([-_](sparse|dense))?$)", re.IGNORECASE)
+_OPENERS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ\0": lzma.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
+}
+# zipfile raises RuntimeError for an encrypted member, and its subclass for an unknown method.
+_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_CHUNK = 2**22
+_R_BINARY = re.compile(rb"RDX[23]\n|X\n\0")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `load_dataset`, which documents them."""
+
+    labels: LabelColumns | None = None
+    text: ColumnNames | None = None
+    tags: str | None = None
+    id: ColumnNames | None = None
+    ignore: ColumnNames | None = None
+    separator: str | None = None
+    tag_separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    variables: ColumnNames | None = None
+    header: bool | None = None
+    sheet: str | None = None
+    folds: str | None = None
+    """A column. A file of folds suits every format, and is no option of a reader."""
+
+    def allow_only(self, what: str, *allowed: str) -> None:
+        """Refuse options that would have no effect."""
+        for option in fields(self):
+            if getattr(self, option.name) is not None and option.name not in allowed:
+                raise DataError(f"The option `{option.name}` does not apply to {what}. Leave it out.")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file's content, as `decompress` leaves it."""
+
+    name: str
+    data: bytes
+    xml_files: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
+    """The XML files beside it, by name."""
+    archived: bool = False
+    notices: tuple[str, ...] = ()
+    """What was left out of its archive."""
+
+    @property
+    def suffix(self) -> str:
+        return uncompressed(self.name).suffix.lower()
+
+    @property
+    def stem(self) -> str:
+        return uncompressed(self.name).stem
+
+
+def uncompressed(name: str) -> PurePosixPath:
+    """The name without the suffix of its compression."""
+    return PurePosixPath(_COMPRESSED.sub("", name))
+
+
+def family(stem: str) -> str:
+    """The name that `x`, `x-train` and `x_test` have in common."""
+    return _PART.sub("", stem) or stem
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With ~ expanded. `Path.expanduser` would raise for a name such as ~$data.csv."""
+    return Path(os.path.expanduser(path))
+
+
+def open_sources(path: Path) -> list[Source]:
+    """Open a file. A zip gives its one data file, or its train and test files; `x.zip/y.arff` picks one."""
+    archive = next((parent for parent in path.parents if os.path.isfile(parent)), None)
+    if archive is not None and zipfile.is_zipfile(archive):
+        return _unzip(archive.name, read_file(archive), path.relative_to(archive).as_posix())
+    data = read_file(path)
+    if data.startswith((b"PK\3\4", b"PK\5\6")):
+        return _unzip(path.name, data, None)
+    beside = {xml.name: partial(read_file, xml) for xml in path.parent.glob("*.[xX][mM][lL]")}
+    return [Source(path.name, data, beside)]
+
+
+def read_file(path: Path) -> bytes:
+    """A file's bytes, decompressed if they are compressed."""
+    if os.path.isdir(path):
+        raise DataError(f"{path} is a folder. Name a data file in it.")
+    try:
+        limits.BYTES.check(path.stat().st_size, f"The size of {path.name}")
+        if path.is_file():
+            return decompress(path.name, path.read_bytes())
+    except FileNotFoundError as error:
+        beside = [other.name for other in path.parent.glob("*")]
+        raise DataError(f"There is no file {path}.{suggestion(path.name, beside)}") from error
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}") from error
+    raise DataError(f"{path} is not a regular file. Save the data to a file first.")
+
+
+def open_stream(data: bytes) -> IO[bytes]:
+    """Undo gzip, bzip2 or xz, going by the content: R files are compressed without a suffix to say so."""
+    opener = next((opener for magic, opener in _OPENERS.items() if data.startswith(magic)), None)
+    return opener(io.BytesIO(data)) if opener else io.BytesIO(data)
+
+
+def is_r_binary(data: bytes) -> bool:
+    with contextlib.suppress(*_DAMAGE), open_stream(data) as stream:
+        return bool(_R_BINARY.match(stream.read(8)))
+    return False
+
+
+def decompress(name: str, data: bytes) -> bytes:
+    """R's binary files stay compressed, as they may not fit in memory otherwise."""
+    if not data.startswith(tuple(_OPENERS)) or is_r_binary(data):
+        return data
+    return _read_within_limit(name, partial(open_stream, data))
+
+
+def _read_within_limit(name: str, open_it: Callable[[], IO[bytes]]) -> bytes:
+    content = io.BytesIO()
+    try:
+        with open_it() as stream:
+            while content.write(stream.read(_CHUNK)):
+                limits.BYTES.check(content.tell(), f"The decompressed size of {name}")
+        return content.getvalue()
+    except DataError:
+        raise
+    except _DAMAGE as error:
+        raise DataError(f"Cannot decompress {name}: it is damaged or cut short ({error}).") from error
+
+
+def _unzip(name: str, data: bytes, wanted: str | None) -> list[Source]:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    except _DAMAGE as error:
+        raise DataError(f"Cannot open {name}: the archive is damaged or cut short ({error}).") from error
+    if archive.namelist() and all(member.endswith(".npy") for member in archive.namelist()):
+        return [Source(name, data)]
+    if "xl/workbook.xml" in archive.namelist():
+        return [Source(name, data)]
+    if {"xl/workbook.bin", "content.xml"} & set(archive.namelist()):
+        raise DataError(f"{name} is an OpenDocument or binary workbook. Save it as .xlsx or CSV and give that file.")
+
+    def read(member: str) -> bytes:
+        limits.BYTES.check(archive.getinfo(member).file_size, f"The decompressed size of {member} in {name}")
+        return decompress(member, _read_within_limit(member, partial(archive.open, member)))
+
+    # macOS adds a hidden twin of every file to its archives.
+    members = [member for member in archive.namelist() if not uncompressed(member).name.startswith(".")]
+    if wanted is not None and wanted not in members:
+        raise DataError(f"{name} has no file {wanted}. It holds {listing(members)}.")
+    files = [member for member in members if uncompressed(member).suffix.lower() in FORMAT_BY_SUFFIX]
+    files = [member for member in files if uncompressed(member).stem.lower() not in ("readme", "license", "licence")]
+    if not wanted and not files:
+        raise DataError(f"{name} holds no data file; it has {listing(members) or 'nothing in it'}.")
+    chosen = [wanted] if wanted else _choose_members(name, files)
+    left_out = [] if wanted else [member for member in files if member not in chosen]
+    notices = (f"Read {listing(chosen)} from {name} and left out {listing(left_out)}.",) if left_out else ()
+
+    def source(member: str) -> Source:
+        beside = {uncompressed(xml).name: partial(read, xml) for xml in _xml_members(member, members)}
+        return Source(PurePosixPath(member).name, read(member), beside, archived=True, notices=notices)
+
+    return list(map(source, chosen))
+
+
+def _xml_members(member: str, members: list[str]) -> list[str]:
+    """The XML files in a member's folder, and those elsewhere that cannot be mistaken for another's."""
+    path = uncompressed(member)
+    rivals = {other.parent for other in map(uncompressed, members) if other.name == path.name} - {path.parent}
+    found = [xml for xml in members if xml.lower().endswith(".xml") and uncompressed(xml).parent not in rivals]
+    names = Counter(uncompressed(xml).name.lower() for xml in found)
+    return [
+        xml for xml in found if uncompressed(xml).parent == path.parent or names[uncompressed(xml).name.lower()] == 1
+    ]
+
+
+def _choose_members(name: str, files: list[str]) -> list[str]:
+    # Beside other data, JSON files and workbooks are taken for descriptions of it.
+    rest = [member for member in files if uncompressed(member).suffix.lower() not in (".json", ".xlsx", ".xls")]
+    files = rest if any(uncompressed(member).suffix.lower() != ".txt" for member in rest) else files
+    parts = {member: found[1].lower() for member in files if (found := _PART.search(uncompressed(member).stem))}
+    # Beside other data, a .txt file is taken for notes unless it is named as a part.
+    files = [member for member in files if uncompressed(member).suffix.lower() != ".txt" or member in parts] or files
+    whole = [member for member in files if member not in parts]
+    train = [member for member, part in parts.items() if part.startswith("tr")]
+    test = [member for member in parts if member not in train]
+    families = {family(uncompressed(member).stem).lower() for member in files}
+    if len(files) == 1 or (len(whole) == 1 and len(families) == 1):
+        return whole or files
+    if not whole and len(train) == len(test) == 1 and _without_part(train[0]) == _without_part(test[0]):
+        return train + test
+    raise DataError(f"{name} holds several data files: {listing(files)}. Name one, as in {name}/{files[0]}")
+
+
+def _without_part(member: str) -> list[str]:
+    """A member's path, less the words that mark a train or test part in its folders and its name."""
+    return [rest for step in uncompressed(member.lower()).with_suffix("").parts if (rest := _PART.sub("", step))]
+
+
+def transcode(source: Source, encoding: str | None) -> Source:
+    """The file in UTF-8, given the encoding that the user says it has."""
+    if encoding is None:
+        return source
+    try:
+        return replace(source, data=source.data.decode(encoding).encode())
+    except LookupError as error:
+        raise DataError(f"There is no encoding named {encoding!r}. Examples: cp1251, gbk, shift_jis.") from error
+    except ValueError as error:
+        raise DataError(f"{source.name} is not in the encoding {encoding}: {error}") from error
+
+
+def decode(source: Source, notices: list[str]) -> str:
+    """The file as text with Unix line ends."""
+    return decode_lines(source.name, source.data, notices)
+
+
+def decode_lines(name: str, data: bytes, notices: list[str] | None = None) -> str:
+    """As `decode_text`, with Unix line ends."""
+    limits.LINES.check(max(map(data.count, (b"\n", b"\r"))), f"The length of {name}")
+    return decode_text(name, data, notices).replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,308 @@
+"""From the rows of a text file or a sheet to named columns: separators, titles, the header, totals and notes."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice, zip_longest
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from mlrun.data import limits
+from mlrun.data.cells import is_missing, looks_like_number
+from mlrun.data.frame import Column, Frame
+from mlrun.data.source import Source, decode
+from mlrun.errors import DataError
+from mlrun.wording import listing, plural, quoted
+
+# In order of preference: a file that splits evenly at both ; and , has decimal commas.
+_SEPARATORS = ("\t", ";", ",", "|")
+SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_NO_SEPARATOR = "\x1f"
+SAMPLE = 200
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
+_RULE = re.compile(r":?-{3,}:?")  # Markdown and SQL clients underline the header
+_NOTE = re.compile(r"(source|note)s?:", re.IGNORECASE)
+# Narrower than `truth`, whose x, y, positive and negative are also common names of columns.
+_BINARY = {"0", "1", "-1", "0.0", "1.0", "true", "false", "yes", "no"}
+
+
+class Record(NamedTuple):
+    """A row that is not empty."""
+
+    cells: list[str]
+    place: str
+    number: int
+    """The row that a spreadsheet shows it in, which is less than its line after a cell of several lines."""
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+
+@dataclass(frozen=True)
+class Grid:
+    name: str
+    columns: Mapping[str, Sequence[str]]
+    row_numbers: list[str]
+    """What each row is called where the user sees it: its row in a spreadsheet, or its index in a DataFrame."""
+    places: list[str]
+    """Where each row stands, as in "a.csv line 7"."""
+    separator: str = ""
+    stored_numbers: set[str] = field(default_factory=set)
+    """The columns whose fractions were stored as numbers, so that their decimal mark is not in doubt."""
+    index_name: str | None = None
+
+    def frame(self, notices: list[str]) -> Frame:
+        """Every column as strings, which are typed once the column's role is known."""
+        columns, values = [], np.empty((len(self.places), len(self.columns)), order="F")
+        for index, (name, cells) in enumerate(self.columns.items()):
+            codes = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+            columns.append(Column(name, "string", list(codes)))
+            values[:, index] = list(map(codes.__getitem__, cells))
+        return Frame(
+            self.name, columns, values, self.places.__getitem__, None, notices, self.row_numbers, self.index_name
+        )
+
+
+@dataclass(frozen=True)
+class Delimited:
+    records: list[Record]
+    separator: str
+    quotes: bool
+    """Whether quotes enclose cells, or are ordinary characters."""
+    last_lines: list[int]
+    """The line that each row ends on, empty rows included."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A table, and where its parts stand among the rows around it."""
+
+    grid: Grid
+    headers: list[int]
+    """The numbers of the header row and its repeats."""
+    positions: dict[str, int]
+    """Each column's place in a row, which counts empty columns too."""
+
+
+def column_names(file: str, header: Sequence[str]) -> list[str]:
+    """Names with plain spacing. A column without one is named as pandas names it."""
+    names = [" ".join(cell.split()) or f"Unnamed: {place}" for place, cell in enumerate(header)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise DataError(f"{file} has two columns named {quoted(repeated[0])}. Rename one of them.")
+    return names
+
+
+def join(train: Grid, test: Grid) -> Grid:
+    """Rows are joined before columns are typed, so both parts get the same categories and tags."""
+    by_case = {name.casefold(): name for name in test.columns if name not in train.columns}
+    twins = {name: name if name in test.columns else by_case.get(name.casefold(), name) for name in train.columns}
+    if odd := sorted(set(twins.values()) ^ set(test.columns)):
+        raise DataError(f"The headers of {train.name} and {test.name} must agree, but only one has {listing(odd)}.")
+    return replace(
+        train,
+        columns={name: [*train.columns[name], *test.columns[twin]] for name, twin in twins.items()},
+        row_numbers=train.row_numbers + test.row_numbers,
+        places=train.places + test.places,
+        stored_numbers=train.stored_numbers | {name for name in twins if twins[name] in test.stored_numbers},
+    )
+
+
+def read_delimited(source: Source, separator: str | None, notices: list[str], sole_column: str = "") -> Delimited:
+    """A file whose first line is `sole_column` has only that column, whatever its rows contain."""
+    name, text = source.name, unicodedata.normalize("NFC", decode(source, notices))
+    csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
+    hint = re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE)
+    if hint:  # Excel's own way to name the separator
+        text = "\n" + text[hint.end() :]
+    if separator is not None:
+        separator = SPELLED.get(separator, separator)
+        if len(separator) != 1 or separator in '"\r\n':
+            raise DataError(f"The separator is {separator!r}; give one character, or the word tab.")
+    elif sole_column and text.lstrip().partition("\n")[0].strip('" ').casefold() == sole_column.casefold():
+        separator = _NO_SEPARATOR
+    separator = separator or (hint[1] if hint and hint[1] != '"' else _find_separator(text))
+    limits.WIDTH.check(text.partition("\n")[0].count(separator), f"The width of {name}")
+    limits.CELLS.check(text.count(separator), f"The size of {name}")
+    return _split(name, text, separator, notices)
+
+
+def _find_separator(text: str) -> str:
+    """The separator that cuts the largest share of rows into the same number of cells."""
+
+    def evenness(separator: str) -> float:
+        # Not strict here, so that a broken quote is reported as that and not as a wrong separator.
+        rows = csv.reader(io.StringIO(text[: 2**22]), delimiter=separator, skipinitialspace=True)
+        widths = Counter(map(len, islice(filter(None, rows), SAMPLE)))
+        return max((count / widths.total() for width, count in widths.items() if width > 1), default=0)
+
+    best = max(_SEPARATORS, key=evenness)
+    return best if evenness(best) else " "
+
+
+def _split(name: str, text: str, separator: str, notices: list[str], quotes: bool = True) -> Delimited:
+    if not quotes:
+        notices.append(f"The quotes in {name} do not enclose whole cells, so they were read as ordinary characters.")
+    records, spans, last_lines, line = [], [], [], 1
+    quoting: Final = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    reader = csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
+    try:
+        for number, cells in enumerate(reader, 1):
+            cells = [cell.strip() for cell in cells]
+            if any(cells):
+                records.append(Record(cells, f"{name} line {line}", number))
+            if reader.line_num > line:
+                spans.append(slice(line - 1, reader.line_num))
+            last_lines.append(reader.line_num)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if quotes and separator in ("\t", _NO_SEPARATOR):  # many programs write TSV without quoting
+            return _split(name, text, separator, notices, quotes=False)
+        raise DataError(
+            f"{name} line {line} opens a quote that is not closed at the end of its cell. "
+            'Close it, and write a quote inside a quoted cell as "".'
+        ) from error
+    if separator == "\t" and spans and _are_whole_rows(text.split("\n"), spans):
+        return _split(name, text, separator, notices, quotes=False)
+    return Delimited(records, separator, quotes, last_lines)
+
+
+def _are_whole_rows(lines: list[str], spans: list[slice]) -> bool:
+    """Whether each line that quotes join has all the tabs of a row, so that the quotes are strays."""
+    tabs = Counter(line.count("\t") for line in lines if line).most_common(1)[0][0]
+    return tabs > 0 and all(line.count("\t") == tabs for span in spans for line in lines[span] if line)
+
+
+def find_layout(name: str, records: list[Record], header: bool | None, separator: str, notices: list[str]) -> Layout:
+    """`header` says whether the table has one; None leaves that to its first row."""
+    if not records:
+        raise DataError(f"{name} is empty.")
+    if header is not False and _lacks_row_names(records[0], records[1:]):
+        records = [records[0]._replace(cells=["", *records[0].cells]), *records[1:]]
+    if start := 0 if header is False else _find_start(records[:SAMPLE]):
+        notices.append(f"Skipped {plural(start, 'title row')} above {records[start].place}.")
+    records = _without_footer(records[start:], notices)
+    names = records[0].cells
+    if header is None and _is_data(names, records[1:SAMPLE]):
+        notices.append(f"{name} has no header row, so its columns are named column1, column2 and so on.")
+        header = False
+    headers = [] if header is False else [record.number for record in records if record.cells == names]
+    if headers:
+        records = [record for record in records if record.cells != names]
+    else:
+        names = [f"column{index + 1}" for index in range(_usual_width(records[:SAMPLE]))]
+    if len(headers) > 1:
+        notices.append(f"Skipped {plural(len(headers) - 1, 'repeat')} of the header row in {name}.")
+    if headers and records and all(map(_RULE.fullmatch, filter(None, records[0].cells))) and records[0].filled > 1:
+        notices.append(f"Skipped the dashes under the header, in {records.pop(0).place}.")
+    if not records:
+        raise DataError(f"{name} has a header and no rows.")
+    _check_widths(names, records, separator)
+    limits.CELLS.check(len(names) * len(records), f"The size of {name}")
+    columns = zip_longest(names, *(record.cells for record in records), fillvalue="")
+    kept = {position: cells for position, cells in enumerate(columns) if any(cells)}
+    positions = dict(zip(column_names(name, [cells[0] for cells in kept.values()]), kept, strict=True))
+    numbers, places = [str(record.number) for record in records], [record.place for record in records]
+    grid = Grid(name, {column: kept[at][1:] for column, at in positions.items()}, numbers, places, separator)
+    return Layout(grid, headers, positions)
+
+
+def _lacks_row_names(header: Record, rows: list[Record]) -> bool:
+    """R's write.table numbers the rows, and gives the header no cell for that column."""
+    if not 1 < header.filled == len(header.cells) or len(rows) < 2 or rows[0].cells[0] != "1":
+        return False
+    wider = all(len(row.cells) == header.filled + 1 and row.cells[0].isdecimal() for row in rows)
+    return wider and len({row.cells[0] for row in rows}) == len(rows) and any(row.cells[-1] for row in rows)
+
+
+def _usual_width(records: list[Record]) -> int:
+    return Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
+
+
+def _find_start(records: list[Record]) -> int:
+    """The first row that spans the table. Titles above it fill only a cell or two."""
+    width = _usual_width(records)
+    body = [record.cells for record in records if len(record.cells) == width]
+    used = [index for index, cells in enumerate(zip(*body, strict=True)) if any(cells)]
+    for position, record in enumerate(records):
+        # pandas and R leave the name of their index column empty.
+        unnamed_index = len(record.cells) == width and not record.cells[used[0]]
+        spans = record.filled + unnamed_index >= len(used) or record.filled > max(2, 0.6 * len(used))
+        comment = record.cells[0].startswith("#") and len(record.cells) != width
+        numbers = record.filled > 1 and all(map(looks_like_number, filter(None, record.cells)))
+        if (spans and not comment) or numbers:
+            # A table without a header may begin with rows that are mostly empty, and so look like titles.
+            rest = records[position + 1 :]
+            rows = (at for at in range(position) if records[at].filled > 1 and _is_data(records[at].cells, rest))
+            return next(rows, position) if position and _is_data(record.cells, rest) else position
+    return 0
+
+
+def _without_footer(records: list[Record], notices: list[str]) -> list[Record]:
+    """Drop a row of totals, and notes that stand under the table after an empty row."""
+    end = len(records)
+    while end > 2 and records[end - 1].filled == 1 and records[end - 1].cells[0] and records[0].filled > 1:
+        end -= 1
+    gaps = [at for at in range(end, len(records)) if records[at].number > records[at - 1].number + 1]
+    # In a double-spaced file, an empty row sets nothing apart.
+    gaps = gaps if gaps and records[1].number == records[0].number + 1 else []
+    body = records[1:end][:SAMPLE]
+    end = next((at for at in gaps if _is_note(records[at], records[0], body)), len(records))
+    if end > 2 and _is_total(records[end - 1], records[1 : end - 1][:SAMPLE]):
+        end -= 1
+    if footer := records[end:]:
+        texts = listing([next(filter(None, record.cells)) for record in footer], 2)
+        notices.append(f"Skipped {plural(len(footer), 'footer row')} from {footer[0].place}: {texts}.")
+    return records[:end]
+
+
+def _is_note(record: Record, header: Record, body: list[Record]) -> bool:
+    """Whether a row with only its first cell filled is a note. It may just be a text that has no tags."""
+    if len(record.cells) < header.filled or _NOTE.match(record.cells[0]) or _is_word_under_numbers(record, body):
+        return True
+    columns = zip(*(row.cells[1:] for row in body), strict=False)
+    return sum(map(all, columns)) > 1  # it lacks several cells that every row has
+
+
+def _is_total(record: Record, body: list[Record]) -> bool:
+    """Whether a row holds totals. It may just have the text "sum", and labels of 0 and 1."""
+    first, *rest = filter(None, record.cells)
+    if not _TOTAL.fullmatch(first) or not all(map(looks_like_number, rest)):
+        return False
+    return not set(rest) <= _BINARY or _is_word_under_numbers(record, body)
+
+
+def _is_word_under_numbers(record: Record, body: list[Record]) -> bool:
+    """Whether a row's first filled cell is no number, in a column of numbers."""
+    index, cell = next((index, cell) for index, cell in enumerate(record.cells) if cell)
+    above = [other for row in body for other in row.cells[index : index + 1] if not is_missing(other)]
+    return bool(above) and all(map(looks_like_number, above)) and not looks_like_number(cell)
+
+
+def _is_data(first: list[str], body: list[Record]) -> bool:
+    """Whether the first row is of the same kind as those under it."""
+    if len(first) > 2 and first == [str(index) for index in range(len(first))]:
+        return False  # pandas' default names
+    numeric, binary = [], []
+    columns = zip(*(record.cells for record in body if len(record.cells) == len(first)), strict=True)
+    for cell, column in zip(first, columns if body else ([cell] for cell in first), strict=False):
+        values = {value.lower() for value in set(column) if not is_missing(value)}
+        if values and not is_missing(cell) and all(v in _BINARY or looks_like_number(v) for v in values):
+            numeric.append(cell.lower() in _BINARY or looks_like_number(cell))
+            binary += [cell.lower() in _BINARY] if values <= _BINARY else []
+    return bool(numeric) and all(numeric) and 2 * sum(binary) >= len(binary)
+
+
+def _check_widths(header: list[str], records: list[Record], separator: str) -> None:
+    named = max(index for index, cell in enumerate(header) if cell) + 1
+    for record in records:
+        if len(record.cells) < named or any(record.cells[len(header) :]):
+            raise DataError(
+                f"{record.place} has {plural(len(record.cells), 'cell')}, but the header has {named:,}. "
+                f"Give every row all its cells, and put quotes round a cell that contains {separator!r}."
+            )

@@ -1,0 +1,112 @@
+"""Excel workbooks: which sheet holds the table, and its rows."""
+
+import io
+import posixpath
+import re
+import zipfile
+from dataclasses import replace
+
+import pandas as pd
+from defusedxml import ElementTree
+
+from mlrun.data import limits
+from mlrun.data.source import Options, Source
+from mlrun.data.table.layout import Layout, Record, find_layout
+from mlrun.data.table.stored import cell_text, has_fractions, reading, require
+from mlrun.errors import DataError
+from mlrun.wording import listing, plural, quoted
+
+_UNCOMPUTED = re.compile(rb'<c r="(\w+)"[^<>]*><f\b[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
+_ROW = re.compile(rb'<row r="([^"]+)"')
+_FILLED = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^<>]*(?<!/)><[^/]')
+_MERGED = re.compile(rb'<mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
+
+
+def read_sheet(source: Source, options: Options, notices: list[str]) -> tuple[str, Layout]:
+    """The chosen sheet's name, and its table."""
+    zipped = source.data.startswith(b"PK")
+    require(engine := "openpyxl" if zipped else "xlrd", source)
+    with reading(source, "an Excel workbook"):
+        if zipped:
+            _check_size(source)
+        with pd.ExcelFile(
+            io.BytesIO(source.data), engine, engine_kwargs={} if zipped else {"logfile": io.StringIO()}
+        ) as book:
+            names = _sheets_to_read(source, book.sheet_names, options.sheet)
+            sheets = book.parse(names, header=None, dtype=object, na_filter=False)
+        name = _choose_sheet(source, sheets, notices)
+        xml = zipfile.ZipFile(io.BytesIO(source.data)).read(sheet_member(source, name)) if zipped else b""
+    sheet = sheets[name]
+    if errors := int(sheet.isna().to_numpy().sum()):
+        notices.append(f"{plural(errors, 'cell')} with an error such as #DIV/0! in {source.name} counted as missing.")
+    # openpyxl leaves Excel's escape for a carriage return in the text.
+    rows = [[cell_text(cell).replace("_x000D_", "") for cell in row] for row in sheet.fillna("#N/A").to_numpy()]
+    records = [
+        Record(cells, f"{source.name} row {number}", number) for number, cells in enumerate(rows, 1) if any(cells)
+    ]
+    layout = find_layout(source.name, records, options.header, "", notices)
+    if xml:
+        _refuse_hidden_values(source, xml, layout)
+    stored = {column for column, at in layout.positions.items() if has_fractions(sheet[at])}
+    return name, replace(layout, grid=replace(layout.grid, stored_numbers=stored))
+
+
+def _check_size(source: Source) -> None:
+    """A sheet is read as a rectangle, which one stray cell can make huge."""
+    from openpyxl.utils import column_index_from_string
+
+    archive = zipfile.ZipFile(io.BytesIO(source.data))
+    limits.BYTES.check(sum(entry.file_size for entry in archive.infolist()), f"The decompressed size of {source.name}")
+    for member in filter(re.compile(r"xl/worksheets/[^/]*").fullmatch, archive.namelist()):
+        xml = archive.read(member)
+        limits.LINES.check(max(map(float, _ROW.findall(xml)), default=0), f"The length of {source.name}")
+        if filled := _FILLED.findall(xml):
+            width = max(column_index_from_string(letters.decode()) for letters in {letters for letters, _ in filled})
+            limits.CELLS.check(width * int(filled[-1][1]), f"The size of {source.name}")
+
+
+def _sheets_to_read(source: Source, names: list[str], wanted: str | None) -> list[str]:
+    chosen = [name for name in names if wanted is None or name.casefold() == str(wanted).casefold()]
+    if not chosen:
+        raise DataError(f"{source.name} has no sheet {quoted(str(wanted))}. Its sheets are {listing(names)}.")
+    return chosen
+
+
+def _choose_sheet(source: Source, sheets: dict[str, pd.DataFrame], notices: list[str]) -> str:
+    """The only sheet with several rows and columns: the others are empty, or a cover or notes."""
+    filled = [name for name, sheet in sheets.items() if not sheet.empty] or list(sheets)[:1]
+    tables = [name for name in filled if ((sheets[name] != "").sum(axis=1) > 1).sum() > 1] or filled
+    if len(tables) > 1:
+        raise DataError(f"{source.name} has tables on the sheets {listing(tables)}. Choose one with `sheet`.")
+    if others := [name for name in filled if name not in tables]:
+        notices.append(f"Read the sheet {quoted(tables[0])} of {source.name} and left out {listing(others)}.")
+    return tables[0]
+
+
+def sheet_member(source: Source, sheet: str) -> str:
+    """The name of a sheet's XML file in the workbook's archive."""
+    archive = zipfile.ZipFile(io.BytesIO(source.data))
+    book, links = (
+        ElementTree.fromstring(archive.read(f"xl/{name}")) for name in ("workbook.xml", "_rels/workbook.xml.rels")
+    )
+    entry = next(node for node in book.iterfind(".//{*}sheet") if node.get("name") == sheet)
+    link = next(value for key, value in entry.items() if key.endswith("}id"))
+    target = next(node.get("Target") for node in links if node.get("Id") == link)
+    return posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
+
+
+def _refuse_hidden_values(source: Source, xml: bytes, layout: Layout) -> None:
+    """pandas gives an empty cell for a formula that was never computed, and for all but the first of merged cells."""
+    from openpyxl.utils import coordinate_to_tuple, range_boundaries
+
+    rows, columns = set(map(int, layout.grid.row_numbers)), set(layout.positions.values())
+    for match in _UNCOMPUTED.finditer(xml):
+        row, column = coordinate_to_tuple(cell := match[1].decode())
+        if row in rows and column - 1 in columns and b't="str"' not in match[0]:
+            raise DataError(
+                f"{source.name} cell {cell} has a formula and no value. Open the file in a spreadsheet and save it."
+            )
+    for cells in map(bytes.decode, _MERGED.findall(xml)):
+        _, top, _, bottom = range_boundaries(cells)
+        if top in rows or bottom in rows:
+            raise DataError(f"{source.name} has the merged cells {cells}. Unmerge them, and fill in each cell.")
