@@ -13,7 +13,7 @@ from mlrun.discovery.material import Material
 from mlrun.discovery.names import TagNames
 from mlrun.methods.discover.candidates import Candidates, anchors_of
 from mlrun.methods.numerics.features import Features
-from mlrun.text.usage import Usage
+from mlrun.text.vocabulary import Usage
 
 ENDINGS = 40
 NEARLY_SAME = 0.7  # the cosine from which two names mean nearly the same

@@ -11,7 +11,7 @@ from mlrun.data.text_options import vectors_of
 from mlrun.methods.discover.growth import smooth
 from mlrun.methods.numerics.features import Features
 from mlrun.protocol import Preparation
-from mlrun.text.language import ENGLISH
+from mlrun.text.vocabulary import ENGLISH
 
 TEXT_SMOOTHING = 3.0  # a tag is broader than the word that gives it away
 VECTOR_SHARE = 0.7  # of a proposal's scores, against the words'

@@ -9,7 +9,7 @@ import numpy as np
 import regex
 
 from mlrun.arrays import Array
-from mlrun.text import language as languages
+from mlrun.text import tokens as languages
 from mlrun.text.tokens import is_unspaced, split
 
 LEAST_PIECE = 4  # the fewest letters that count when one name is found inside another

@@ -1,20 +1,43 @@
-"""The words and phrases that become features, and counting them."""
+"""The words and phrases that become features: choosing them, counting them, and describing how they are used."""
 
-from collections.abc import Collection, Iterable, Iterator
+import tomllib
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from mlrun.arrays import Array, Matrix
-from mlrun.text import language as languages
-from mlrun.text.tokens import Corpus, has_letters, is_word, split
+from mlrun.text.tokens import OPENING, Corpus, has_letters, is_word, split, stems
 
+ENGLISH = "en"
+LEAST_SHARE = 0.1  # of all words, that the function words of a language must make up
 MOST_WORDS = 5000
 MOST_PHRASES = 1000
 PHRASE_ROWS = 4  # the fewest texts that a phrase must be in
 PHRASE_BOND = 0.3  # its least normalised pointwise mutual information: 0 is chance, 1 is never apart
+
+USAGE_TEXTS = 20_000  # the most that are read to learn how words are used
+NEIGHBOURS = 80  # the commonest tokens, mostly articles, prepositions and punctuation
+PRIOR_USES = 5  # averages are shrunk as if by this many ordinary uses
+
+
+@cache
+def function_words() -> dict[str, frozenset[str]]:
+    """The default stop words of each language, by its ISO code."""
+    lists = tomllib.loads((files("mlrun.text") / "function_words.toml").read_text("utf-8"))
+    return {language: frozenset(words.split()) for language, words in lists.items()}
+
+
+def language_of(corpus: Corpus) -> str:
+    """The language whose function words are used most. English, if none are used much."""
+    uses = {token: count for token, count in zip(corpus.tokens, corpus.frequencies(), strict=True) if is_word(token)}
+    used = {language: sum(uses.get(word, 0) for word in words) for language, words in function_words().items()}
+    best = max(used, key=used.__getitem__)
+    return best if used[best] > max(used[ENGLISH], LEAST_SHARE * sum(uses.values())) else ENGLISH
 
 
 @dataclass(frozen=True)
@@ -35,15 +58,15 @@ class Vocabulary:
     def learn(
         cls, texts: Iterable[str], stop_words: Collection[str] | None = None, terms: bool = False
     ) -> tuple["Vocabulary", Matrix]:
-        """The commonest words of the texts, and their counts. The default `stop_words` are their language's."""
+        """Return the commonest words of the texts, and their counts. The default `stop_words` are function words."""
         corpus = Corpus.of(texts, terms)
-        language = languages.language_of(corpus)
-        usual = languages.stop_words(language) if stop_words is None else ()
+        language = language_of(corpus)
+        usual = function_words()[language] if stop_words is None else ()
         by_use = [corpus.tokens[token] for token in np.argsort(-corpus.frequencies(), kind="stable")]
         forms = [form for form in by_use if is_word(form) and form not in usual]
         forms = list(filter(has_letters, forms)) if terms else forms
         groups: dict[str, list[str]] = {}
-        fold = partial(languages.stems, language=language) if terms else list
+        fold = partial(stems, language=language) if terms else list
         for form, stem in zip(forms, fold(forms), strict=True):
             groups.setdefault(stem, []).append(form)
         for stem in fold([token for word in stop_words or () for token in split(word, terms)]):
@@ -119,3 +142,43 @@ def _phrases(words: list[list[str]], corpus: Corpus) -> Iterator[tuple[str, list
         spellings, counts = np.unique(corpus.sequence[np.column_stack([at, at + 1])], axis=0, return_counts=True)
         name = " ".join(corpus.tokens[token] for token in spellings[counts.argmax()])
         yield name, [int(first[pair]), int(second[pair])]
+
+
+class Usage(NamedTuple):
+    """Where each feature of a vocabulary stands in its texts, and next to what."""
+
+    position: Array
+    """The mean, from 0 at the start of a text to 1 at its end."""
+    opening: Array
+    """The share of its uses that are in the first tokens of a text."""
+    bond: Array
+    """Of a phrase, the share of its rarer word's uses that it accounts for. Of a word, 0."""
+    neighbours: Array
+    """The shares of what comes just before it and just after. In any language, these tell nouns from other words."""
+
+    @classmethod
+    def of(cls, vocabulary: Vocabulary, texts: Sequence[str]) -> "Usage":
+        corpus, size = Corpus.of(texts[:: 1 + len(texts) // USAGE_TEXTS], vocabulary.terms), len(vocabulary.names)
+        features, first, last = vocabulary.find(corpus)
+        uses, rows = np.bincount(features, minlength=size), corpus.rows[first]
+        lengths, places = np.bincount(corpus.rows), corpus.places()[first]
+
+        def mean(values: Array) -> Array:
+            usual = (values.sum() + 0.5) / (values.size + 1)
+            return (np.bincount(features, values, size) + PRIOR_USES * usual) / (uses + PRIOR_USES)
+
+        bond, words = np.zeros(size), len(vocabulary.words)
+        bond[words:] = uses[words:] / np.maximum(uses[np.array(vocabulary.phrases, int).reshape(-1, 2)].min(axis=1), 1)
+        # Other tokens are of two kinds: those that are features, and the rest.
+        kinds = np.full(len(corpus.tokens), NEIGHBOURS)
+        kinds[corpus.sequence[first]] = NEIGHBOURS + 1
+        commonest = np.argsort(-corpus.frequencies(), kind="stable")[:NEIGHBOURS]
+        kinds[commonest] = np.arange(commonest.size)
+        sides = [_neighbour_shares(features, kinds[corpus.sequence[at]], size) for at in (first - 1, last + 1)]
+        return cls(mean((places + 0.5) / lengths[rows]), mean(places < OPENING), bond, np.hstack(sides))
+
+
+def _neighbour_shares(features: Array, kinds: Array, size: int) -> Array:
+    counts = sparse.coo_array((np.ones(features.size), (features, kinds)), shape=(size, NEIGHBOURS + 2)).toarray()
+    counts += 2 * (counts.sum(axis=0) + 0.01) / (counts.sum() + 1)
+    return counts / counts.sum(axis=1, keepdims=True)

@@ -111,7 +111,7 @@ def test_embed_may_stand_alone(discover, monkeypatch, arguments, model):
     def refuse(model, offline):
         raise DataError(f"asked for {model}.")
 
-    monkeypatch.setattr("mlrun.text.embedding._load", refuse)
+    monkeypatch.setattr("mlrun.text.embedding.load_encoder", refuse)
     assert f"asked for {model}." in discover(*arguments.split(), code=2)[1]
 
 

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
 from mlrun.text.tokens import is_word, split
-from mlrun.text.usage import Usage
-from mlrun.text.vocabulary import Vocabulary
+from mlrun.text.vocabulary import Usage, Vocabulary
 
 FILLER = [f"the {letter}word is a {letter}thing" for letter in "abcdefghij"] * 2
 
@@ -63,7 +62,10 @@ def test_prose_loses_its_markup(text, expected):
 @given(st.lists(st.text("abcé Z_9,'-\n", max_size=30), min_size=1, max_size=8))
 def test_plain_words_are_those_of_scikit_learn(texts):
     texts = [*texts, "the oven", "the oven"]
-    peer, (vocabulary, counts) = CountVectorizer(stop_words="english", min_df=2).fit(texts), Vocabulary.learn(texts)
+    peer, (vocabulary, counts) = (
+        CountVectorizer(stop_words=["the"], min_df=2).fit(texts),
+        Vocabulary.learn(texts, ["the"]),
+    )
     assert vocabulary.names == peer.get_feature_names_out().tolist()
     np.testing.assert_array_equal(counts.toarray(), peer.transform(texts).toarray())
 
@@ -81,6 +83,22 @@ def test_stop_words_are_those_of_the_language_unless_given():
     assert Vocabulary.learn(texts, ["Der", "KAFFEE", "ist", "nicht"])[0].names == ["die", "für", "mühle"]
     assert len(Vocabulary.learn(texts, [])[0].names) == 7
     assert Vocabulary.learn(["robots arm", "robot arm"], ["robot"], terms=True)[0].names == ["arm"]
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "subjects"),
+    [
+        ("en", "who has the bill for the fire in our system", "bill fire system"),
+        ("de", "das Recht auf Zeit ist für den Menschen", "menschen recht zeit"),
+        ("es", "el trabajo en el estado y su valor", "estado trabajo valor"),
+        ("it", "il governo non è nella casa del ministro", "casa governo ministro"),
+        ("fr", "une personne dans cet état est une valeur", "personne valeur état"),
+        ("ru", "это не время для жизни и он без работы", "время жизни работы"),
+    ],
+)
+def test_a_word_that_can_name_a_subject_is_no_stop_word(language, text, subjects):
+    vocabulary, _ = Vocabulary.learn([text] * 2)
+    assert (vocabulary.language, vocabulary.names) == (language, subjects.split())
 
 
 def test_terms_fold_inflections_and_find_phrases():
