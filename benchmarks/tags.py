@@ -20,8 +20,8 @@ from mlrun import load_dataset
 from mlrun.arrays import Array, Matrix
 from mlrun.data import Dataset
 from mlrun.discovery import Search
-from mlrun.discovery.finder import fit_finder
-from mlrun.discovery.material import Material
+from mlrun.discovery.inputs import SearchRows
+from mlrun.discovery.search import fit_finder
 from mlrun.discovery.suspects import Suspect, find_suspects, ranked
 from mlrun.errors import UnavailableError
 from mlrun.methods import Discover, Stack
@@ -67,12 +67,12 @@ def gaps(words: Dataset, embedded: Dataset) -> Array:
         results[1, draw] = matched(X @ Ridge(features, Y[train][:, hidden]).weights(1.0), draw)
         results[2, draw] = matched(model.discovered_scores(X), draw)
     for line, data in enumerate((words, embedded), 3):
-        material = Material(data, train)
-        X = material.preparation.transform(data, test)
+        prepared = SearchRows(data, train)
+        X = prepared.preparation.transform(data, test)
         for draw in range(DRAWS):
             kept = np.flatnonzero(groups != draw)
             search, names = Search(count=Y.shape[1] - kept.size, seed=draw), [data.label_names[tag] for tag in kept]
-            results[line, draw] = matched(fit_finder(search, material, Y[train][:, kept], names).margins(X), draw)
+            results[line, draw] = matched(fit_finder(search, prepared, Y[train][:, kept], names).margins(X), draw)
     chance, supervised, *searches = results.mean(axis=1)
     return (np.array(searches) - chance) / (supervised - chance)
 

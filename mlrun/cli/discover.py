@@ -52,7 +52,7 @@ def discover(
     from mlrun.data import load_dataset, load_rows
     from mlrun.discovery import Search, explore, write_review
     from mlrun.discovery.display import show
-    from mlrun.discovery.files import APPLIED, check_folder, write_files
+    from mlrun.discovery.output import APPLIED, check_folder, write_files
     from mlrun.discovery.review import REVIEW
     from mlrun.discovery.revise import table_suffix
     from mlrun.progress import progress_bar

@@ -9,8 +9,9 @@ from scipy.special import ndtr
 from sklearn.preprocessing import normalize
 
 from mlrun.arrays import Array, csr
-from mlrun.discovery.material import Material
-from mlrun.discovery.names import TagNames
+from mlrun.discovery.inputs import SearchRows, TagNames
+from mlrun.methods.base import estimator
+from mlrun.methods.discover import Discover
 from mlrun.methods.discover.candidates import Candidates, anchors_of
 from mlrun.methods.numerics.features import Features
 from mlrun.text.vocabulary import Usage
@@ -40,68 +41,69 @@ PRIORS = {
 PLAIN_PRIORS = (0.1, -0.4, 0.25, 0.5, -0.3, -0.15, 0.15, 0.25, 0.3, 0.1, 0.15)  # for `Candidates.evidence`
 
 
-class Likeness(NamedTuple):
+class LeaveOneOutRidge(NamedTuple):
     """Ridge regression from descriptions of the anchors, in which no anchor's own target counts."""
 
     basis: Array
     leverage: Array
 
     @classmethod
-    def by(cls, descriptions: Array, penalty: float) -> "Likeness":
+    def of(cls, descriptions: Array, penalty: float) -> "LeaveOneOutRidge":
         centred = descriptions - descriptions.mean(axis=0)
         U, values, _ = linalg.svd(centred, full_matrices=False)
         variances = values**2 / ((values**2).sum() / len(centred) + 1e-12)
         basis = U * np.sqrt(variances / (variances + penalty))
         return cls(basis, (basis**2).sum(axis=1))
 
-    def to(self, target: Array) -> Array:
+    def predict(self, target: Array) -> Array:
         target = target - target.mean()
         return (self.basis @ (self.basis.T @ target) - self.leverage * target) / (1 - self.leverage)
 
 
-class _Words(NamedTuple):
+class _AnchorWords(NamedTuple):
     """What is known of the anchors without any label."""
 
     evidence: dict[str, Array]
-    use: Likeness
+    use: LeaveOneOutRidge
     meanings: Array | None
-    meaning: Likeness | None
+    meaning: LeaveOneOutRidge | None
 
 
-def _describe(material: Material, anchors: Features, columns: Array) -> _Words:
-    names, evidence = [material.names[column] for column in columns], {}
+def _describe(prepared: SearchRows, anchors: Features, columns: Array) -> _AnchorWords:
+    names, evidence = [prepared.names[column] for column in columns], {}
     endings = [ending for ending, _ in Counter(name[-2:] for name in names).most_common(ENDINGS)]
     use = 0.3 * np.equal.outer([name[-2:] for name in names], endings)
-    if (vocabulary := material.preparation.vocabulary) is not None and material.texts is not None:
+    if (vocabulary := prepared.preparation.vocabulary) is not None and prepared.texts is not None:
         # A table's other columns come first, and count as the average word.
-        others = len(material.names) - len(vocabulary.names)
-        usage = Usage.of(vocabulary, material.texts)
+        others = len(prepared.names) - len(vocabulary.names)
+        usage = Usage.of(vocabulary, prepared.texts)
         usage = Usage(*(np.concatenate([part.mean(axis=0, keepdims=True).repeat(others, 0), part]) for part in usage))
         evidence["position"], evidence["opening"] = usage.position[columns], np.log(usage.opening[columns])
-        evidence["phrase"], evidence["bond"] = np.isin(columns, list(material.phrases)), usage.bond[columns]
+        evidence["phrase"], evidence["bond"] = np.isin(columns, list(prepared.phrases)), usage.bond[columns]
         use = np.hstack([use, np.sqrt(usage.neighbours[columns])])
-    meanings = material.meanings(names)
-    if material.vectors is not None:
-        centred, marks = material.vectors.X - material.vectors.mean(), csr(anchors.X > 0)
+    meanings = prepared.meanings(names)
+    if prepared.vectors is not None:
+        centred, marks = prepared.vectors.X - prepared.vectors.mean(), csr(anchors.X > 0)
         rows, sums = marks.sum(axis=0), marks.T @ centred
         pairs = (sums**2).sum(axis=1) - marks.T @ (centred**2).sum(axis=1)
         evidence["coherence"] = np.log(np.maximum(pairs, 0) / (rows * (rows - 1) + 6) + 0.02)
         if meanings is not None:
             evidence["aptness"] = (normalize(meanings - meanings.mean(axis=0)) * sums).sum(axis=1) / rows
-    return _Words(evidence, Likeness.by(use, 30), meanings, None if meanings is None else Likeness.by(meanings, 10))
+    by_meaning = None if meanings is None else LeaveOneOutRidge.of(meanings, 10)
+    return _AnchorWords(evidence, LeaveOneOutRidge.of(use, 30), meanings, by_meaning)
 
 
 class WordCandidates(Candidates):
-    """Candidates with the further evidence of `PRIORS`, as far as the material offers it."""
+    """Candidates with the further evidence of `PRIORS`, as far as the rows offer it."""
 
     sharpness = 6
 
-    def __init__(self, material: Material, Y: Array, tags: TagNames) -> None:
-        super().__init__(material.features, Y)
-        anchors, columns = anchors_of(material.features)
-        self._words = words = anchors.shared("words", lambda: _describe(material, anchors, columns))
+    def __init__(self, prepared: SearchRows, Y: Array, tags: TagNames) -> None:
+        super().__init__(prepared.features, Y)
+        anchors, columns = anchors_of(prepared.features)
+        self._words = words = anchors.shared("words", lambda: _describe(prepared, anchors, columns))
         self._marks = csr(anchors.X > 0)
-        self._is_name, self._is_part = tags.compare([material.names[column] for column in columns])
+        self._is_name, self._is_part = tags.compare([prepared.names[column] for column in columns])
         self._cosines = None if words.meanings is None or tags.meanings is None else words.meanings @ tags.meanings.T
         self._worths = self.worth(np.arange(self.rows.size) < self.n_anchors, np.ones(Y.shape[1], dtype=bool))
         sizes = np.log(self.rows + 0.5)
@@ -123,12 +125,26 @@ class WordCandidates(Candidates):
             "untagged": np.log((self._marks.T @ untagged + 5 * untagged.mean() + 0.1) / (rows + 5)),
             "a name": is_name,
             "part of a name": is_part,
-            "used like tags' words": words.use.to(np.sqrt(taken)),
-            "used like tags' names": words.use.to(is_name | is_part),
+            "used like tags' words": words.use.predict(np.sqrt(taken)),
+            "used like tags' names": words.use.predict(is_name | is_part),
         }
         clues["untagged"] -= np.log(untagged.mean() + 0.01)
         if words.meaning is not None and self._cosines is not None:
             nearest = self._cosines.max(axis=1, where=kept, initial=0)
-            clues["means like tags' words"] = words.meaning.to(np.sqrt(taken))
+            clues["means like tags' words"] = words.meaning.predict(np.sqrt(taken))
             clues["nearest name"], clues["nearly a name"] = nearest, np.maximum(nearest - NEARLY_SAME, 0)
         return clues
+
+
+@estimator
+class WordDiscover(Discover):
+    """`Discover` for rows that have texts or vectors. Its weights cover the vectors too."""
+
+    prepared: SearchRows
+    tags: TagNames
+
+    def _candidates(self, features: Features, Y: Array) -> Candidates:
+        return WordCandidates(self.prepared, Y, self.tags)
+
+    def _smooth(self, features: Features, targets: Array) -> tuple[Array, Array]:
+        return self.prepared.smooth(targets)

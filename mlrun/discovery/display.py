@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mlrun.discovery.findings import Findings, row_names
+from mlrun.discovery.findings import Findings
 from mlrun.discovery.suspects import Suspect
 from mlrun.discovery.trust import BACK_F1, LEAST_ROWS
 from mlrun.wording import plural
@@ -88,7 +88,7 @@ def _show_suspects(findings: Findings, suspects: list[Suspect], kind: str, verb:
         return
     more = ", such as" if len(suspects) > SHOWN_SUSPECTS else ""
     console.print(f"{plural(len(suspects), f'possibly {kind} value')} of existing labels{more}", style="bold")
-    heading, ids = row_names(findings.data)
+    heading, ids = findings.data.row_names
     for row, label, _ in suspects[:SHOWN_SUSPECTS]:
         start = (f"  {_plain(f'{heading} {ids[row]}')} {verb} ", "dim"), _plain(findings.data.label_names[label])
         line = Text.assemble(*start, (f": {_plain(findings.sketch(row))}", "dim"))

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from mlrun.arrays import Array, dense
 from mlrun.data.dataset import Dataset
-from mlrun.discovery.finder import Finder, Search, fit_finder, recorded_labels
-from mlrun.discovery.material import Material
-from mlrun.discovery.proposals import Proposal, top_features
+from mlrun.discovery.inputs import SearchRows
+from mlrun.discovery.search import Finder, Proposal, Search, fit_finder, top_features
 from mlrun.discovery.suspects import Suspect, find_suspects, ranked
 from mlrun.discovery.trust import Trial, run_trials
 from mlrun.errors import DataError
@@ -74,14 +73,9 @@ class Findings:
         return ", ".join(top_features(values, self.preparation.feature_names, self.signed, SKETCH_FEATURES).values())
 
 
-def row_names(data: Dataset) -> tuple[str, list[str]]:
-    """The heading and the values that join results to a file's rows."""
-    return data.id_column or "row", data.row_ids or [str(row + 1) for row in range(len(data.Y))]
-
-
 def explore(data: Dataset, search: Search | None = None, report: Report = silent) -> Findings:
     """Propose the labels that `data` lacks, find mistakes in those it has, and measure the trust."""
-    search, Y = search or Search(), recorded_labels(data)
+    search, Y = search or Search(), data.recorded_labels
     if len(Y) < LEAST_ROWS:
         raise DataError(f"Discovery needs at least {LEAST_ROWS} rows, and {data.name} has {len(Y)}.")
     if not Y.any():
@@ -91,10 +85,10 @@ def explore(data: Dataset, search: Search | None = None, report: Report = silent
     report("Hiding known labels to test the search", 0.0)
     trials = run_trials(data, search, lambda doing, share: report(doing, 0.45 * share))
     report("Searching", 0.45)
-    material = Material(data)
-    finder = fit_finder(search, material, Y, data.label_names)
-    preparation, signed = material.preparation, material.signed
-    del material  # with its Gram matrices
+    prepared = SearchRows(data)
+    finder = fit_finder(search, prepared, Y, data.label_names)
+    preparation, signed = prepared.preparation, prepared.signed
+    del prepared  # with its Gram matrices
     report("Learning the existing labels", 0.6)
     tagger = Stack(random_state=search.seed).fit(preparation.X, Y, data.known)
     report("Checking the existing labels", 0.9)
@@ -109,3 +103,7 @@ def _suggested_by(repeats: list[Proposal], Y: Array, label_names: list[str]) -> 
         label = label_names.index(str(repeat.nearest))
         for row in repeat.rows[~Y[repeat.rows, label]].tolist():
             yield Suspect(row, label, repeat.shared_rows / repeat.rows.size)
+
+
+def row_names(data: Dataset) -> tuple[str, list[str]]:  # FORWARD
+    return data.row_names

@@ -17,22 +17,23 @@ from typing import NamedTuple
 import numpy as np
 
 from mlrun.arrays import Array, csr
-from mlrun.data.columns.cells import spelling_key
+from mlrun.data.cells import spelling_key
 from mlrun.data.dataset import Dataset
-from mlrun.data.formats.table.delimited import read_delimited
-from mlrun.data.formats.table.opening import open_grid, table_format
-from mlrun.data.options import Options
-from mlrun.data.raw.source import open_sources
-from mlrun.discovery.finder import recorded_labels
-from mlrun.discovery.findings import Findings, row_names
-from mlrun.discovery.output import SEPARATOR
-from mlrun.discovery.proposals import Proposal
+from mlrun.data.source import Options, open_sources
+from mlrun.data.table.layout import read_delimited
+from mlrun.data.table.reader import open_grid, table_format
+from mlrun.discovery.findings import Findings
+from mlrun.discovery.output import SEPARATOR, starts_formula
+from mlrun.discovery.search import Proposal
 from mlrun.errors import DataError
 from mlrun.files import write_atomically, writing_to
 from mlrun.wording import listing, plural, quoted
 
 DECISION, TAG, KEY = "decision", "tag", "key"
 LONGEST_TEXT = 2000
+LONGEST_ROWS = 30_000  # characters; Excel cuts a cell off at 32,767
+REVIEW = "review.csv"
+WORDS, EXAMPLES, EXAMPLE_LENGTH = 6, 3, 90
 
 _BEFORE_ID, _AFTER_ID = (DECISION, "kind", TAG, "score"), ("present_tags", "text", KEY)
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -47,14 +48,16 @@ def headings(id_heading: str) -> list[str]:
 
 
 def id_heading(data: Dataset) -> str:
-    name = row_names(data)[0]
+    name = data.row_names[0]
     return as_cell(f"row_{name}" if name.casefold() in (*_BEFORE_ID, *_AFTER_ID) else name)
 
 
 def as_cell(text: str) -> str:
-    """On one line, and after an apostrophe if a spreadsheet would take it for a formula, a number or a date."""
-    line = " ".join(_CONTROLS.sub(" ", text[:LONGEST_TEXT]).split()) + "..." * (len(text) > LONGEST_TEXT)
-    return f"'{line}" if line.startswith(("=", "+", "-", "@", "'")) or is_value(line) else line
+    """Put text on one line, with an apostrophe if a spreadsheet would take it for a formula, a number or a date."""
+    line = " ".join(_CONTROLS.sub(" ", text[:LONGEST_TEXT]).split())
+    if len(text) > LONGEST_TEXT:
+        line += "..."
+    return f"'{line}" if starts_formula(line) or line.startswith("'") or is_value(line) else line
 
 
 def is_value(text: str) -> bool:
@@ -71,9 +74,6 @@ def may_show(cell: str, text: str) -> bool:
     return spelling_key(cell.lstrip("'")) in map(spelling_key, forms) or is_value(written)
 
 
-LONGEST_ROWS = 30_000  # characters; Excel cuts a cell off at 32,767
-
-
 class Kind(Enum):
     """The values are what the review shows."""
 
@@ -88,31 +88,31 @@ class Kind(Enum):
 class Key(NamedTuple):
     kind: Kind
     data: str
-    """The mark of all the data that was searched."""
+    """The fingerprint of all the data that was searched."""
     tag: str
     row: str
-    """The row's mark. For a whole proposal, its packed rows."""
+    """The row's fingerprint. For a whole proposal, its packed rows."""
 
     def __str__(self) -> str:
-        return "_".join([self.kind.name.lower(), self.data, _spelled(self.tag.encode(errors="replace")), self.row])
+        return "_".join([self.kind.name.lower(), self.data, _base32(self.tag.encode(errors="replace")), self.row])
 
     @classmethod
     def parse(cls, text: str) -> "Key | None":
         try:
             kind, data, tag, row = text.lower().split("_")
-            return cls(Kind[kind.upper()], data, _unspelled(tag).decode(), row)
+            return cls(Kind[kind.upper()], data, _from_base32(tag).decode(), row)
         except (ValueError, KeyError):
             return None
 
 
-class Marks:
-    """Fingerprints, by which a row is found again wherever it has moved, but not once it has changed."""
+class Fingerprints:
+    """Hashes of the rows and of the whole data. They find a row wherever it has moved, but not once it has changed."""
 
     def __init__(self, data: Dataset) -> None:
         ids = data.row_ids if data.id_column and data.row_ids else [""] * len(data.Y)
         names, seen = list(map(spelling_key, data.label_names)), Counter[str]()
         self.rows: list[str] = []
-        for name, content, labels in zip(ids, data.texts or _values(data), recorded_labels(data), strict=True):
+        for name, content, labels in zip(ids, data.texts or _values(data), data.recorded_labels, strict=True):
             mark = _hash([name, content, sorted(names[label] for label in labels.nonzero()[0])])
             seen[mark] += 1
             self.rows.append(_hash([mark, seen[mark]]))
@@ -120,15 +120,15 @@ class Marks:
 
 
 def pack_rows(rows: Array) -> str:
-    """Empty if they do not fit in a cell."""
-    packed = _spelled(zlib.compress(np.packbits(np.bincount(rows)).tobytes()))
+    """Write row numbers as short text, which is empty if it would not fit in a cell."""
+    packed = _base32(zlib.compress(np.packbits(np.bincount(rows)).tobytes()))
     return packed if len(packed) <= LONGEST_ROWS else ""
 
 
 def unpack_rows(packed: str) -> list[int]:
-    """Empty if they cannot be read."""
+    """Read what `pack_rows` wrote. Damaged text gives no rows."""
     try:
-        return np.unpackbits(np.frombuffer(zlib.decompress(_unspelled(packed)), np.uint8)).nonzero()[0].tolist()
+        return np.unpackbits(np.frombuffer(zlib.decompress(_from_base32(packed)), np.uint8)).nonzero()[0].tolist()
     except (ValueError, zlib.error):
         return []
 
@@ -142,16 +142,12 @@ def _hash(value: object) -> str:
     return hashlib.blake2b(ascii(value).encode(), digest_size=7).hexdigest()
 
 
-def _spelled(content: bytes) -> str:
+def _base32(content: bytes) -> str:
     return base64.b32encode(content).decode().rstrip("=").lower()
 
 
-def _unspelled(text: str) -> bytes:
+def _from_base32(text: str) -> bytes:
     return base64.b32decode(text + "=" * (-len(text) % 8), casefold=True)
-
-
-REVIEW = "review.csv"
-WORDS, EXAMPLES, EXAMPLE_LENGTH = 6, 3, 90
 
 
 def write_review(findings: Findings, folder: Path) -> Path:
@@ -179,7 +175,7 @@ def _is_free(path: Path) -> bool:
 
 def _lines(findings: Findings) -> Iterator[list[str]]:
     data = findings.data
-    marks, ids, Y = Marks(data), row_names(data)[1], recorded_labels(data)
+    marks, ids, Y = Fingerprints(data), data.row_names[1], data.recorded_labels
 
     @cache
     def about(row: int) -> list[str]:
@@ -253,3 +249,6 @@ def _rows(path: Path) -> list[tuple[int, list[str]]]:
 
 def _lower(cells: list[str]) -> list[str]:
     return [cell.casefold() for cell in cells]
+
+
+Marks = Fingerprints  # FORWARD

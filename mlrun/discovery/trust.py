@@ -8,8 +8,8 @@ from scipy.stats import hypergeom
 
 from mlrun.arrays import Array
 from mlrun.data.dataset import Dataset
-from mlrun.discovery.finder import Search, fit_finder, recorded_labels
-from mlrun.discovery.material import Material
+from mlrun.discovery.inputs import SearchRows
+from mlrun.discovery.search import Search, fit_finder
 from mlrun.metrics.classification import f1
 from mlrun.metrics.discovery import match
 from mlrun.progress import Report, silent
@@ -34,14 +34,14 @@ class Trial(NamedTuple):
 
 def run_trials(data: Dataset, search: Search, report: Report = silent) -> list[Trial]:
     """A trial for each label that was hidden, best first. There are none if the data is too small to spare any."""
-    Y = recorded_labels(data)
+    Y = data.recorded_labels
     (n, q), positives = Y.shape, Y.sum(axis=0)
     testable = np.flatnonzero((positives >= LEAST_ROWS) & (n - positives >= LEAST_ROWS))
     if q < 2 or not testable.size:
         return []
     train, test = split_rows(data, Split(folds=PARTS, seed=search.seed))
-    material = Material(data, train)
-    held_out = material.preparation.transform(data, test)
+    prepared = SearchRows(data, train)
+    held_out = prepared.preparation.transform(data, test)
     known = np.ones_like(Y) if data.known is None else data.known
     order, size = generator(search.seed, "trust").permutation(testable), math.ceil(q / 10)
 
@@ -52,7 +52,7 @@ def run_trials(data: Dataset, search: Search, report: Report = silent) -> list[T
         kept = np.setdiff1d(np.arange(q), hidden)
         names = [data.label_names[label] for label in kept]
         # The labels that are really missing still compete, so the hidden ones get places of their own.
-        finder = fit_finder(search, material, Y[np.ix_(train, kept)], names, extra=hidden.size)
+        finder = fit_finder(search, prepared, Y[np.ix_(train, kept)], names, extra=hidden.size)
         block = np.ix_(test, hidden)
         outcomes = judge(finder.margins(held_out) > 0, Y[block], known[block])
         trials += [

@@ -10,7 +10,7 @@ from scipy.stats import fisher_exact
 from mlrun import DataError
 from mlrun.data import make_synthetic
 from mlrun.discovery import Search, explore, trust
-from mlrun.discovery.proposals import top_features
+from mlrun.discovery.search import top_features
 from mlrun.discovery.trust import judge, run_trials
 from mlrun.protocol import Split, make_fold
 

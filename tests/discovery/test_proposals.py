@@ -10,10 +10,9 @@ from mlrun import load_dataset
 from mlrun.data import Dataset
 from mlrun.data.text_options import with_vectors
 from mlrun.discovery import Search, explore
-from mlrun.discovery.clues import PRIORS, Likeness, WordCandidates
-from mlrun.discovery.finder import fit_finder
-from mlrun.discovery.material import Material
-from mlrun.discovery.names import TagNames
+from mlrun.discovery.clues import PRIORS, LeaveOneOutRidge, WordCandidates
+from mlrun.discovery.inputs import SearchRows, TagNames
+from mlrun.discovery.search import fit_finder
 
 TOPICS = {
     "Cast iron": ["cast iron", "skillet", "rust"],
@@ -57,11 +56,11 @@ def test_a_phrase_becomes_a_name_and_a_repeat_becomes_suggestions(data):
 def test_evidence_knows_nothing_of_the_tags_left_out(data, embedding_model):
     words = {word for text in [*data.texts, *data.label_names] for word in text.lower().replace(",", "").split()}
     random = np.random.default_rng(0)
-    material = Material(with_vectors(data, embedding_model({word: random.normal(size=8) for word in sorted(words)})))
+    prepared = SearchRows(with_vectors(data, embedding_model({word: random.normal(size=8) for word in sorted(words)})))
 
     def evidence(labels, kept):
-        tags = TagNames([data.label_names[label] for label in labels], "en", material.meanings)
-        return WordCandidates(material, data.Y[:, labels] > 0, tags).evidence(np.isin(labels, kept))[0]
+        tags = TagNames([data.label_names[label] for label in labels], "en", prepared.meanings)
+        return WordCandidates(prepared, data.Y[:, labels] > 0, tags).evidence(np.isin(labels, kept))[0]
 
     masked = evidence([0, 1, 2, 3, 4], [1, 2, 4])
     assert masked.shape[1] == 11 + len(PRIORS)
@@ -70,17 +69,17 @@ def test_evidence_knows_nothing_of_the_tags_left_out(data, embedding_model):
 
 def test_text_beside_other_columns_is_searched_too(data):
     mixed = replace(data, X=np.random.default_rng(0).normal(size=(400, 2)) * 0.1, feature_names=["age", "size"])
-    found = fit_finder(Search(count=3), Material(mixed), data.Y > 0, data.label_names)
+    found = fit_finder(Search(count=3), SearchRows(mixed), data.Y > 0, data.label_names)
     assert "Sous vide" in [each.name for each in found.proposals]
 
 
-def test_likeness_is_a_ridge_without_the_anchor_itself():
+def test_the_closed_form_is_a_ridge_without_the_anchor_itself():
     random = np.random.default_rng(0)
     descriptions, target = random.normal(size=(30, 5)), random.random(30)
     D, centred = descriptions - descriptions.mean(axis=0), target - target.mean()
     D /= np.sqrt((D**2).sum(axis=1).mean())
     slow = Ridge(2, fit_intercept=False).fit(D[1:], centred[1:]).predict(D[:1])[0]
-    assert Likeness.by(descriptions, 2).to(target)[0] == pytest.approx(slow)
+    assert LeaveOneOutRidge.of(descriptions, 2).predict(target)[0] == pytest.approx(slow)
 
 
 @pytest.mark.parametrize(
@@ -120,5 +119,7 @@ def test_a_name_is_written_like_the_tags(tags, term, expected):
 def test_real_tags_come_back_under_their_own_names(tagged_texts):
     data, lost = load_dataset(tagged_texts / "se-cooking.csv"), {"sous-vide", "cast-iron", "coffee", "eggs"}
     kept = [label for label, name in enumerate(data.label_names) if name not in lost and data.Y[:, label].sum() > 50]
-    found = fit_finder(Search(count=30), Material(data), data.Y[:, kept] > 0, np.take(data.label_names, kept).tolist())
+    found = fit_finder(
+        Search(count=30), SearchRows(data), data.Y[:, kept] > 0, np.take(data.label_names, kept).tolist()
+    )
     assert lost <= {each.name for each in found.proposals}

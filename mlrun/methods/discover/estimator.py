@@ -1,18 +1,33 @@
 """Our own discoverer of labels that the data lacks."""
 
+from collections.abc import Iterator
 from functools import partial
-from typing import Literal
+from itertools import islice
+from typing import Literal, NamedTuple
 
 import numpy as np
+from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 
 from mlrun.arrays import Array
 from mlrun.methods.base import CountOrZero, DiscoveringEstimator, Positive, Seed, estimator
 from mlrun.methods.discover.candidates import Candidates
-from mlrun.methods.discover.growth import SAME, Growth, directions, smooth
+from mlrun.methods.discover.growth import Growth, smooth
 from mlrun.methods.discover.rehearsal import Rehearsal
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.ridge import Ridge
+
+SAME = 0.8  # the correlation above which two grown labels are one
+BATCH = 32  # labels are grown this many at a time, which bounds the memory
+
+
+class NewLabel(NamedTuple):
+    """A linear classifier: a row has the label when its score is above the cut."""
+
+    weights: Array
+    scores: Array
+    """The scores of the training rows."""
+    cut: float
 
 
 @estimator
@@ -36,32 +51,48 @@ class Discover(DiscoveringEstimator):
     alpha: Positive = 1.0
     random_state: Seed = None
 
-    def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
-        candidates = Candidates(features, Y)
+    def propose(self, features: Features, Y: Array) -> Iterator[NewLabel]:
+        """Yield labels that the boolean Y lacks, best first, each unlike those before it. `fit` keeps the first ones.
+
+        They are grown only when they are asked for.
+        """
+        candidates = self._candidates(features, Y)
         rehearsal = Rehearsal(candidates, check_random_state(self.random_state), companions=self.companions)
         if self.n_unobserved == "auto":
-            grown, cuts = _grow(features, candidates, rehearsal.convincing())
-            count = min(cuts.size, Y.shape[1])  # a few labels cannot vouch for many more
-        else:
-            count = self.n_unobserved
-            # Spare picks replace those that grow into the same label.
-            grown, cuts = _grow(features, candidates, rehearsal.best(2 * count))
+            picks = rehearsal.convincing()
+        else:  # spare picks replace those that grow into the same label
+            picks = islice(rehearsal.ranking(), 2 * self.n_unobserved)
+        growth = Growth(candidates, partial(self._smooth, features))
+        earlier: list[Array] = []
+        while (chosen := np.fromiter(islice(picks, BATCH), int)).size:
+            W, scores, cuts = growth.grow(chosen)
+            for label, direction in zip(map(NewLabel, W.T, scores.T, cuts), _directions(scores), strict=True):
+                if all(direction @ other <= SAME for other in earlier):
+                    yield label
+                earlier.append(direction)
+
+    def _candidates(self, features: Features, Y: Array) -> Candidates:
+        return Candidates(features, Y)
+
+    def _smooth(self, features: Features, targets: Array) -> tuple[Array, Array]:
+        return smooth(features, targets)
+
+    def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
+        # A few labels cannot vouch for many more.
+        most = Y.shape[1] if self.n_unobserved == "auto" else self.n_unobserved
+        found = list(islice(self.propose(features, Y), most))
+        self.n_unobserved_ = count = len(found) if self.n_unobserved == "auto" else most
         # If the candidates run out, the last labels score 0 everywhere and never pass their cut.
-        absent = max(count - cuts.size, 0)
-        grown = np.pad(grown[:, :count], ((0, 0), (0, absent)))
-        self.n_unobserved_, self.discovered_thresholds_ = count, np.pad(cuts[:count], (0, absent))
+        grown, self.discovered_thresholds_ = np.zeros((count, features.d)), np.zeros(count)
+        for number, label in enumerate(found):
+            grown[number], self.discovered_thresholds_[number] = label.weights, label.cut
 
         ridge = Ridge(features, Y)
         W = ridge.weights(self.alpha)
-        self.coef_ = np.hstack([W, grown]).T
+        self.coef_ = np.vstack([W.T, grown])
         self.intercept_ = np.concatenate([ridge.intercept(W), np.zeros(count)])
 
 
-def _grow(features: Features, candidates: Candidates, chosen: Array) -> tuple[Array, Array]:
-    """The weights and cuts of the chosen candidates, less those that come to repeat an earlier one."""
-    if not chosen.size:
-        return np.zeros((features.d, 0)), np.zeros(0)
-    W, scores, cuts = Growth(candidates, partial(smooth, features)).grow(chosen)
-    unit = directions(scores)
-    distinct = ~np.triu(unit.T @ unit > SAME, 1).any(axis=0)
-    return W[:, distinct], cuts[distinct]
+def _directions(scores: Array) -> Array:
+    """A row for each column of scores. The product of two rows is the correlation of their scores."""
+    return normalize((scores - scores.mean(axis=0)).T).astype(np.float32, order="C")

@@ -6,7 +6,6 @@ from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from mlrun.arrays import Array
 from mlrun.methods.discover.candidates import Candidates, smoothing_penalty
@@ -19,7 +18,6 @@ LEVELS = np.linspace(0.2, 1.0, 9)
 CORE = 0.4  # the level above which rows train the next round
 PRACTICE_LABELS = 32
 NOTICEABLE = 0.02  # the least difference in F1 that counts
-SAME = 0.8  # the correlation above which two grown labels are one
 
 Smoother: TypeAlias = Callable[[Array], tuple[Array, Array]]
 """Fits a linear model to each column of targets, and gives their weights and their scores."""
@@ -28,11 +26,6 @@ Smoother: TypeAlias = Callable[[Array], tuple[Array, Array]]
 def smooth(features: Features, targets: Array, strength: float = 1.0) -> tuple[Array, Array]:
     W = Ridge(features, targets).weights(strength * smoothing_penalty(features))
     return W, features.X @ W
-
-
-def directions(scores: Array) -> Array:
-    """Columns whose products are the correlations of the scores."""
-    return normalize(scores - scores.mean(axis=0), axis=0)
 
 
 class Grown(NamedTuple):
@@ -44,6 +37,8 @@ class Grown(NamedTuple):
 
 
 class Growth:
+    """Self-training, with as many rounds and as strict a cut as work best on the observed labels."""
+
     def __init__(self, candidates: Candidates, smoother: Smoother) -> None:
         self._candidates, self._smoother = candidates, smoother
 

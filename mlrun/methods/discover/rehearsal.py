@@ -61,24 +61,21 @@ class Rehearsal:
             expected = _expected_worth(list(of_companions), [each[d:] for each in worth], candidates.companion_prior)
             self._values[:, d:][np.array(kept)] = np.concatenate(expected)
 
-    def best(self, count: int) -> Array:
-        """This many candidates, or all there are, best first."""
-        return np.fromiter(islice(self.ranking(), count), int)
-
     def ranking(self) -> Iterator[int]:
+        """All the candidates, best first."""
         return (pick for pick, _ in self._picks(self._values[-1]))
 
-    def convincing(self) -> Array:
+    def convincing(self) -> Iterator[int]:
         """The candidates whose value comes near the cut that best told finds from misses in the rehearsals."""
         trials = [trial for pair in zip(self._values, self._hidden, strict=False) for trial in self._outcomes(*pair)]
         values, found = np.array(sorted(trials, reverse=True)).reshape(-1, 2).T
         if not found.any():
-            return self.best(0)
+            return iter(())
         # By F2, which favours recall: a pick that found a label which is really lost was counted as a miss.
         last = (found.cumsum() / (np.arange(1, found.size + 1) + 4 * found.sum())).argmax()
         cut = LENIENCE * values[last]
         picks = takewhile(lambda pick: pick[1] >= cut, self._picks(self._values[-1]))
-        return np.array([pick for pick, _ in picks], dtype=int)
+        return (pick for pick, _ in picks)
 
     def _picks(self, values: Array) -> Iterator[tuple[int, float]]:
         """Candidates with their values, greedily. Each pick discounts the rest by the variance it shares."""

@@ -1,21 +1,69 @@
-"""The names of a user's tags: comparing words with them, and writing a new one in their style."""
+"""What a search works from: the prepared rows, and the names of the known tags."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import regex
 
-from mlrun.arrays import Array
-from mlrun.text import tokens as languages
-from mlrun.text.tokens import is_unspaced, split
+from mlrun.arrays import Array, compact, dense
+from mlrun.data.dataset import Dataset
+from mlrun.data.text_options import vectors_of
+from mlrun.methods.discover.growth import smooth
+from mlrun.methods.numerics.features import Features
+from mlrun.protocol import Preparation
+from mlrun.text.names import name_words, spoken
+from mlrun.text.tokens import is_unspaced, stems
+from mlrun.text.vocabulary import ENGLISH
 
+TEXT_SMOOTHING = 3.0  # a tag is broader than the word that gives it away
+VECTOR_SHARE = 0.7  # of a proposal's scores, against the words'
 LEAST_PIECE = 4  # the fewest letters that count when one name is found inside another
 SIMILAR = 0.65  # the cosine from which two names are akin
-_SEAM = regex.compile(r"_|(?<=\p{Ll}{2})(?=\p{Lu})")
 _BETWEEN_WORDS = regex.compile(r"(?<=\w)[-_ ](?=\w)")
+
+
+class SearchRows:
+    """Some rows of a dataset (default: all) as features, with all that can be known of them without their labels."""
+
+    def __init__(self, data: Dataset, rows: Array | None = None) -> None:
+        self.preparation = preparation = Preparation(data, rows=rows, terms=True)
+        self.texts = data.texts if rows is None or data.texts is None else [data.texts[row] for row in rows]
+        self.language = preparation.vocabulary.language if preparation.vocabulary else ENGLISH
+        self._embedder = data.embedder
+        count = len(preparation.feature_names) - preparation.dimensions
+        self.names = preparation.feature_names[:count]
+        self.features = Features(preparation.X if data.vectors is None else compact(preparation.X[:, :count]))
+        """The features that have `names`, and so can name a proposal: all but the vectors."""
+        self.vectors = None if data.vectors is None else Features(dense(preparation.X[:, count:]))
+        self.signed = dense(self.features.X.min(axis=0)).ravel() < 0
+        """The features for which a low value says as much as a high one: measurements, unlike words."""
+
+    @cached_property
+    def phrases(self) -> dict[int, list[int]]:
+        """For each feature that is a phrase, the features that are its words."""
+        if (vocabulary := self.preparation.vocabulary) is None:
+            return {}
+        start = len(self.names) - len(vocabulary.names)
+        pairs = [[start + word for word in phrase] for phrase in vocabulary.phrases]
+        return dict(enumerate(pairs, start + len(vocabulary.words)))
+
+    def meanings(self, names: Sequence[str]) -> Array | None:
+        """The vectors of words or of tags' names, if the rows' vectors came from a model."""
+        return None if self._embedder is None else vectors_of(names, self._embedder).astype(np.float64)
+
+    def smooth(self, targets: Array) -> tuple[Array, Array]:
+        """Weights of all prepared features for each column of targets, and the scores that they give."""
+        strength = 1.0 if self.texts is None else TEXT_SMOOTHING
+        W, scores = smooth(self.features, targets, strength)
+        if self.vectors is None:
+            return W, scores
+        # Fitted apart: in one regression the seed's own word would explain it all, and leave nothing to the vectors.
+        V, more = smooth(self.vectors, targets, strength)
+        scale = VECTOR_SHARE / (1 - VECTOR_SHARE) * scores.std(axis=0) / (more.std(axis=0) + 1e-12)
+        return np.vstack([W, scale * V]), scores + scale * more
 
 
 class _Name(NamedTuple):
@@ -43,13 +91,15 @@ class _Name(NamedTuple):
 
 @lru_cache(maxsize=1 << 14)
 def _parse(name: str, language: str) -> _Name:
-    words = [token for token in split(_SEAM.sub(" ", name), prose=True) if token[0].isalnum()] or [name]
-    *stems, joined, bare = languages.stems([*words, "".join(words), "".join(words).rstrip("0123456789")], language)
+    words = name_words(name)
+    *word_stems, joined, bare = stems([*words, "".join(words), "".join(words).rstrip("0123456789")], language)
     initials = "".join(word[0] for word in words) if len(words) > 1 else ""
-    return _Name(" ".join(words), frozenset(stems), joined, bare, initials)
+    return _Name(spoken(name), frozenset(word_stems), joined, bare, initials)
 
 
 class TagNames:
+    """Compares words with the names of the known tags, and writes a new name in their style."""
+
     def __init__(self, names: Sequence[str], language: str, meanings: Callable[[list[str]], Array | None]) -> None:
         self.names, self._language, self._meanings_of = list(names), language, meanings
         self._tags = [_parse(name, language) for name in names]
@@ -87,4 +137,6 @@ class TagNames:
         """A term with the case of most tags, and with what they put between their words."""
         words = term.split()
         name = ("" if all(map(is_unspaced, words)) else self._space).join(words)
-        return name.upper() if self._upper else name[:1].upper() + name[1:] if self._capital else name
+        if self._upper:
+            return name.upper()
+        return name[:1].upper() + name[1:] if self._capital else name

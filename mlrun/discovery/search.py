@@ -1,0 +1,168 @@
+"""One search: from prepared rows and their labels to proposals, described in terms that their reader knows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from mlrun.arrays import Array, Matrix, dense
+from mlrun.discovery.clues import WordDiscover
+from mlrun.discovery.inputs import SearchRows, TagNames
+from mlrun.errors import DataError
+from mlrun.methods.discover.candidates import anchors_of
+from mlrun.methods.discover.estimator import Discover, NewLabel
+from mlrun.methods.mcul import MCUL
+from mlrun.metrics.classification import f1
+from mlrun.metrics.discovery import prevalence_cuts
+
+TOP_FEATURES = 20
+PHRASE_SHARE = 0.6  # of a proposal's rows with its top word, that must have a phrase of it for that to be the name
+SAME_ROWS = 0.5  # the F1 with an existing label at which a proposal is that label again, whatever its name
+AKIN_ROWS = 0.3  # the same, when their names are akin
+NARROWER = 0.8  # the share of its rows that have a label of akin name, at which it adds nothing
+MOST_AUTOMATIC = 100  # a longer list is not read
+SPARE = 200  # further labels, in place of those that repeat a label or each other
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """How to look for new labels."""
+
+    method: Literal["discover", "mcul"] = "discover"
+    count: int | Literal["auto"] = "auto"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.method not in ("discover", "mcul"):
+            raise DataError(f"the method of a search is 'discover' or 'mcul', not {self.method!r}")
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    column: int
+    """Its place among the discovered labels of its `Finder`."""
+    name: str
+    """Written like the existing labels, so that it can be used as one."""
+    features: list[str]
+    rows: Array
+    """The rows it covers, best first."""
+    nearest: str | None
+    """The existing label that it repeats, or else the one that it overlaps most, by F1, if it overlaps any."""
+    overlap: float
+    """That F1."""
+    shared_rows: int
+    repeats_a_label: bool
+
+
+def top_features(weights: Array, names: list[str], signed: Array, most: int) -> dict[int, str]:
+    """The features that weigh most, in order, each with the words for it."""
+    strength = np.where(signed, np.abs(weights), weights)
+    order = np.argsort(-strength, kind="stable")[:most]
+    return {
+        int(index): f"{'high' if weights[index] > 0 else 'low'} {names[index]}" if signed[index] else names[index]
+        for index in order[strength[order] > 0]
+    }
+
+
+def describe(
+    column: int, weights: Array, margins: Array, prepared: SearchRows, Y: Array, tags: TagNames, taken: set[str]
+) -> Proposal | None:
+    """A discovered label, from its scores less its cut. None if it has no rows, or no name that is not `taken`."""
+    rows = np.flatnonzero(margins > 0)
+    rows = rows[np.argsort(-margins[rows], kind="stable")]
+    features = top_features(weights[: len(prepared.names)], prepared.names, prepared.signed, TOP_FEATURES)
+    terms = (_phrase_of(feature, rows, prepared) or words for feature, words in features.items())
+    term = next((term for term in terms if tags.styled(term) not in taken), None)
+    if not rows.size or term is None:
+        return None
+    shared, sizes = Y[rows].sum(axis=0), Y.sum(axis=0)
+    overlaps = f1(shared, np.asarray(rows.size), sizes)
+    same, holds, akin = tags.kinship(term)
+    # "Parchment paper" is the rare tag `parchment` again, but "condensed milk" is not `milk`: it has few of its rows.
+    alike = (akin & ((overlaps >= AKIN_ROWS) | (shared >= NARROWER * rows.size))) | (holds & (2 * shared > sizes))
+    repeated = same | alike | (overlaps >= SAME_ROWS)
+    best = (overlaps + repeated + same).argmax()
+    nearest = tags.names[best] if shared[best] or repeated[best] else None
+    found = nearest, float(overlaps[best]), int(shared[best]), bool(repeated[best])
+    return Proposal(column, tags.styled(term), list(features.values()), rows, *found)
+
+
+def _phrase_of(word: int, rows: Array, prepared: SearchRows) -> str | None:
+    """The phrase in which these rows mostly use a word, as "sous vide" is for "vide"."""
+    phrases = [phrase for phrase, words in prepared.phrases.items() if word in words]
+    if not phrases:
+        return None
+    alone, *together = np.count_nonzero(dense(prepared.features.X[rows][:, [word, *phrases]]), axis=0)
+    return prepared.names[phrases[np.argmax(together)]] if max(together) >= PHRASE_SHARE * alone > 0 else None
+
+
+class Finder(NamedTuple):
+    proposals: list[Proposal]
+    repeats: list[Proposal]
+    """What was found too, but is an existing label again."""
+    weights: Array
+    """Prepared features x proposals."""
+    cuts: Array
+
+    def margins(self, X: Matrix) -> Array:
+        """Rows x proposals: a row has a proposed label when this is above 0."""
+        return X @ self.weights - self.cuts
+
+
+def fit_finder(search: Search, prepared: SearchRows, Y: Array, label_names: Sequence[str], extra: int = 0) -> Finder:
+    """Search for labels that Y lacks. There is room for `extra` proposals beyond the search's own count."""
+    tags = TagNames(label_names, prepared.language, prepared.meanings)
+    if search.count != "auto":
+        count = search.count + extra
+    elif search.method == "mcul":  # which has no rule for the count
+        count = len(fit_finder(Search(seed=search.seed), prepared, Y, label_names, extra).proposals)
+    else:
+        count = min(Y.shape[1], MOST_AUTOMATIC + extra)  # a few labels cannot vouch for many more
+    if search.method == "mcul":
+        found = _by_mcul(search, prepared, Y, count)
+    else:
+        found = _by_discover(search, prepared, Y, tags, count)
+
+    proposals: list[Proposal] = []
+    repeats, weights, cuts = [], [np.zeros((len(prepared.preparation.feature_names), 0))], []
+    for label in found:
+        taken = {proposal.name for proposal in proposals}
+        proposal = describe(len(proposals), label.weights, label.scores - label.cut, prepared, Y, tags, taken)
+        if proposal is not None and proposal.repeats_a_label:
+            repeats.append(proposal)
+        elif proposal is not None:
+            proposals.append(proposal)
+            weights.append(label.weights)
+            cuts.append(label.cut)
+        if len(proposals) == count:
+            break
+    return Finder(proposals, repeats, np.column_stack(weights), np.array(cuts))
+
+
+def _by_discover(search: Search, prepared: SearchRows, Y: Array, tags: TagNames, count: int) -> Iterator[NewLabel]:
+    """Yield `Discover`'s labels, best first, without those that have the rows of an earlier one."""
+    if not anchors_of(prepared.features)[0].d:
+        return
+    has_words = prepared.texts is not None or prepared.vectors is not None
+    model = WordDiscover(prepared=prepared, tags=tags) if has_words else Discover()
+    # A companion would be shown under the features of an existing label, which tells the user nothing new.
+    model.set_params(companions=False, random_state=search.seed)
+    if search.count != "auto":
+        model.set_params(n_unobserved=count + SPARE)
+    earlier: list[Array] = []
+    for label in model.propose(prepared.features, Y):
+        rows = label.scores > label.cut
+        if not any(2 * (rows & other).sum() > SAME_ROWS * (rows.sum() + other.sum()) for other in earlier):
+            earlier.append(rows)
+            yield label
+
+
+def _by_mcul(search: Search, prepared: SearchRows, Y: Array, count: int) -> Iterator[NewLabel]:
+    if not count:
+        return
+    X = prepared.preparation.X
+    weights = MCUL(n_unobserved=count, random_state=search.seed).fit(X, Y).discovered_weights()
+    # MCUL's one threshold often gives a new label no row at all.
+    scores = X @ weights.T
+    yield from map(NewLabel, weights, scores.T, prevalence_cuts(scores, Y.mean()))
