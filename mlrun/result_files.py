@@ -13,6 +13,7 @@ from typing import Any, Literal, NotRequired
 from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
+from mlrun import revisions
 from mlrun.errors import DataError
 from mlrun.files import bears, decode_text, not_ours
 
@@ -193,6 +194,8 @@ def _rows(content: bytes, path: Path) -> list[Row]:
             row = dict(zip(header, fields, strict=True))
             if separator != ",":
                 row |= {name: _DECIMAL_COMMA.sub(r"\1.\2", row[name]) for name in header if name not in IDENTITY}
+            if path.name != FAILURES:  # the first release recorded no revisions
+                row |= {column: row.get(column) or "1" for column in revisions.COLUMNS}
             rows.append(row)
     except DataError:
         raise

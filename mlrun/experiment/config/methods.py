@@ -4,7 +4,7 @@ import inspect
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import redirect_stdout
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -102,19 +102,21 @@ def _method(entry: MethodEntry, label: str, fixed: dict[Any, Any], tuning: Tunin
     if entry.scores is not None:
         if entry.params or entry.grid or fixed:
             raise ConfigError(entry.where, "outside scores take no params, grid or sweep")
-        return Method(label, "scores", "scores")
+        if entry.threshold == "fitted":
+            raise ConfigError(entry.where, "a threshold is fitted on training rows, and outside scores have none")
+        return Method(label, "scores", "scores", threshold=entry.threshold)
     for axis in entry.grid or {}:
         if _names(entry, axis, entry.params):
             raise ConfigError(axis.where, f"{axis!r} is in both params and grid")
     params = _overridden(entry, entry.params, fixed)
     grid = entry.grid and {axis: values for axis, values in entry.grid.items() if not _names(entry, axis, fixed)}
     if entry.name is not None:
-        return _builtin(entry.name, label, params, grid)
+        return replace(_builtin(entry.name, label, params, grid), threshold=entry.threshold)
     if str(entry.target).isidentifier():
         raise ConfigError(entry.where, f"say where the class is, as in my_file.py:{entry.target}")
     sources: dict[str, str] = {}
     spec = typed(collect_sources({"class": entry.target, "params": params, "grid": grid}, sources))
-    method = Method(label, spec["class"], "class", spec["params"], spec["grid"], sources)
+    method = Method(label, spec["class"], "class", spec["params"], spec["grid"], sources, entry.threshold)
     _check_class(method, tuning, entry.where)
     return method
 

@@ -27,12 +27,13 @@ from mlrun.experiment.config.values import (
     Several,
     StopWords,
     Switch,
+    Threshold,
     Whole,
     one_of,
 )
 from mlrun.experiment.config.yaml_reader import Text
 from mlrun.methods.registry import REGISTRY
-from mlrun.protocol.settings import SplitKind
+from mlrun.protocol.settings import Duplicates, SplitKind
 
 
 def _is_blank(value: Any) -> bool:
@@ -112,6 +113,7 @@ class MethodEntry(Section):
     label: Name | None = None
     params: Params = {}
     grid: Axes | None = None
+    threshold: Threshold = None
 
     @classmethod
     def _expand(cls, bare: Text) -> dict[Any, Any]:
@@ -143,6 +145,7 @@ class Protocol(Section):
     split: Annotated[SplitKind, one_of(get_args(SplitKind), "split")] = "kfold"
     repeats: Annotated[Whole, Field(ge=1, le=1000)] | None = None
     folds: Folds = 5
+    duplicates: Annotated[Duplicates, one_of(get_args(Duplicates), "rule for equal rows")] = "together"
     seed: Whole = 0
     unobserved: Rate = 0.0
     hide: Hide = "last"

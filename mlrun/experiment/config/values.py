@@ -1,5 +1,6 @@
 """The kinds of value that a config holds. Each arrives as text from the YAML reader, and gets its meaning here."""
 
+import math
 import os
 import re
 from collections.abc import Iterable
@@ -108,6 +109,15 @@ def _embed(value: Any) -> Any:
     return locate(value) if locate(value).exists() else str(value)
 
 
+def _threshold(value: Any) -> Any:
+    value = number(value) if isinstance(value, str) else value
+    if isinstance(value, int | float) and math.isfinite(value):
+        return float(value)
+    if not isinstance(value, str) or value.lower() not in ("own", "fitted"):
+        raise ValueError("expected own, fitted, or a number such as 0.5")
+    return value.lower()
+
+
 def _folds(value: Any) -> Any:
     if not isinstance(value, Text) or value.isdigit():
         raise ValueError("expected a column or a file that gives each row's fold; their number goes under `protocol`")
@@ -122,6 +132,7 @@ LabelChoice = Annotated[Any, BeforeValidator(_labels)]
 StopWords = Annotated[Any, BeforeValidator(_stop_words)]
 Embedding = Annotated[Any, BeforeValidator(_embed)]
 OwnFolds = Annotated[Any, BeforeValidator(_folds)]
+Threshold = Annotated[Any, BeforeValidator(_threshold)]
 Positive = Annotated[float, BeforeValidator(_number), Field(gt=0, allow_inf_nan=False)]
 Whole = Annotated[int, BeforeValidator(_number), Field(ge=0)]
 Folds = Annotated[Whole, Field(ge=2, le=100_000)]

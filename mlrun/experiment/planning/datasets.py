@@ -75,7 +75,7 @@ def splits(config: Config, record: DatasetRecord, setting: Setting) -> Iterator[
     scaling = setting.scaling or config.datasets[record["name"]].scaling or config.protocol.scaling
     folds = count_folds(config, [record])
     for repeat, fold in product(range(config.repeats), range(folds)):
-        yield Split(config.protocol.split, folds, setting.seed, repeat, fold, scaling)
+        yield Split(config.protocol.split, folds, setting.seed, repeat, fold, scaling, config.protocol.duplicates)
 
 
 def condition_digests(config: Config, record: DatasetRecord) -> dict[str, str]:

@@ -22,6 +22,8 @@ def method_digest(method: Method, tuning: Tuning, code: str) -> str:
     # Pairs, because a search within a budget takes the axes in their order.
     grid = [[axis, list(values)] for axis, values in searched_grid(method, tuning).items()]
     recipe: dict[str, Any] = {"estimator": method.estimator, "params": method.params, "code": code}
+    if method.threshold is not None:
+        recipe["threshold"] = method.threshold
     if method.kind == "builtin":
         entry = method.spec
         recipe |= {"class": entry.class_name, "fixed": dict(entry.fixed), "iterative": entry.iterative}

@@ -31,7 +31,7 @@ def borrow(store: Store, folder: Path, tasks: list[Task], notice: Callable[[str]
             else:
                 refused["their scores were not saved"].append(task)
         elif not store.has(task.key) and (theirs := offered.get(identity(task.head))):
-            same = all((theirs.get(column) or "1") == task.head[column] for column in revisions.COLUMNS)
+            same = all(theirs[column] == task.head[column] for column in revisions.COLUMNS)
             cause = "their data, protocol, parameters or code differ" if same else "they are of another revision"
             refused[cause].append(task)
     if reused:

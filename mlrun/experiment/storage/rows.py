@@ -18,7 +18,7 @@ COLUMNS = (
     *IDENTITY,
     *("unobserved", *DamageRecord.__annotations__, "estimator"),
     *METRIC_COLUMNS,
-    *("params", "rows_scored", "rows_skipped", "ignored_mask", "tune_seconds", "fit_seconds"),
+    *("params", "threshold", "rows_scored", "rows_skipped", "ignored_mask", "tune_seconds", "fit_seconds"),
     *revisions.COLUMNS,
     versions.COLUMN,
     "key",  # last and of fixed length, so that a line cut anywhere is recognised

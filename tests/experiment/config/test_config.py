@@ -88,6 +88,8 @@ def test_ways_of_saving_and_spelling_give_one_config(load, saved):
         (HEAD + "protocol: {hide: random}", 3, "needs `unobserved`"),
         (HEAD + "sweep: {protocol: {unobserved: [0.25], hide: [random]}}", 3, "needs `unobserved`"),
         (HEAD + "protocol: {false_kind: plausible}", 3, "false_kind needs `false_labels`"),
+        (HEAD + "protocol: {duplicates: apart}", 3, "choose from together, independent"),
+        ("datasets: [synthetic]\nmethods: [{name: br, threshold: best}]", 2, "own, fitted, or a number"),
         (HEAD + "tuning: {metric: f_u}", 3, "unknown tuning metric"),
         (HEAD + "name: ../elsewhere", 3, "plain folder name"),
         (HEAD + "name: “quoted”", 3, "typographic quotes"),
