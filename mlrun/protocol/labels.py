@@ -6,12 +6,15 @@ import numpy as np
 
 from mlrun.arrays import Array, Matrix
 from mlrun.data.dataset import Dataset
-from mlrun.protocol.damage.combined import damaged
-from mlrun.protocol.damage.false import add_false_labels, add_plausible_labels
-from mlrun.protocol.damage.hidden import hidden_labels
-from mlrun.protocol.damage.masked import mask_entries
-from mlrun.protocol.damage.missing import clear_positives
-from mlrun.protocol.damage.single import keep_one_positive
+from mlrun.protocol.damage import (
+    add_false_labels,
+    add_plausible_labels,
+    clear_positives,
+    damaged,
+    hidden_labels,
+    keep_one_positive,
+    mask_entries,
+)
 from mlrun.protocol.preparation import Preparation
 from mlrun.protocol.settings import Condition, Split
 

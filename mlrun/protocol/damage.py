@@ -1,0 +1,162 @@
+"""What happens to the training labels. Our kinds of damage and a user's have one form, and are applied in one way."""
+
+import math
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mlrun.arrays import Array, Matrix
+from mlrun.calling import takes
+from mlrun.data.dataset import Dataset
+from mlrun.errors import DataError
+from mlrun.metrics.checks import numbers, zero_one
+from mlrun.protocol.seeds import generator, seed_for, seeded_globals
+from mlrun.protocol.settings import Condition, Damage, Split
+from mlrun.wording import suggestion
+
+
+def damaged(
+    clean: Array, known: Array | None, condition: Condition, split: Split, features: Callable[[], Matrix]
+) -> tuple[Array, Array | None]:
+    """The labels and the mask that a method is given.
+
+    Every kind is drawn from the clean labels, so that a cleared positive never returns as a false one.
+    """
+    changed, still_known = np.zeros_like(clean), known
+    for stream, function in _kinds(condition):
+        names = split.seed, stream, split.repeat, split.fold
+        offered: dict[str, Callable[[], Any]] = {
+            "X": lambda: features().copy(),
+            "known": lambda: np.ones_like(clean) if known is None else known.copy(),
+            "random": partial(generator, *names),
+        }
+        arguments = {name: make() for name, make in offered.items() if takes(function, name)}
+        with seeded_globals(seed_for(*names, "globals")):
+            Y, mask = _checked(function(clean.copy(), **arguments), clean.shape, f"the damage {function}")
+        changed |= Y ^ clean
+        if mask is not None:
+            still_known = mask if still_known is None else still_known & mask
+    return clean ^ changed if still_known is None else (clean ^ changed) & still_known, still_known
+
+
+def _kinds(condition: Condition) -> Iterator[tuple[str, Damage]]:
+    """Each function, with the name of its stream of random numbers."""
+    if condition.missing_rate:
+        yield "missing", partial(clear_positives, rate=condition.missing_rate)
+    if condition.masked_rate:
+        yield "masked", partial(mask_entries, rate=condition.masked_rate)
+    if condition.single_positive:
+        yield "single", keep_one_positive
+    if condition.false_labels and condition.false_kind == "plausible":
+        yield "false", partial(add_plausible_labels, count=condition.false_labels)
+    elif condition.false_labels:
+        yield "false", partial(add_false_labels, count=condition.false_labels)
+    if condition.damage is not None:
+        yield "own", condition.damage
+
+
+def _checked(returned: Any, shape: tuple[int, ...], name: str) -> tuple[Array, Array | None]:
+    def mask(values: Any, what: str) -> Array:
+        if values is None or (array := numbers(values, what)).shape != shape:
+            found = "None" if values is None else f"the shape {array.shape}"
+            raise ValueError(f"{what} must be a matrix of the shape {shape}, not {found}")
+        if (array < 0).any():  # papers write -1 both for absent and for unknown
+            raise ValueError(f"{what} must hold only 0 and 1; mark unknown entries with False in `known`")
+        return zero_one(array, what)
+
+    Y, known = returned if isinstance(returned, tuple) and len(returned) == 2 else (returned, None)
+    try:
+        return mask(Y, "Y"), None if known is None else mask(known, "known")
+    except ValueError as error:
+        raise DataError(f"{name} must return Y or (Y, known): {error}") from None
+
+
+def hidden_labels(data: Dataset, split: Split, condition: Condition) -> Array:
+    """The columns that no method sees, in rising order."""
+    total = data.Y.shape[1]
+    count = math.ceil(exact(condition.unobserved) * total)
+    if condition.hide == "last":
+        hidden = np.arange(total - count, total)
+    elif condition.hide == "random":
+        hidden = generator(split.seed, "hide", split.repeat).permutation(total)[:count]
+    else:
+        hidden = np.array([_label_index(data, name) for name in condition.hide], dtype=int)
+    hidden = np.unique(hidden)
+    if hidden.size >= total:
+        raise DataError(f"{data.name} has {total} labels, and hiding {hidden.size} leaves none to learn from")
+    return hidden
+
+
+def _label_index(data: Dataset, name: str) -> int:
+    if name not in data.label_names:
+        raise DataError(f"hide: {data.name} has no label {name!r}.{suggestion(name, data.label_names)}")
+    return data.label_names.index(name)
+
+
+def clear_positives(Y: Array, rate: float, random: np.random.RandomState) -> Array:
+    """Y without round(rate x positives) of its positives, sparing one per label.
+
+    The order of clearing does not depend on the rate, so a higher rate clears a superset.
+    """
+    positives = random.permutation(np.flatnonzero(Y))
+    count = rounded_share(rate, positives.size)
+    _, from_end = np.unique(positives[::-1] % Y.shape[1], return_index=True)
+    cleared = Y.copy()
+    cleared.flat[np.delete(positives, positives.size - 1 - from_end)[:count]] = False
+    return cleared
+
+
+def mask_entries(Y: Array, rate: float, random: np.random.RandomState) -> tuple[Array, Array]:
+    """Y and `known`, both False at round(rate x entries) entries, positive or not. A higher rate masks a superset."""
+    known = np.ones(Y.shape, dtype=bool)
+    known.flat[random.permutation(Y.size)[: rounded_share(rate, Y.size)]] = False
+    return Y & known, known
+
+
+def keep_one_positive(Y: Array, random: np.random.RandomState) -> Array:
+    """Y with one positive of each row, chosen uniformly. A row without any stays empty."""
+    chosen = np.where(Y, random.random_sample(Y.shape), -1.0).argmax(axis=1)
+    return Y & (np.arange(Y.shape[1]) == chosen[:, None])
+
+
+_LARGEST_GRAM = 8000  # rows and columns: 0.5 GB
+
+
+def add_false_labels(Y: Array, count: int, random: np.random.RandomState, known: Array | None = None) -> Array:
+    """Y with `count` more labels in each row, or all that it lacks. A higher count adds a superset."""
+    return _add_lowest(Y, count, random.random_sample(Y.shape), known)
+
+
+def add_plausible_labels(Y: Array, count: int, X: Matrix, known: Array | None = None) -> Array:
+    """Y with the `count` absent labels of each row that a ridge regression from X to Y scores highest."""
+    from sklearn.linear_model import Ridge  # slow to import, and needed only here
+
+    # With a constant column in place of an intercept, sparse features can be solved directly, for all labels at once.
+    ones = np.ones((len(Y), 1))
+    inputs = np.hstack([X, ones]) if isinstance(X, np.ndarray) else sparse.hstack([X, ones], format="csr")
+    solver = "cholesky" if min(X.shape) <= _LARGEST_GRAM else "sparse_cg"
+    scores = Ridge(1.0, fit_intercept=False, solver=solver).fit(inputs, Y.astype(float)).predict(inputs)
+    # Rounded, so that a processor's last bits do not decide between labels that score alike.
+    return _add_lowest(Y, count, -scores.reshape(Y.shape).round(9), known)
+
+
+def _add_lowest(Y: Array, count: int, costs: Array, known: Array | None) -> Array:
+    absent = ~Y if known is None else known & ~Y
+    order = np.where(absent, costs, np.inf).argsort(axis=1, kind="stable")
+    chosen = np.zeros_like(Y)
+    np.put_along_axis(chosen, order[:, :count], True, axis=1)
+    return Y | (chosen & absent)
+
+
+def exact(rate: float) -> Fraction:
+    # As written in decimal: in binary floats, 0.07 * 100 is above 7 and would round up to 8.
+    return Fraction(str(rate))
+
+
+def rounded_share(rate: float, total: int) -> int:
+    """rate x total, with halves rounded up."""
+    return math.floor(exact(rate) * total + Fraction(1, 2))
