@@ -55,6 +55,10 @@ def _kinds(condition: Condition) -> Iterator[tuple[str, Damage]]:
         yield "false", partial(add_plausible_labels, count=condition.false_labels)
     elif condition.false_labels:
         yield "false", partial(add_false_labels, count=condition.false_labels)
+    if condition.candidates:
+        yield "false", partial(fill_candidates, count=condition.candidates)
+    if condition.flip_rate:
+        yield "flips", partial(flip_negatives, rate=condition.flip_rate)
     if condition.damage is not None:
         yield "own", condition.damage
 
@@ -89,6 +93,12 @@ def hidden_labels(data: Dataset, split: Split, condition: Condition) -> Array:
     if hidden.size >= total:
         raise DataError(f"{data.name} has {total} labels, and hiding {hidden.size} leaves none to learn from")
     return hidden
+
+
+def share_of_rows(train: Array, split: Split) -> Array:
+    """The training rows that `train_share` keeps, in rising order. A higher share keeps a superset."""
+    count = math.ceil(exact(split.train_share) * len(train))
+    return np.sort(generator(split.seed, "share", split.repeat, split.fold).permutation(train)[:count])
 
 
 def _label_index(data: Dataset, name: str) -> int:
@@ -144,11 +154,21 @@ def add_plausible_labels(Y: Array, count: int, X: Matrix, known: Array | None = 
     return _add_lowest(Y, count, -scores.reshape(Y.shape).round(9), known)
 
 
-def _add_lowest(Y: Array, count: int, costs: Array, known: Array | None) -> Array:
+def fill_candidates(Y: Array, count: int, random: np.random.RandomState, known: Array | None = None) -> Array:
+    """Y with false labels added to each row until it has `count`. A higher count adds a superset."""
+    return _add_lowest(Y, count - Y.sum(axis=1, keepdims=True), random.random_sample(Y.shape), known)
+
+
+def flip_negatives(Y: Array, rate: float, random: np.random.RandomState) -> Array:
+    """Y with each absent label made a candidate with probability `rate`. A higher rate adds a superset."""
+    return Y | (random.random_sample(Y.shape) < rate)
+
+
+def _add_lowest(Y: Array, count: int | Array, costs: Array, known: Array | None) -> Array:
     absent = ~Y if known is None else known & ~Y
     order = np.where(absent, costs, np.inf).argsort(axis=1, kind="stable")
     chosen = np.zeros_like(Y)
-    np.put_along_axis(chosen, order[:, :count], True, axis=1)
+    np.put_along_axis(chosen, order, np.arange(Y.shape[1]) < count, axis=1)
     return Y | (chosen & absent)
 
 

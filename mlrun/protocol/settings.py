@@ -24,6 +24,8 @@ class Split:
     fold: int = 0
     scaling: Scaling = "auto"
     duplicates: Duplicates = "together"
+    train_share: float = 1.0
+    """The share of the training rows that is used. Scaling and the vocabulary see no others."""
 
 
 @dataclass(frozen=True)
@@ -39,3 +41,6 @@ class Condition:
     single_positive: bool = False
     damage: Damage | None = None
     """A user's own."""
+    candidates: int = 0
+    """False labels fill each row up to this many."""
+    flip_rate: float = 0.0

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from mlrun import DataError, Dataset
 from mlrun.protocol import Condition, Split, make_labels
+from mlrun.protocol.damage import fill_candidates, flip_negatives, share_of_rows
 from mlrun.protocol.labels import add_plausible_labels, keep_one_positive, mask_entries
 
 TRAIN, TEST = np.arange(30), np.arange(30, 40)
@@ -125,3 +126,26 @@ def test_a_users_damage_repeats_even_if_it_draws_from_the_global_generator(data)
 def test_a_wrong_return_value_is_named(function, message):
     with pytest.raises(DataError, match=message):
         damaged(Dataset("toy", np.ones((40, 1)), np.ones((40, 2), int), ["x"], ["a", "b"]), damage=function)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_candidates_fill_each_row_up_to_the_count_and_are_nested(seed):
+    Y = np.random.default_rng(seed).random((200, 7)) < 0.35
+    three, five, nine = (fill_candidates(Y, count, np.random.RandomState(seed)) for count in (3, 5, 9))
+    assert three.sum(axis=1).tolist() == [max(3, row.sum()) for row in Y]
+    assert five.sum(axis=1).tolist() == [max(5, row.sum()) for row in Y]
+    assert ((three >= Y) & (three <= five) & nine).all()
+
+
+def test_flips_add_absent_labels_at_the_rate_and_are_nested():
+    Y = np.random.default_rng(0).random((2000, 10)) < 0.3
+    few, many = (flip_negatives(Y, rate, np.random.RandomState(0)) for rate in (0.1, 0.4))
+    assert [few[~Y].mean(), many[~Y].mean()] == pytest.approx([0.1, 0.4], abs=0.015)
+    assert ((few >= Y) & (few <= many)).all()
+
+
+def test_shares_of_the_training_rows_are_nested():
+    train = np.arange(0, 200, 2)
+    few, half, whole = (share_of_rows(train, Split(train_share=share)).tolist() for share in (0.07, 0.5, 1.0))
+    assert (len(few), len(half), whole) == (7, 50, train.tolist())
+    assert set(few) < set(half) != set(share_of_rows(train, Split(repeat=1, train_share=0.5)))
