@@ -22,7 +22,7 @@ def train(
     """Learn your tags, and save a model that gives them to new rows."""
     from mlrun import discovery
     from mlrun.data import load_dataset
-    from mlrun.discovery.model.tagger import model_path
+    from mlrun.discovery.model import model_path
     from mlrun.progress import progress_bar
 
     model_path(out)
@@ -55,7 +55,7 @@ def predict(
 ) -> None:
     """Tag new rows with a saved model."""
     from mlrun.discovery import Model
-    from mlrun.discovery.model.predictions import as_csv, predictions_path, write_predictions
+    from mlrun.discovery.model import as_csv, predictions_path, write_predictions
 
     target = out and predictions_path(out, [model, new, embed])
     loaded = Model.load(model)

@@ -4,7 +4,7 @@ Then the corrected file, and a model for new rows.
 """
 
 from mlrun.discovery.findings import Findings, explore
-from mlrun.discovery.model.tagger import Model, train
+from mlrun.discovery.model import Model, train
 from mlrun.discovery.review import write_review
 from mlrun.discovery.revise import revise
 from mlrun.discovery.search import Search

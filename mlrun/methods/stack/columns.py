@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 
 from mlrun.arrays import Array, Matrix, dense
 from mlrun.methods.stack.keywords import Keywords
-from mlrun.methods.stack.labels import Own, TrainingLabels
+from mlrun.methods.stack.labels import LeftOut, TrainingLabels
 from mlrun.methods.stack.ridge import KernelRidge, Ridge
 from mlrun.methods.stack.similar import Centroids, Neighbours
 
@@ -95,10 +95,10 @@ class Words:
         ridge, centroids = Ridge.fit(words, labels, WORD_ALPHA), Centroids.fit(words, labels)
         return cls(scaling, ridge, centroids, Neighbours.fit(words, labels, random), Keywords.fit(words, labels))
 
-    def evidence(self, X: Matrix, own: Own) -> list[Array]:
+    def evidence(self, X: Matrix, left_out: LeftOut) -> list[Array]:
         words = self.scaling.apply(X)
         views = self.ridge, self.centroids, self.neighbours, self.keywords
-        return [scores for view in views for scores in view.evidence(words, own)]
+        return [scores for view in views for scores in view.evidence(words, left_out)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +117,8 @@ class Measurements:
         loose, tight = (Ridge.fit(X, labels, alpha) for alpha in (LOOSE_ALPHA, TIGHT_ALPHA))
         return cls(scaling, kernel, loose, tight, Centroids.fit(X, labels), Neighbours.fit(X, labels, random))
 
-    def evidence(self, X: Matrix, own: Own) -> list[Array]:
+    def evidence(self, X: Matrix, left_out: LeftOut) -> list[Array]:
         # The last bits of a dense product depend on its other rows. New rows get float64, and those bits are dropped.
-        X = self.scaling.apply(X).astype(np.float64 if own.rows is None else np.float32, copy=False)
+        X = self.scaling.apply(X).astype(np.float64 if left_out.rows is None else np.float32, copy=False)
         views = self.kernel, self.loose, self.tight, self.centroids, self.neighbours
-        return [scores for view in views for scores in view.evidence(X, own)]
+        return [scores for view in views for scores in view.evidence(X, left_out)]

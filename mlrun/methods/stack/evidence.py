@@ -7,7 +7,7 @@ import numpy as np
 
 from mlrun.arrays import Array, Matrix
 from mlrun.methods.stack.columns import Measurements, MeasurementScaling, Words, WordScaling, split_columns
-from mlrun.methods.stack.labels import Own, TrainingLabels
+from mlrun.methods.stack.labels import LeftOut, TrainingLabels
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +34,11 @@ class Evidence:
         together.eliminate_zeros()
         return cls(words, measurements, labels.positives, labels.totals, together.tocsr())
 
-    def of(self, X: Matrix, own: Own) -> Array:
+    def of(self, X: Matrix, left_out: LeftOut) -> Array:
         """Inputs x rows x labels, each input of a size near 1. The first is a rough probability."""
-        kinds = [kind.evidence(X, own) for kind in (self.words, self.measurements) if kind]
+        kinds = [kind.evidence(X, left_out) for kind in (self.words, self.measurements) if kind]
         rough = np.mean([views[0] for views in kinds], axis=0)
-        positives, squares = self.positives - own.positive, np.maximum(rough, 0) ** 2
+        positives, squares = self.positives - left_out.positive, np.maximum(rough, 0) ** 2
         total = squares.sum(axis=1, keepdims=True)
         inputs = [
             rough,
@@ -46,13 +46,13 @@ class Evidence:
             np.arcsinh(30 * rough) / 2,
             2 * rough.max(axis=1, keepdims=True),
             np.log(total + 0.02) / 2,
-            3 * np.sqrt(self._companions(squares / (total + 1e-3) / (positives + 2), own)),
+            3 * np.sqrt(self._companions(squares / (total + 1e-3) / (positives + 2), left_out)),
             *(2 * scores for views in kinds for scores in views),
         ]
         return np.stack(np.broadcast_arrays(*inputs))
 
-    def _companions(self, weights: Array, own: Own) -> Array:
+    def _companions(self, weights: Array, left_out: LeftOut) -> Array:
         """How often the row's other likely labels come with each label, on the other rows."""
-        mine = weights * own.positive
-        counted = weights @ self.together - own.positive * (mine.sum(axis=1, keepdims=True) - mine)
+        mine = weights * left_out.positive
+        counted = weights @ self.together - left_out.positive * (mine.sum(axis=1, keepdims=True) - mine)
         return np.maximum(counted, 0)

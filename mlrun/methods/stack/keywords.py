@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from mlrun.arrays import Array
-from mlrun.methods.stack.labels import Own, TrainingLabels
+from mlrun.methods.stack.labels import LeftOut, TrainingLabels
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Keywords:
         with_word = present @ (np.ones((labels.n, 1), bool) if labels.known is None else labels.known)
         word, label = together.tocoo().coords
         chance = np.broadcast_to(with_word, together.shape)[word, label] / labels.totals[label]
-        excess = np.concatenate([together.data - chance * (labels.positives[label] - own) for own in (0, 1)])
+        excess = np.concatenate([together.data - chance * (labels.positives[label] - left_out) for left_out in (0, 1)])
         word, label = np.tile(word, 2), np.concatenate([label, label + labels.q])
         order = np.lexsort((word, -excess, label))
         order = order[excess[order] > 0]
@@ -44,12 +44,12 @@ class Keywords:
         typical.indices, typical.indptr = sparse.safely_cast_index_arrays(typical, np.int32)
         return cls(together.toarray(), with_word, labels.positives, labels.totals, typical)
 
-    def evidence(self, X: sparse.csr_array, own: Own) -> list[Array]:
+    def evidence(self, X: sparse.csr_array, left_out: LeftOut) -> list[Array]:
         from mlrun.methods.stack import loops
 
-        rows, positives = loops.parts(X), self.positives - own.positive
+        rows, positives = loops.parts(X), self.positives - left_out.positive
         found = loops.present_words(
-            rows, self.together, self.with_word, positives, self.totals, own.positive, own.known
+            rows, self.together, self.with_word, positives, self.totals, left_out.positive, left_out.known
         )
-        lacking = loops.absent_words(rows, loops.parts(self.typical), own.positive, X.shape[1]) / (positives + 2)
+        lacking = loops.absent_words(rows, loops.parts(self.typical), left_out.positive, X.shape[1]) / (positives + 2)
         return [*np.sqrt(found[:-1]), np.arcsinh(found[-1]) / 2, *lacking]

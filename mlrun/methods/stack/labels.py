@@ -10,7 +10,7 @@ from mlrun.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Own:
+class LeftOut:
     """What some rows gave to training, which a view takes out again before it scores them."""
 
     rows: Array | None
@@ -20,7 +20,7 @@ class Own:
     targets: Array
 
     @classmethod
-    def nothing(cls, rows: int, labels: int) -> "Own":
+    def nothing(cls, rows: int, labels: int) -> "LeftOut":
         zeros = np.zeros((rows, labels), np.float32)
         return cls(None, zeros, zeros, zeros)
 
@@ -46,7 +46,7 @@ class TrainingLabels:
         mean = self.positives / totals
         return mean + (self.Y - mean) * self.known * (self.n / totals)
 
-    def own(self, rows: Array) -> Own:
+    def left_out(self, rows: Array) -> LeftOut:
         positive = self.Y[rows].astype(np.float32)
         known = np.ones_like(positive) if self.known is None else self.known[rows].astype(np.float32)
-        return Own(rows, positive, known, self.targets[rows])
+        return LeftOut(rows, positive, known, self.targets[rows])

@@ -8,7 +8,7 @@ from scipy import linalg, sparse
 
 from mlrun.arrays import Array, Matrix
 from mlrun.methods.numerics.products import product
-from mlrun.methods.stack.labels import Own, TrainingLabels
+from mlrun.methods.stack.labels import LeftOut, TrainingLabels
 
 LARGEST_FACTOR = 6000  # with more rows and more columns than this, only the first columns are used
 LANDMARKS = 1024
@@ -36,11 +36,11 @@ class Ridge:
         W, leverage = (_dual if X.shape[1] > labels.n else _primal)(X, labels.targets, alpha)
         return cls(np.pad(W[:-1], ((0, unused), (0, 0))), W[-1].copy(), leverage)
 
-    def evidence(self, X: Matrix, own: Own) -> list[Array]:
+    def evidence(self, X: Matrix, left_out: LeftOut) -> list[Array]:
         scores = X @ self.weights + self.intercept
-        if own.rows is not None:
-            leverage = self.leverage[own.rows, None]
-            scores = (scores - leverage * own.targets) / (1 - leverage)
+        if left_out.rows is not None:
+            leverage = self.leverage[left_out.rows, None]
+            scores = (scores - leverage * left_out.targets) / (1 - leverage)
         return [scores.astype(np.float32, copy=False)]
 
 
@@ -78,8 +78,8 @@ class KernelRidge:
         fitted = Ridge.fit(_gaussian(X, landmarks) @ whiten, labels, alpha)
         return cls(landmarks, Ridge(whiten @ fitted.weights, fitted.intercept, fitted.leverage))
 
-    def evidence(self, X: Array, own: Own) -> list[Array]:
-        return self.ridge.evidence(_gaussian(X, self.landmarks), own)
+    def evidence(self, X: Array, left_out: LeftOut) -> list[Array]:
+        return self.ridge.evidence(_gaussian(X, self.landmarks), left_out)
 
 
 def _gaussian(X: Array, landmarks: Array) -> Array:

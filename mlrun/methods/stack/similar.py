@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from mlrun.arrays import Array, Matrix, dense
-from mlrun.methods.stack.labels import Own, TrainingLabels
+from mlrun.methods.stack.labels import LeftOut, TrainingLabels
 
 NEIGHBOURS = 30
 MOST_REFERENCES = 20_000  # neighbours are sought among this many rows, so that time stays linear in the rows
@@ -25,11 +25,11 @@ class Centroids:
         sums = np.ascontiguousarray(dense(labels.sparse.T @ X).T)
         return cls(sums, np.einsum("ij,ij->j", sums, sums))
 
-    def evidence(self, X: Matrix, own: Own) -> list[Array]:
+    def evidence(self, X: Matrix, left_out: LeftOut) -> list[Array]:
         products = (X @ self.sums).astype(np.float32, copy=False)
         itself = (X * X).sum(axis=1).astype(np.float32)[:, None]
-        squared_lengths = self.squared_lengths - own.positive * (2 * products - itself)
-        return [(products - own.positive * itself) / np.sqrt(np.maximum(squared_lengths, 0) + 0.5)]
+        squared_lengths = self.squared_lengths - left_out.positive * (2 * products - itself)
+        return [(products - left_out.positive * itself) / np.sqrt(np.maximum(squared_lengths, 0) + 0.5)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +53,8 @@ class Neighbours:
         unknown = sparse.csr_array((len(rows), labels.q) if labels.known is None else ~labels.known[rows])
         return cls(rows, columns, labels.sparse[rows], unknown.astype(np.float32))
 
-    def evidence(self, X: Matrix, own: Own) -> list[Array]:
-        found, similarity = self._nearest(X, own)
+    def evidence(self, X: Matrix, left_out: LeftOut) -> list[Array]:
+        found, similarity = self._nearest(X, left_out)
         starts = np.arange(len(found) + 1) * NEIGHBOURS
         weights = sparse.csr_array((similarity.ravel() ** 2, found.ravel(), starts), (len(found), len(self.rows)))
         voters = weights.sum(axis=1)[:, None] - dense(weights @ self.unknown)
@@ -64,7 +64,7 @@ class Neighbours:
         np.maximum.at(nearest, (neighbour // NEIGHBOURS, label), similarity.ravel()[neighbour])
         return [np.sqrt(votes), nearest]
 
-    def _nearest(self, X: Matrix, own: Own) -> tuple[Array, Array]:
+    def _nearest(self, X: Matrix, left_out: LeftOut) -> tuple[Array, Array]:
         from mlrun.methods.numerics.loops import pairs
         from mlrun.methods.stack.loops import largest
 
@@ -75,7 +75,7 @@ class Neighbours:
             pairs(similarity, X.indptr, X.indices, X.data, others.indptr, others.indices, others.data)
         else:
             similarity = dense(X @ others).astype(np.float32, copy=False)
-        if own.rows is not None:
-            _, asking, itself = np.intersect1d(own.rows, self.rows, assume_unique=True, return_indices=True)
+        if left_out.rows is not None:
+            _, asking, itself = np.intersect1d(left_out.rows, self.rows, assume_unique=True, return_indices=True)
             similarity[asking, itself] = 0
         return largest(similarity, NEIGHBOURS)

@@ -11,8 +11,7 @@ from sklearn.preprocessing import normalize
 from mlrun.data import make_synthetic
 from mlrun.methods import BR, Stack
 from mlrun.methods.stack import estimator
-from mlrun.methods.stack.network import Network
-from mlrun.methods.stack.sample import Sample
+from mlrun.methods.stack.network import Network, Sample
 from mlrun.metrics import average_precision, ranking_loss
 from tests.methods.partial_cases import AWKWARD, problem
 

@@ -10,7 +10,7 @@ from mlrun.arrays import dense
 from mlrun.methods.stack import ridge, similar
 from mlrun.methods.stack.columns import WordScaling, split_columns
 from mlrun.methods.stack.keywords import Keywords
-from mlrun.methods.stack.labels import Own, TrainingLabels
+from mlrun.methods.stack.labels import LeftOut, TrainingLabels
 from mlrun.methods.stack.ridge import KernelRidge, Ridge
 from mlrun.methods.stack.similar import Centroids, Neighbours
 from tests.methods.partial_cases import problem
@@ -35,7 +35,7 @@ def fit_neighbours(X, labels):
 
 
 def new_rows(view, X, labels):
-    return np.array(view.evidence(X, Own.nothing(X.shape[0], labels)))
+    return np.array(view.evidence(X, LeftOut.nothing(X.shape[0], labels)))
 
 
 def held_out_and_refitted(fit, X, Y, known=None):
@@ -45,7 +45,7 @@ def held_out_and_refitted(fit, X, Y, known=None):
         others = rows != row
         view = fit(X[others], TrainingLabels(Y[others], None if known is None else known[others]))
         refitted.append(new_rows(view, X[[row]], labels.q))
-    return np.array(fit(X, labels).evidence(X, labels.own(rows))), np.concatenate(refitted, axis=1)
+    return np.array(fit(X, labels).evidence(X, labels.left_out(rows))), np.concatenate(refitted, axis=1)
 
 
 @pytest.mark.parametrize("fit", [fit_ridge, Centroids.fit, fit_neighbours])
@@ -92,7 +92,7 @@ def test_neighbours_against_a_full_sort(data, monkeypatch):
     cosines = np.maximum(cosines[:, view.rows], 0)
     nearest = np.argsort(-cosines, axis=1, kind="stable")[:, : similar.NEIGHBOURS]
     near, has = np.take_along_axis(cosines, nearest, axis=1)[:, :, None], Y[view.rows][nearest]
-    votes, best = view.evidence(X, labels.own(np.arange(len(Y))))
+    votes, best = view.evidence(X, labels.left_out(np.arange(len(Y))))
     np.testing.assert_allclose(votes**2, (near**2 * has).sum(axis=1) / ((near**2).sum(axis=1) + 1e-3), atol=1e-5)
     np.testing.assert_allclose(best, (near * has).max(axis=1), atol=1e-5)
 

@@ -1,7 +1,7 @@
 """Training a model, and tagging new rows with it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -10,12 +10,13 @@ import numpy as np
 
 from mlrun.arrays import Array
 from mlrun.data import Dataset, load_rows
-from mlrun.data.raw.source import user_path
+from mlrun.data.raw.source import FORMAT_BY_SUFFIX, user_path
 from mlrun.data.text_options import vectors_of, with_vectors
+from mlrun.discovery import model_file
 from mlrun.discovery.finder import recorded_labels
-from mlrun.discovery.model import storage
-from mlrun.discovery.model.description import Columns, Description, Embedder
-from mlrun.discovery.output import output_path
+from mlrun.discovery.findings import row_names
+from mlrun.discovery.model_file import Columns, Description, Embedder
+from mlrun.discovery.output import SEPARATOR, csv_bytes, output_path
 from mlrun.errors import DataError
 from mlrun.files import write_atomically, writing_to
 from mlrun.methods.stack import Stack
@@ -46,12 +47,12 @@ class Model:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Raises DataError for a file that is no model, a damaged one, or one of a newer format."""
-        return cls(*storage.read_model(user_path(path)))
+        return cls(*model_file.read_model(user_path(path)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """An earlier model there is replaced, but no other file."""
         with writing_to(file := model_path(path)):
-            write_atomically(file, storage.pack(self.description, self.stack))
+            write_atomically(file, model_file.pack(self.description, self.stack))
 
     def read(self, rows: NewRows, embed: str | os.PathLike[str] | None = None, **options: Any) -> Dataset:
         """New rows from a file, a DataFrame or a list of texts. `options` are those of `load_rows`.
@@ -112,10 +113,34 @@ def train(data: Dataset, seed: int = 0) -> Model:
 
 def model_path(out: str | os.PathLike[str]) -> Path:
     """Where a model would be saved. Refuses a file that is no model."""
-    return output_path(out, mark=storage.MARK)
+    return output_path(out, mark=model_file.MARK)
 
 
 def _check_embedder(trained: Embedder, model: str) -> None:
     vector = vectors_of([trained.text], model)[0]
     if vector.shape != trained.vector.shape or vector @ trained.vector < SAME_EMBEDDER:
         raise DataError(f"{model} does not give the embeddings that {trained.name} gave in training.")
+
+
+_HEADING = rb"\A.*,predicted_tags,scores\r?\n"
+
+
+def predictions_path(out: Path, inputs: Iterable[object]) -> Path:
+    """Earlier predictions may be replaced, but no other file."""
+    if out.suffix.lower() != ".csv" and FORMAT_BY_SUFFIX.get(out.suffix.lower()):
+        raise DataError(f"Predictions are written as CSV, so --out should end in .csv, and not in {out.suffix}.")
+    return output_path(out, inputs, _HEADING)
+
+
+def as_csv(rows: Dataset, predicted: list[dict[str, float]]) -> bytes:
+    heading, ids = row_names(rows)
+    lines = (
+        (name, SEPARATOR.join(tags), SEPARATOR.join(f"{score:.4f}" for score in tags.values()))
+        for name, tags in zip(ids, predicted, strict=True)
+    )
+    return csv_bytes([(heading, "predicted_tags", "scores"), *lines])
+
+
+def write_predictions(out: Path, rows: Dataset, predicted: list[dict[str, float]]) -> None:
+    with writing_to(out):
+        write_atomically(out, as_csv(rows, predicted))

@@ -9,14 +9,13 @@ import pandas as pd
 import pytest
 
 from mlrun import DataError
-from mlrun.discovery import Model
-from mlrun.discovery.model import storage
+from mlrun.discovery import Model, model_file
 
-SAVED = Path(__file__).with_name(f"format-{storage.FORMAT}.model")
+SAVED = Path(__file__).parent / f"saved_models/format-{model_file.FORMAT}.model"
 ROWS = pd.DataFrame(json.loads(SAVED.with_suffix(".json").read_text())["rows"])
 STRIDE = 7  # of the edited copies; all of them take a minute
 with zipfile.ZipFile(SAVED) as members:
-    HEAD, ARRAYS = json.loads(members.read(storage.HEAD)), storage.read_arrays(members)
+    HEAD, ARRAYS = json.loads(members.read(model_file.JSON_FILE)), model_file.read_arrays(members)
 
 
 @pytest.fixture
@@ -28,7 +27,7 @@ def load(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("version", range(1, storage.FORMAT + 1))
+@pytest.mark.parametrize("version", range(1, model_file.FORMAT + 1))
 def test_every_format_loads_and_predicts_as_it_did(version):
     path = SAVED.with_name(f"format-{version}.model")
     expected = json.loads(path.with_suffix(".json").read_text())
@@ -38,7 +37,7 @@ def test_every_format_loads_and_predicts_as_it_did(version):
 
 def test_a_newer_format_is_named(load):
     with pytest.raises(DataError, match=r"format 99.*Upgrade"):
-        load(storage.archive(HEAD | {"format": 99}, {}))
+        load(model_file.archive(HEAD | {"format": 99}, {}))
 
 
 def test_a_pickle_is_never_opened(tmp_path):
@@ -47,7 +46,7 @@ def test_a_pickle_is_never_opened(tmp_path):
             return Path.touch, (tmp_path / "ran",)
 
     with zipfile.ZipFile(tmp_path / "m", "w") as members:
-        members.writestr(storage.HEAD, json.dumps(HEAD))
+        members.writestr(model_file.JSON_FILE, json.dumps(HEAD))
         with members.open("stack/threshold.npy", "w") as member:
             np.save(member, np.array([Trap()]))
     with pytest.raises(DataError, match="damaged"):
@@ -95,7 +94,7 @@ def test_a_model_that_was_edited_and_given_a_new_checksum_never_crashes(load):
     refused = 0
     for head, arrays in copies[::STRIDE]:
         try:
-            assert len(load(storage.archive(head, arrays)).predict(ROWS, top_k=1)) == len(ROWS)
+            assert len(load(model_file.archive(head, arrays)).predict(ROWS, top_k=1)) == len(ROWS)
         except DataError:
             refused += STRIDE
     assert refused > 0.7 * len(copies) > 300

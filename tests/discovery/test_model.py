@@ -11,7 +11,7 @@ import pytest
 
 from mlrun import DataError, load_dataset
 from mlrun.discovery import Model, train
-from tests.discovery.model.fixture import questions
+from tests.discovery.saved_models.fixture import questions
 
 TABLE = questions(400)
 OLD, NEW = TABLE[:300], TABLE[300:]

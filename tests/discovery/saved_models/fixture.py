@@ -14,7 +14,7 @@ from mlrun import load_dataset
 from mlrun.arrays import dense
 from mlrun.data import make_synthetic
 from mlrun.discovery import train
-from mlrun.discovery.model.storage import FORMAT
+from mlrun.discovery.model_file import FORMAT
 
 
 def questions(rows):

@@ -1,1 +1,0 @@
-"""A model that a user keeps, to tag new rows with."""
