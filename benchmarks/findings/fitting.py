@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.findings.reading import CONVENTIONS, FIRST_RATE, Rows, bold, figure, means, percent, published, scored
-from mlrun.report.render.display import spelt
-from mlrun.report.results.run import Setting, read_artifact
+from mlrun.report.results import Case
+from mlrun.report.tables import spelt
 
 HIDDEN = 28  # labels of stackex-cs
 
@@ -50,7 +50,7 @@ def convergence() -> Rows:
     run = published("paper")
     yield "Data", "Rounds", "Fall by round 30", "Change in the last ten rounds", "Last above the lowest"
     for dataset in run.datasets:
-        J = np.array(read_artifact(run, Setting(dataset, FIRST_RATE), "mcul")["objective"])
+        J = np.array(run.artifact(Case(dataset, FIRST_RATE), "mcul")["objective"])
         fall, late, drift = (J[0] - J[:30].min()) / (J[0] - J.min()), J[-1] / J[-11] - 1, J[-1] / J.min() - 1
         yield dataset, len(J), percent(fall), figure(late, "+z.2%"), figure(drift, ".2%")
 

@@ -17,7 +17,7 @@ from benchmarks.findings.reading import (
     scored,
     variants,
 )
-from mlrun.report.results.run import CONTROLS, Run, Setting, read_artifact
+from mlrun.report.results import CONTROLS, Case, Run
 
 METRICS = {
     "f_u": "F_U ↑",
@@ -70,7 +70,7 @@ def top_features() -> Rows:
     run, methods = published("paper"), ("mcul", "discover")
     yield "Data", *map(name, methods)
     for dataset in DESCRIBED:
-        found = (read_artifact(run, Setting(dataset, FIRST_RATE), method)["discovered"] for method in methods)
+        found = (run.artifact(Case(dataset, FIRST_RATE), method)["discovered"] for method in methods)
         yield dataset, *(", ".join(map(_tag_and_place, labels[:5])) for labels in found)
 
 

@@ -14,10 +14,9 @@ from benchmarks.findings.reading import (
     title,
     variants,
 )
-from mlrun.report.render.display import heading
-from mlrun.report.results.scores import Scores
-from mlrun.report.stats.comparison import against_control, compare
-from mlrun.report.stats.statistics import ALPHA, wilcoxon_p
+from mlrun.report.scores import Scores
+from mlrun.report.stats import ALPHA, against_control, compare, wilcoxon_p
+from mlrun.report.tables import heading
 
 PAIRS = ("mcul", "mcul-o"), ("lsml-u", "lsml"), ("glocal-u", "glocal")
 
@@ -27,7 +26,7 @@ def _nine(convention: str) -> list[Scores]:
 
 
 def means_and_ranks(metrics: list[Scores]) -> Rows:
-    """Each method's mean over the settings, and its average rank in them."""
+    """Each method's mean over the cases, and its average rank in them."""
     yield "Method", *(heading(scores.metric).replace(" (huang)", "") for scores in metrics)
     columns = [(scores.means.mean(axis=0), scores.ranks.mean(axis=0)) for scores in metrics]
     for j, entry in enumerate(metrics[0].methods):
@@ -77,7 +76,7 @@ def significance() -> Rows:
 
 
 def extra_labels() -> Rows:
-    """The mean lead, the settings won, and in bold a lead or a loss that Wilcoxon's test finds over the datasets."""
+    """The mean lead, the cases won, and in bold a lead or a loss that Wilcoxon's test finds over the datasets."""
     yield "Metric", "Convention", *(f"{name(first)} over {name(second)}" for first, second in PAIRS)
     for convention in CONVENTIONS:
         for scores in _nine(convention):

@@ -2,9 +2,9 @@
 
 from benchmarks.findings.observed import means_and_ranks
 from benchmarks.findings.reading import Rows, bold, figure, means, name, published, ranking, scored
-from mlrun.report.render.display import p_value
-from mlrun.report.results.choices import choices
-from mlrun.report.stats.comparison import against_control, compare
+from mlrun.report.stats import against_control, compare
+from mlrun.report.tables import p_value
+from mlrun.report.tables.caveats import choices
 
 
 def partial_means() -> Rows:
@@ -20,10 +20,10 @@ def partial_precision() -> Rows:
     run = published("partial")
     table = means(scored(run, "average_precision"))
     yield "Data", "Condition", *map(name, table.columns), "PML-CC − BR", "Cells that discard"
-    for setting, row in table.iterrows():
+    for case, row in table.iterrows():
         cells = (bold(figure(value), value == row.max()) for value in row)
-        chosen = choices(run.only([setting], run.methods))["pml-cc", "discard", setting[0]]
-        yield *setting, *cells, figure(row["pml-cc"] - row["br"], "+z.3f"), sum(value > 0 for value in chosen)
+        chosen = choices(run.only([case], run.methods))["pml-cc", "discard", case[0]]
+        yield *case, *cells, figure(row["pml-cc"] - row["br"], "+z.3f"), sum(value > 0 for value in chosen)
 
 
 TABLES = partial_means, partial_precision

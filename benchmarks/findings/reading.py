@@ -8,10 +8,8 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from mlrun.report.results.loading import load_run
-from mlrun.report.results.run import Run
-from mlrun.report.results.scores import Scores, score, score_all
-from mlrun.report.results.selection import RANKING, choose_metrics
+from mlrun.report.results import Run, load_run
+from mlrun.report.scores import RANKING, Scores, choose_metrics, score, score_all
 
 Rows: TypeAlias = Iterator[Sequence[object]]
 """A table's header, then its rows."""
@@ -52,7 +50,7 @@ def published(folder: str) -> Run:
 
 def only(run: Run, methods: Sequence[str]) -> Run:
     entries = {entry.label: entry for entry in run.methods}
-    return run.only(run.settings, [entries[label] for label in methods])
+    return run.only(run.cases, [entries[label] for label in methods])
 
 
 @cache
@@ -60,7 +58,7 @@ def variants() -> Run:
     """The side run of variants, together with the study's cells on the same folds."""
     side, study = published("paper/variants"), published("paper")
     others = only(study, [*NINE, "discover"]).methods
-    cells = study.only(side.settings, others).cells.query("repeat == 0")
+    cells = study.only(side.cases, others).cells.query("repeat == 0")
     return replace(side, methods=others + side.methods, cells=pd.concat([cells, side.cells]))
 
 
@@ -73,8 +71,8 @@ def ranking(run: Run, convention: str) -> list[Scores]:
 
 
 def means(scores: Scores, signed: bool = False) -> pd.DataFrame:
-    """Settings x methods. If `signed`, more is better."""
-    index = pd.MultiIndex.from_tuples(scores.run.settings, names=["dataset", "condition"])
+    """Cases x methods. If `signed`, more is better."""
+    index = pd.MultiIndex.from_tuples(scores.run.cases, names=["dataset", "condition"])
     return pd.DataFrame(scores.gains if signed else scores.means, index, [entry.label for entry in scores.methods])
 
 

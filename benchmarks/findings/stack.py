@@ -5,7 +5,7 @@ import pandas as pd
 from benchmarks.discovery import DEVELOPMENT
 from benchmarks.findings.observed import means_and_ranks
 from benchmarks.findings.reading import NINE, Rows, bold, figure, means, name, only, published, ranking, scored, title
-from mlrun.report.render.display import heading
+from mlrun.report.tables import heading
 
 METHODS = ["stack", "mcul", "logistic"]
 METRICS = "average_precision", "ranking_loss", "macro_auc"

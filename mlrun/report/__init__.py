@@ -1,7 +1,6 @@
 """Tables, statistics, figures and the HTML page, from an experiment's result files alone."""
 
-from mlrun.report.results.rows import read_results
-from mlrun.report.screen import print_summary
-from mlrun.report.summary import write_tables
-
-__all__ = ["print_summary", "read_results", "write_tables"]
+# FORWARD: these go once every caller imports them from their modules.
+from mlrun.report.results import read_results  # noqa: F401
+from mlrun.report.screen import print_summary  # noqa: F401
+from mlrun.report.tables.frames import write_tables  # noqa: F401

@@ -10,10 +10,7 @@ import typer
 from typer.testing import CliRunner
 
 from mlrun import console
-from mlrun.cli.cite import cite
-from mlrun.cli.report import report
-from mlrun.cli.stats import stats
-from mlrun.cli.table import table
+from mlrun.cli.results import cite, report, stats, table
 from mlrun.metrics.catalogue import METRIC_COLUMNS, METRICS
 
 CONTROLS = {"chance": 0.05, "supervised": 0.45}

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
-from mlrun.report import print_summary
+from mlrun.report.screen import print_summary
 
 PAPER = "stack logistic mcul mcul-o br ecc mlknn lsml lsml-u glocal glocal-u discover chance supervised".split()  # noqa: SIM905
 TEN = [f"stackex-philosophy{i}" for i in range(10)]

@@ -1,144 +1,134 @@
-"""Line plots: sweeps (the MCUL paper's Fig. 7) and convergence (Fig. 8)."""
+"""Line plots: results against the amount of damage, against a swept parameter, and a solver's convergence."""
 
 import textwrap
 from collections import defaultdict
-from math import ceil
+from collections.abc import Mapping
+from math import ceil, inf
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 
-from mlrun.arrays import Array
-from mlrun.report.figures.sheet import Plot, grid, panel_titles, round_ticks
-from mlrun.report.figures.style import COLUMN, GREY, LINE, Look, looks
-from mlrun.report.render.display import spelt
-from mlrun.report.results.run import Run, read_artifact
-from mlrun.report.results.scores import Scores
-from mlrun.result_files import DamageRecord
+from mlrun.report import figures
+from mlrun.report.figures import COLUMN, GREY, PAGE, Look, Plot, looks
+from mlrun.report.results import Case, Run
+from mlrun.report.scores import Scores
+from mlrun.report.tables import heading, listed
+from mlrun.report.tables.means import other_damage, swept_points
 
+AXES = {  # each kind of damage, with its title and the format of a level
+    "missing_rate": ("Missing rate", lambda level: f"{100 * level:.3g}%"),
+    "masked_rate": ("Masked rate", lambda level: f"{100 * level:.3g}%"),
+    "false_labels": ("False labels per row", "{:g}".format),
+}
 CHANCE: Look = {"color": GREY, "linestyle": ":"}
 
-Series = dict[str, dict[str, tuple[int, str]]]
-"""For each line and each swept value, the setting and the method that hold the point."""
 
-
-def sweeps(metrics: list[Scores]) -> list[Plot]:
-    """A figure for each swept parameter and dataset, with a panel for each metric."""
+def against_damage(scores: Scores) -> list[Plot]:
+    """Plot means over the datasets that have every method at every level, so that the points are comparable."""
     plots = []
-    for (dataset, parameter), series in _swept(metrics[0].run).items() if metrics else ():
-        points = {scores: _points(scores, series) for scores in metrics}
-        if panels := {scores: lines for scores, lines in points.items() if lines}:
-            plots.append(_sweep(dataset, parameter, series, panels))
+    for (axis, others), (title, datasets) in _curves(scores).items():
+        levels = max(map(len, datasets.values()))
+        whole = {name: means for name, means in datasets.items() if len(means.dropna()) == levels}
+        if whole and (mean := sum(whole.values()) / len(whole)).notna().all(axis=None):
+            figure, (axes,) = figures.panels(COLUMN, 2.25)
+            figures.add_legend(figure, _draw_curves(axes, scores.run, axis, mean, COLUMN))
+            axes.set_xlabel(title)
+            figures.name_metric(axes, scores.metric)
+            caption = f"{scores.metric.title}, mean over {listed(whole, 12)}."
+            plots.append(Plot(f"means-{scores.metric.name}-{axis} {others}", caption, figure))
     return plots
 
 
-def convergence(run: Run) -> list[Plot]:
-    """For each method that kept its objective, a line per dataset from the first condition that has one."""
+def for_each_dataset(scores: Scores) -> list[Plot]:
     plots = []
-    for entry in run.methods:
-        curves: dict[str, Array] = {}
-        for setting in run.settings if not entry.sweep else ():
-            if setting.dataset not in curves:
-                objective = np.array(read_artifact(run, setting, entry.label).get("objective", []), dtype=float)
-                if len(objective) > 1 and objective[0] > 0:
-                    curves[setting.dataset] = objective / objective[0]
-        if not curves:
-            continue
-        (title,), above = panel_titles([entry.label], 2.5)
-        sheet, style = grid(COLUMN, 1.45, left=0.62, above=above, below=2 * LINE), looks(run.datasets)
-        (panel,) = sheet.panels
-        for i, (dataset, curve) in enumerate(curves.items()):
-            every = ceil(len(curve) / 5)
-            panel.plot(np.arange(len(curve)) + 1, curve, markevery=(i % every, every), markersize=3, **style[dataset])
-        panel.title(title)
-        panel.x_numbers(round_ticks(6, integer=True))
-        panel.y_numbers(round_ticks(5))
-        panel.x_title("Round")
-        panel.y_title("Objective / its first value")
-        sheet.legend({run.shown(dataset): style[dataset] for dataset in curves})
-        caption = f"The objective of {entry.label} on each dataset's first fold and first condition."
-        plots.append(Plot(f"convergence-{entry.label}", caption, sheet))
+    for (axis, others), (title, datasets) in _curves(scores).items() if len(scores.run.datasets) > 1 else ():
+        columns = ceil(len(datasets) / ceil(len(datasets) / 4))
+        width, title = max(COLUMN, PAGE * columns / 4), f"{heading(scores.metric)} against {title.lower()}"
+        figure, panels = figures.panels(width, 1.45, len(datasets), columns, title)
+        for axes, (name, means) in zip(panels, datasets.items(), strict=True):
+            style = _draw_curves(axes, scores.run, axis, means, width / columns)
+            axes.set_title(textwrap.fill(name, int(13 * width / columns)))
+        figures.add_legend(figure, style)
+        caption = f"{scores.metric.title}: mean over folds. Each dataset has its own scale."
+        plots.append(Plot(f"curves-{scores.metric.name}-{axis} {others}", caption, figure))
     return plots
 
 
-def _swept(run: Run) -> dict[tuple[str, str], Series]:
-    found: dict[tuple[str, str], Series] = defaultdict(lambda: defaultdict(dict))
-    several = len({setting.condition for setting in run.settings}) > 1
-    for i, (dataset, condition) in enumerate(run.settings):
-        protocol = run.conditions[condition]["sweep"]
-        for entry in run.methods:
-            if sweep := entry.sweep:
-                line = f"{sweep['method']}, {condition}" if several else sweep["method"]
-                found[dataset, sweep["parameter"]][line][spelt(sweep["value"])] = (i, entry.label)
-            if protocol:
-                line = f"{entry.label}{_unswept(run, condition, protocol['parameter'])}"
-                found[dataset, protocol["parameter"]][line][spelt(protocol["value"])] = (i, entry.label)
+def _curves(scores: Scores) -> dict[tuple[str, str], tuple[str, dict[str, pd.DataFrame]]]:
+    """Find the conditions that differ in the level of one kind of damage, and in nothing else.
+
+    The key is that kind and the other damage. The value is a title, and each dataset's levels x methods.
+    """
+    run, labels = scores.run, [scores.methods[j].label for j in scores.ranked]
+    points: dict[tuple[str, str], dict[str, dict]] = defaultdict(lambda: defaultdict(dict))
+    for (dataset, condition), means in zip(run.cases, scores.means[:, scores.ranked], strict=True):
+        damage: Mapping = run.conditions[condition]
+        # A real candidate set has no set number of false labels, so it is no point on any axis.
+        for axis in AXES if np.isfinite(means).any() and condition != "candidates" else ():
+            kinds = [damage.get("false_kind")]
+            if axis == "false_labels" and not damage[axis]:
+                kinds.append("plausible")  # no false labels is the start of both kinds of curve
+            for kind in kinds:
+                others = other_damage({**damage, "false_kind": kind}, axis)
+                points[axis, others][run.shown(dataset)][damage.get(axis, 0)] = means
+    found = {}
+    for (axis, others), datasets in points.items():
+        frames = {name: pd.DataFrame(each, labels).T.sort_index() for name, each in datasets.items() if len(each) > 1}
+        if frames:
+            found[axis, others] = f"{AXES[axis][0]} ({others})" if others else AXES[axis][0], frames
     return found
 
 
-def _unswept(run: Run, condition: str, parameter: str) -> str:
-    """What tells a swept condition's line from the others', if the sweep repeats at several levels of damage."""
-    bases = {name.partition(",")[0] for name, each in run.conditions.items() if each["sweep"]}
-    return (
-        f", {condition.partition(',')[0]}" if len(bases) > 1 and parameter not in DamageRecord.__annotations__ else ""
-    )
+def _draw_curves(axes: Axes, run: Run, axis: str, means: pd.DataFrame, width: float) -> dict[str, Look]:
+    style = looks([entry.label for entry in run.methods if not entry.control])
+    for label, line in means.items():
+        axes.plot(line, **style[label])
+    _set_scales(axes, {AXES[axis][1](level): level for level in means.index}, width)
+    return {label: style[label] for label in means}
 
 
-def _points(scores: Scores, series: Series) -> dict[str, dict[str, tuple[float, float]]]:
-    """Mean and deviation for each line and value that has a result."""
-    column = {entry.label: j for j, entry in enumerate(scores.methods)}
-    lines = {
-        line: {
-            value: (scores.means[i, column[label]], scores.deviations[i, column[label]])
-            for value, (i, label) in places.items()
-            if label in column and scores.counts[i, column[label]]
-        }
-        for line, places in series.items()
-    }
-    return {line: points for line, points in lines.items() if points}
+def sweeps(metrics: list[Scores]) -> list[Plot]:
+    """Make a figure for each swept parameter and dataset, with a panel for each metric."""
+    found: dict[tuple[str, str], dict[Scores, pd.DataFrame]] = defaultdict(dict)
+    for scores in metrics:
+        for key, points in swept_points(scores).groupby(["dataset", "parameter"], sort=False):
+            found[key][scores] = points
+    return [_sweep(*key, by_metric) for key, by_metric in found.items()]
 
 
-def _sweep(
-    dataset: str, parameter: str, series: Series, panels: dict[Scores, dict[str, dict[str, tuple[float, float]]]]
-) -> Plot:
-    run = next(iter(panels)).run
-    place, logarithmic = _positions([value for places in series.values() for value in places])
-    sheet = grid(COLUMN, 0.8, len(panels), below=2 * LINE, title=textwrap.fill(run.shown(dataset), 40))
-    style, drawn = looks(list(series)), {}
-    for panel, (scores, lines) in zip(sheet.panels, panels.items(), strict=True):
-        for line, points in lines.items():
-            x, mean, spread = np.array(sorted((place[value], *point) for value, point in points.items())).T
-            band = [*(mean - spread), *(mean + spread)[::-1]]
-            panel.fill([*x, *x[::-1]], band, color=style[line]["color"], alpha=0.13)
-            panel.plot(x, mean, **style[line])
-            drawn[line] = style[line]
-        for label, level in _chance_level(scores, series).items():
-            panel.plot([min(place.values()), max(place.values())], [level] * 2, **CHANCE)
-            drawn[label] = CHANCE
-        panel.name_metric(scores.metric)
-        panel.x_values(list(place.values()), list(place))
-        panel.y_numbers(round_ticks(4))
-    sheet.panels[-1].x_title(parameter + " (log scale)" * logarithmic)
-    sheet.legend(drawn)
+def _sweep(dataset: str, parameter: str, by_metric: dict[Scores, pd.DataFrame]) -> Plot:
+    run, every = next(iter(by_metric)).run, pd.concat(by_metric.values())
+    place, logarithmic = _positions(list(every["value"]))
+    conditions = list(every["condition"].unique())
+    key = ["method", "condition"] if len(conditions) > 1 else ["method"]
+    style = looks([", ".join(filter(None, line)) for line, _ in every.groupby(key, sort=False)])
+    figure, panels = figures.panels(COLUMN, 1.25, len(by_metric), title=run.shown(dataset))
+    for axes, (scores, points) in zip(panels, by_metric.items(), strict=True):
+        for line, rows in points.assign(x=points["value"].map(place)).sort_values("x").groupby(key, sort=False):
+            look, (x, mean, spread) = style[", ".join(filter(None, line))], rows[["x", "mean", "std"]].to_numpy().T
+            axes.fill_between(x, mean - spread, mean + spread, color=look["color"], alpha=0.13, linewidth=0)
+            axes.plot(x, mean, **look)
+        # Where a sweep stays in one case, chance is one level to hold it against.
+        for j, entry in enumerate(scores.methods if len(conditions) == 1 else ()):
+            case = Case(dataset, conditions[0])
+            if entry.estimator == "chance" and case in run.cases and not (entry.sweep or points["control"].any()):
+                axes.axhline(scores.means[run.cases.index(case), j], **CHANCE)
+                style[entry.label] = CHANCE
+        figures.name_metric(axes, scores.metric)
+        _set_scales(axes, place, COLUMN)
+    panels[-1].set_xlabel(f"{parameter} (log scale)" if logarithmic else parameter)
+    figures.add_legend(figure, style)
     caption = f"The effect of {parameter} on {run.shown(dataset)}: mean and sample deviation over folds."
     if parameter == "n_unobserved":
-        caption += " The hidden labels stay the same" + (
-            ", and chance always has their true number." if "chance" in map(str.lower, drawn) else "."
-        )
-    return Plot(f"sweep-{parameter}-{dataset}", caption, sheet)
-
-
-def _chance_level(scores: Scores, series: Series) -> dict[str, float]:
-    """Where a sweep stays in one setting, chance is one level to hold it against."""
-    settings = {i for places in series.values() for i, _ in places.values()}
-    for j, entry in enumerate(scores.methods):
-        if entry.estimator == "chance" and not entry.sweep and len(settings) == 1 and entry.label not in series:
-            return {entry.label: scores.means[settings.pop(), j]}
-    return {}
+        caption += " The hidden labels stay the same."
+    return Plot(f"sweep-{parameter}-{dataset}", caption, figure)
 
 
 def _positions(values: list[str]) -> tuple[dict[str, float], bool]:
-    """Where each value lies, in order, and whether on a log scale. Words are evenly spaced."""
+    """Say where each value lies, in order, and whether the scale is logarithmic. Words are evenly spaced."""
     try:
-        numbers = dict(sorted(((value, float(value)) for value in values), key=lambda pair: pair[1]))
+        numbers = {value: float(value) for value in sorted(values, key=float)}
     except ValueError:
         return {value: float(i) for i, value in enumerate(dict.fromkeys(values))}, False
     positive = [number for number in numbers.values() if number > 0]
@@ -146,3 +136,41 @@ def _positions(values: list[str]) -> tuple[dict[str, float], bool]:
         return numbers, False
     # Zero, which switches a term off, stands one decade below the smallest value.
     return {value: float(np.log10(number or positive[0] / 10)) for value, number in numbers.items()}, True
+
+
+def _set_scales(axes: Axes, places: dict[str, float], width: float) -> None:
+    """Put a tick at every place, and label it where the label clears the one before."""
+    x, labels, free = list(places.values()), [], -inf
+    inch = (x[-1] - x[0]) / (0.9 * (width - 0.55))
+    for label, place in places.items():
+        reach = (figures.width_of([label]) / 2 + 0.01) * inch
+        labels.append(label if place - reach >= free else "")
+        if labels[-1]:
+            free = place + reach
+    axes.set_xticks(x, labels)
+    axes.locator_params("y", steps=[1, 2, 5, 10])
+    axes.grid(axis="y")
+
+
+def convergence(run: Run) -> list[Plot]:
+    """For each method that kept its objective, draw a line per dataset from the first condition that has one."""
+    plots, style = [], looks(run.datasets)
+    for entry in run.methods:
+        curves = {}
+        for case in run.cases:
+            objective = np.array(run.artifact(case, entry.label).get("objective", []), dtype=float)
+            if case.dataset not in curves and len(objective) > 1 and objective[0] > 0:
+                curves[case.dataset] = objective / objective[0]
+        if entry.sweep or not curves:
+            continue
+        figure, (axes,) = figures.panels(COLUMN, 2.05)
+        for i, (dataset, curve) in enumerate(curves.items()):
+            every = ceil(len(curve) / 5)
+            axes.plot(np.arange(len(curve)) + 1, curve, markevery=(i % every, every), markersize=3, **style[dataset])
+        axes.set(title=textwrap.fill(entry.label, 40), xlabel="Round", ylabel="Objective / its first value")
+        axes.locator_params("x", integer=True, steps=[1, 2, 5, 10])
+        axes.grid(axis="y")
+        figures.add_legend(figure, {run.shown(dataset): style[dataset] for dataset in curves})
+        caption = f"The objective of {entry.label} on each dataset's first fold and first condition."
+        plots.append(Plot(f"convergence-{entry.label}", caption, figure))
+    return plots

@@ -1,33 +1,33 @@
 """What a reader must know about a run before trusting its tables."""
 
+import json
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from mlrun import revisions
 from mlrun.metrics.catalogue import METRICS, Metric
-from mlrun.report.render.display import listed
-from mlrun.report.results.choices import grid_edges
-from mlrun.report.results.run import CELL, INFERRED, Run, within
-from mlrun.report.results.scores import LATER
+from mlrun.report.results import CELL, INFERRED, Run, within
+from mlrun.report.scores import LATER
+from mlrun.report.tables import listed
+from mlrun.result_files import MethodRecord
 from mlrun.wording import plural
 
 MOST_LINES = 8
+HABIT = 3  # the fewest choices that show a habit
+SHARES = {("glocal", "k"), ("glocal-u", "k"), ("pml-cc", "discard")}  # axes that end at the whole
 
 
 def caveats(run: Run) -> list[str]:
-    return [
-        *gaps(run),
-        *synthetic_note(run, run.datasets),
-        *stale(run),
-        *ignored_masks(run),
-        *edge_notes(run),
-        *skipped_rows(run),
-    ]
+    notes = [*gaps(run), *synthetic_note(run, run.datasets), *stale(run), *ignored_masks(run)]
+    return [*notes, *edge_notes(run), *skipped_rows(run)]
 
 
 def gaps(run: Run) -> list[str]:
-    """Everything that was planned and is not in the tables."""
+    """List everything that was planned and is not in the tables."""
     notes = [*unfinished(run), *_failed(run)]
     notes += [f"Skipped {name}: {why}" for name, why in run.record.get("skipped", {}).items()]
     if run.unplanned:
@@ -46,7 +46,7 @@ def synthetic_note(run: Run, datasets: list[str]) -> list[str]:
 
 
 def metric_notes(run: Run, metrics: list[Metric]) -> list[str]:
-    """Which rows lack one of the metrics, and which way an added column was taken."""
+    """Say which rows lack one of the metrics, and which way an added column was taken."""
     lacking = defaultdict(list)
     for metric in (metric for metric in metrics if metric.family in LATER):
         # One of a family may be undefined in a fold. A row that has none of them is older than they are.
@@ -58,8 +58,9 @@ def metric_notes(run: Run, metrics: list[Metric]) -> list[str]:
             lacking[rows, metric.name in METRICS].append(metric)
     notes = []
     for (rows, ours), absent in lacking.items():
-        advice = " They are older than the metric: name it under `metrics:` in the config, and run again."
-        notes.append(f"No value of {listed(metric.name for metric in absent)} in {rows}.{advice * ours}")
+        notes.append(f"No value of {listed(metric.name for metric in absent)} in {rows}.")
+        if ours:
+            notes[-1] += " They are older than the metric: name it under `metrics:` in the config, and run again."
     for metric in (metric for metric in metrics if metric.name in run.added_columns):
         way, other = ("Higher", "lower") if metric.higher_is_better else ("Lower", "higher")
         notes.append(f"{way} {metric.name} is taken as better; --metric {metric.name}:{other} says the opposite.")
@@ -68,7 +69,7 @@ def metric_notes(run: Run, metrics: list[Metric]) -> list[str]:
 
 def ignored_masks(run: Run, most: int = 20) -> list[str]:
     names = listed(run.cells["method"][run.cells["ignored_mask"] == 1], most)
-    return [f"{names} ignored the mask of unknown labels, and took them for absent."] * bool(names)
+    return [f"{names} ignored the mask of unknown labels, and took them for absent."] if names else []
 
 
 def stale(run: Run) -> list[str]:
@@ -110,7 +111,7 @@ def unfinished(run: Run) -> list[str]:
     # Datasets that lack the same methods share a line.
     lacking = defaultdict(list)
     for dataset in run.datasets:
-        todo = ~finished[[setting.dataset == dataset for setting in run.settings]]
+        todo = ~finished[[case.dataset == dataset for case in run.cases]]
         behind = [entry.label for j, entry in enumerate(run.methods) if todo[:, j].any()]
         if behind:
             who = "every method" if len(behind) == len(run.methods) > 1 else listed(behind)
@@ -123,7 +124,7 @@ def unfinished(run: Run) -> list[str]:
 
 
 def _failed(run: Run) -> list[str]:
-    failures = within(run.failures, run.settings, run.methods)
+    failures = within(run.failures, run.cases, run.methods)
     failures = failures[~failures.set_index(CELL).index.isin(run.cells.set_index(CELL).index)]
     lines = []
     for method, rows in failures.groupby("method", sort=False):
@@ -144,7 +145,52 @@ def skipped_rows(run: Run) -> list[str]:
     parts = [f"{run.shown(name)} {share:.1%}" for name, share in shares.items() if share > 0]
     if not parts:
         return []
-    return [
-        "Under the standard convention, ranking metrics skip test rows with no relevant label or no "
-        f"irrelevant one: {', '.join(parts)}."
-    ]
+    rows = "test rows with no relevant label or no irrelevant one"
+    return [f"Under the standard convention, ranking metrics skip {rows}: {', '.join(parts)}."]
+
+
+def choices(run: Run) -> dict[tuple[str, str, str], list[Any]]:
+    """List the value that each cell chose, for each (method, axis, dataset) that was searched."""
+    entries = {entry.label: entry for entry in run.methods}
+    chosen = defaultdict(list)
+    for method, dataset, params in run.cells[["method", "dataset", "params"]].to_numpy().tolist():
+        entry = entries[method]
+        for axis in entry.grid:
+            if axis not in entry.dataset_params.get(dataset, {}):
+                chosen[method, axis, dataset].append(_parsed(params).get(axis))
+    return chosen
+
+
+@lru_cache(maxsize=4)  # every table asks
+def grid_edges(run: Run) -> dict[tuple[str, str, str, float], list[str]]:
+    """For each (method, axis, end, value), list the datasets where tuning chose that end in most cells."""
+    chosen, edges = choices(run), defaultdict(list)
+    for entry in run.methods:
+        for axis, end, value in _open_ends(entry):
+            # A budget may run out before the later axes, and a start that was never left is no choice.
+            doubtful = axis != next(iter(entry.grid)) and entry.walks_from.get(axis) == value
+            for dataset in run.datasets:
+                values = chosen[entry.label, axis, dataset]
+                hits = values.count(value)
+                if hits >= HABIT and 2 * hits > len(values) and not (doubtful and hits == len(values)):
+                    edges[entry.label, axis, end, value].append(dataset)
+    return edges
+
+
+def _open_ends(entry: MethodRecord) -> Iterator[tuple[str, str, float]]:
+    """Yield the ends beyond which a better value may lie. Two values are both ends, and nothing lies below 0."""
+    for axis, values in entry.grid.items():
+        if all(type(value) in (int, float) for value in values) and len(set(values)) > 2:
+            if min(values) != 0:
+                yield axis, "smallest", min(values)
+            if (entry.estimator, axis) not in SHARES:
+                yield axis, "largest", max(values)
+
+
+@lru_cache(maxsize=4096)
+def _parsed(params: str) -> dict[str, Any]:
+    try:
+        parsed = json.loads(params)
+    except ValueError:
+        return {}
+    return parsed if isinstance(parsed, dict) else {}

@@ -1,19 +1,19 @@
 """Tables that describe rather than compare: the data, the discovered labels, tuning, run time and provenance."""
 
+from itertools import product
+
 import numpy as np
 
-from mlrun.report.render.display import ABSENT, Table, number, spelt, words
-from mlrun.report.results.choices import choices
-from mlrun.report.results.run import INFERRED, Run, read_artifact
-from mlrun.report.results.scores import mean_of_known
-from mlrun.report.tables.caveats import synthetic_note
+from mlrun.report.results import INFERRED, Run
+from mlrun.report.scores import mean_of_known
+from mlrun.report.tables import ABSENT, Table, number, spelt, words
+from mlrun.report.tables.caveats import choices, synthetic_note
 from mlrun.result_files import Environment
 
 BEST_LABELS = 5
 
 
 def dataset_table(run: Run) -> list[Table]:
-    """The MCUL paper's Table 1."""
     sizes = {
         data["name"]: "{rows:,} {features:,} {labels:,} {cardinality:.2f}".format(**data).split()
         for data in run.record["datasets"]
@@ -21,33 +21,27 @@ def dataset_table(run: Run) -> list[Table]:
     }
     rows = [words(run.shown(name), *sizes[name]) for name in run.datasets if name in sizes]
     notes = ["Cardinality is the mean number of labels per row.", *synthetic_note(run, run.datasets)]
-    return [Table("Datasets", ["Dataset", "Rows", "Features", "Labels", "Cardinality"], rows, notes=notes)] * bool(rows)
+    header = ["Dataset", "Rows", "Features", "Labels", "Cardinality"]
+    return [Table("Datasets", header, rows, notes=notes)] if rows else []
 
 
 def feature_tables(run: Run, dataset: str) -> list[Table]:
-    """The MCUL paper's Tables 3-5, for each discoverer, from the first condition that has them."""
+    """Show each discoverer's best labels with their top features, from the first condition that has them."""
+    header = ["Hidden label", "F1", "AP", "Top features of the discovered label"]
+    note = (
+        "The best cases on the first fold's test rows, not typical ones. F1 is 0 where the method's "
+        "threshold admits no right row; average precision (AP) needs no threshold."
+    )
     tables: dict[str, Table] = {}
-    for setting in (setting for setting in run.settings if setting.dataset == dataset):
-        for entry in run.methods:
-            if entry.control or entry.sweep or entry.label in tables:
-                continue
-            if found := read_artifact(run, setting, entry.label).get("discovered"):
-                rows = [
-                    words(
-                        label["hidden_label"],
-                        number(label["f1"]),
-                        number(label["average_precision"]),
-                        ", ".join(label["features"]) or ABSENT,
-                    )
-                    for label in found[:BEST_LABELS]
-                ]
-                title = f"Best-matched hidden labels: {run.shown(dataset)}, {entry.label}, {setting.condition}"
-                header = ["Hidden label", "F1", "AP", "Top features of the discovered label"]
-                note = (
-                    "The best cases on the first fold's test rows, not typical ones. F1 is 0 where the method's "
-                    "threshold admits no right row; average precision (AP) needs no threshold."
-                )
-                tables[entry.label] = Table(title, header, rows, notes=[note], prose=True)
+    for case, entry in product(run.cases, run.methods):
+        if case.dataset != dataset or entry.control or entry.sweep or entry.label in tables:
+            continue
+        if found := run.artifact(case, entry.label).get("discovered"):
+            title = f"Best-matched hidden labels: {run.shown(dataset)}, {entry.label}, {case.condition}"
+            tables[entry.label] = table = Table(title, header, [], notes=[note], prose=True)
+            for label in found[:BEST_LABELS]:
+                quality = number(label["f1"]), number(label["average_precision"])
+                table.rows.append(words(label["hidden_label"], *quality, ", ".join(label["features"]) or ABSENT))
     return list(tables.values())
 
 
@@ -61,14 +55,14 @@ def tuning_table(run: Run) -> list[Table]:
                 text = ", ".join(f"{value} ({share:.0%})" if share else value for value, share in shares)
                 rows.append(words(entry.label, axis, text))
     header = ["Method", "Parameter", "Grid, with the share of cells that chose each value"]
-    return [Table("Chosen parameters", header, rows, prose=True)] * bool(rows)
+    return [Table("Chosen parameters", header, rows, prose=True)] if rows else []
 
 
 def time_table(run: Run) -> list[Table]:
     seconds = run.cube("fit_seconds") + np.nan_to_num(run.cube("tune_seconds"))
     if np.isnan(seconds).all():
         return []
-    names = np.array([setting.dataset for setting in run.settings])
+    names = np.array([case.dataset for case in run.cases])
     rows = []
     for j, entry in enumerate(run.methods):
         means = [float(mean_of_known(seconds[names == name, j].ravel(), axis=0)) for name in run.datasets]
@@ -83,7 +77,7 @@ def time_table(run: Run) -> list[Table]:
 
 
 def provenance_tables(run: Run) -> list[Table]:
-    """Each environment that computed some of the cells, the latest first, and the data's digests."""
+    """Describe each environment that computed some of the cells, the latest first, and the data's digests."""
     if run.record["format_version"] == INFERRED:
         return []
     earlier = [_environment("Earlier cells of this run", each) for each in run.record.get("earlier", [])[::-1]]

@@ -1,16 +1,24 @@
-"""Means and test results as long CSV tables, for programs to read."""
+"""Means and test results as long CSV tables, and the files that every run leaves in `tables/`."""
 
 from collections.abc import Iterator
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from mlrun.report.results.scores import Scores
-from mlrun.report.stats.comparison import Comparison, against, against_control, blockings, compare
-from mlrun.result_files import TABLES
+from mlrun.files import write_atomically
+from mlrun.metrics.catalogue import METRIC_COLUMNS
+from mlrun.report.results import load_run
+from mlrun.report.scores import GAP_CLOSED, RANKING, Scores, choose_metrics, score_all
+from mlrun.report.stats import Comparison, against, against_control, blockings, compare
+from mlrun.report.tables.caveats import caveats, metric_notes
+from mlrun.report.tables.significance import limits
 
-SUMMARY, RANKS, FRIEDMAN, NEMENYI = (header.split(",") for name, header in TABLES.items() if name.endswith(".csv"))
+SUMMARY = ["dataset", "synthetic", "condition", "method", "metric", "mean", "std", "folds", "rank"]
+RANKS = ["metric", "blocks", "n", "method", "average_rank"]
+FRIEDMAN = ["metric", "blocks", "k", "n", "folds", "chi2", "chi2_p", "f", "f_p", "critical_f", "p", "rejects", "cd"]
+NEMENYI = ["metric", "blocks", "method_a", "method_b", "rank_a", "rank_b", "p", "differ"]
 OUTCOMES = {1: "win", 0: "tie", -1: "loss"}
 CONTROL = ["metric", "control", "method", "wins", "ties", "losses", "n", "median_lead", "p", "holm_p"]
 
@@ -25,12 +33,12 @@ def summary_frame(metrics: list[Scores], control: str | None = None) -> pd.DataF
     for scores in metrics:
         outcomes = against(scores, control) if control else None
         for i, j in np.argwhere(scores.counts):
-            dataset, condition = scores.run.settings[i]
-            names = [dataset, dataset in scores.run.synthetic, condition, scores.methods[j].label]
-            figures = [each[i, j] for each in (scores.means, scores.deviations, scores.counts, scores.ranks)]
-            verdict = [] if outcomes is None else [OUTCOMES.get(outcomes[i, j], "")]
-            rows.append([*names, scores.metric.name, *figures, *verdict])
-    return pd.DataFrame(rows, columns=SUMMARY + ["control"] * bool(control))
+            dataset, condition = scores.run.cases[i]
+            names = [dataset, dataset in scores.run.synthetic, condition, scores.methods[j].label, scores.metric.name]
+            rows.append([*names, scores.means[i, j], scores.deviations[i, j], scores.counts[i, j], scores.ranks[i, j]])
+            if outcomes is not None:
+                rows[-1].append(OUTCOMES.get(outcomes[i, j], ""))
+    return pd.DataFrame(rows, columns=[*SUMMARY, "control"] if control else SUMMARY)
 
 
 def rank_frame(metrics: list[Scores]) -> pd.DataFrame:
@@ -48,7 +56,7 @@ def friedman_frame(metrics: list[Scores]) -> pd.DataFrame:
     rows = []
     for each in _comparisons(metrics):
         known = [each.scores.metric.name, each.blocking, each.k, each.n, each.folds]
-        test = {**vars(each.friedman), "rejects": each.rejects, "cd": each.cd} if each.friedman else {}
+        test = {**each.friedman._asdict(), "rejects": each.rejects, "cd": each.cd} if each.friedman else {}
         rows.append(dict(zip(FRIEDMAN, known, strict=False)) | test)
     return pd.DataFrame(rows, columns=FRIEDMAN)
 
@@ -73,3 +81,21 @@ def control_frame(metrics: list[Scores], control: str) -> pd.DataFrame:
 
 def _comparisons(metrics: list[Scores]) -> Iterator[Comparison]:
     return (compare(scores, blocking) for scores in metrics for blocking in blockings(scores.run))
+
+
+def write_tables(folder: Path) -> None:
+    """Write the means, average ranks and tests, under both conventions, and the caveats that go with them."""
+    run = load_run(Path(folder))
+    metrics = score_all(run, choose_metrics([*METRIC_COLUMNS, GAP_CLOSED.name, "own"], runs=[run]))
+    ranking = [scores for scores in metrics if scores.metric.family in RANKING]
+    lacking = metric_notes(run, [scores.metric for scores in metrics])
+    notes = ["Notes by mlrun on the tables in this folder.", *caveats(run), *lacking, *limits(ranking)]
+    texts = {
+        "summary.csv": to_csv(summary_frame(metrics)),
+        "ranks.csv": to_csv(rank_frame(ranking)),
+        "friedman.csv": to_csv(friedman_frame(ranking)),
+        "nemenyi.csv": to_csv(nemenyi_frame(ranking)),
+        "notes.txt": "".join(f"{note}\n" for note in notes),
+    }
+    for name, text in texts.items():
+        write_atomically(run.folder / "tables" / name, text.encode())

@@ -5,18 +5,21 @@ from string import ascii_letters
 
 import numpy as np
 
-from mlrun.report.render.display import ABSENT, Cell, Table, heading, listed, number, p_value, record, words
-from mlrun.report.results.scores import LATER, Scores
-from mlrun.report.stats.comparison import (
+from mlrun.report.scores import LATER, Scores
+from mlrun.report.stats import (
+    ALPHA,
+    FEW_BLOCKS,
     Blocking,
     Comparison,
     against_control,
+    blockings,
     compare,
     contested,
+    least_holm_p,
     overlap,
     win_tie_loss,
 )
-from mlrun.report.stats.statistics import ALPHA, FEW_BLOCKS, least_holm_p
+from mlrun.report.tables import ABSENT, Cell, Table, heading, listed, number, p_value, record, words
 from mlrun.report.tables.caveats import synthetic_note
 from mlrun.wording import plural
 
@@ -28,8 +31,20 @@ PAPER_NOTE = (
 T_TEST = f"the Nadeau-Bengio corrected t-test at {ALPHA}, with no correction for the number of tests"
 
 
+def every_test(metrics: list[Scores], control: str | None) -> list[Table]:
+    """Make the tables of `mlrun stats`. Those of pairs are long, so they come only with a single metric."""
+    tables = []
+    for blocking in blockings(metrics[0].run):
+        if tested := testable(metrics, blocking):
+            tables += [friedman_table(tested), rank_table(tested)]
+        tables += [nemenyi_table(each) for each in tested if each.rejects and len(metrics) == 1]
+    tables += control_tables(metrics, control)
+    crowded = [scores for scores in metrics if len(scores.ranked) > 2 and control is None]
+    return tables + (duel_table(crowded[0]) if len(metrics) == 1 and crowded else record_table(crowded))
+
+
 def limits(metrics: list[Scores]) -> list[str]:
-    """Why a test is missing or weak."""
+    """Say why a test is missing or weak."""
     notes = [note for scores in metrics for note in _limits(compare(scores, "dataset"))]
     return list(dict.fromkeys(notes))
 
@@ -39,21 +54,13 @@ def testable(metrics: list[Scores], blocking: Blocking) -> list[Comparison]:
 
 
 def friedman_table(comparisons: list[Comparison]) -> Table:
-    rows = [
-        words(
-            each.scores.metric.title,
-            each.k,
-            each.n,
-            number(test.chi2, 2),
-            number(test.f, 2) if np.isfinite(test.f) else "∞",
-            number(test.critical_f, 3),
-            p_value(test.p),
-            "yes" if test.rejects else "unclear",
-            number(each.cd, 2),
-        )
-        for each in comparisons
-        if (test := each.friedman)
-    ]
+    rows = []
+    for each in comparisons:
+        if test := each.friedman:
+            f = number(test.f, 2) if np.isfinite(test.f) else "∞"
+            statistics = number(test.chi2, 2), f, number(test.critical_f, 3), p_value(test.p)
+            differ = "yes" if test.rejects else "unclear"
+            rows.append(words(each.scores.metric.title, each.k, each.n, *statistics, differ, number(each.cd, 2)))
     first, run = comparisons[0], comparisons[0].scores.run
     notes = [
         f"k methods, N blocks. F_F is Iman and Davenport's, and the methods differ if p is below {ALPHA}. "
@@ -64,37 +71,34 @@ def friedman_table(comparisons: list[Comparison]) -> Table:
         notes.append(f"F_F rejects too easily in a comparison this small, so p is from a permutation test{where}.")
     if (folds := min(each.folds for each in comparisons)) < run.splits:
         notes.append(f"Some means rest on only {folds} of {run.splits} folds.")
-    notes += [PAPER_NOTE] * (first.blocking == "paper") + synthetic_note(run, run.datasets)
+    if first.blocking == "paper":
+        notes.append(PAPER_NOTE)
+    notes += synthetic_note(run, run.datasets)
     header = ["Metric", "k", "N", "χ²", "F_F", "Critical F", "p", "Differ", "CD"]
     return Table(f"Friedman test, {BLOCKS[first.blocking]}", header, rows, notes=notes)
 
 
 def nemenyi_table(comparison: Comparison) -> Table:
-    """Every pair's p-value, best method first. Columns go by number, to stay narrow."""
+    """Give every pair's p-value, best method first. Columns go by number, to stay narrow."""
     order = np.argsort(comparison.average_ranks, kind="stable").tolist()
     rows = []
     for place, a in enumerate(order):
         pairs = [comparison.nemenyi(a, b) for b in order[:place]]
-        rows.append(
-            [
-                *words(f"{place + 1} {comparison.methods[a]}", number(comparison.average_ranks[a], 2)),
-                *(Cell(p_value(p), strong=differs) for p, differs in pairs),
-                *words(*[""] * (comparison.k - 1 - place)),
-            ]
-        )
+        name = words(f"{place + 1} {comparison.methods[a]}", number(comparison.average_ranks[a], 2))
+        blanks = [Cell("")] * (comparison.k - 1 - place)
+        rows.append([*name, *(Cell(p_value(p), strong=differs) for p, differs in pairs), *blanks])
     title = f"Nemenyi p-values for {heading(comparison.scores.metric)}, {BLOCKS[comparison.blocking]}"
     note = f"The marked pairs differ: their average ranks are more than {comparison.cd:.2f} apart."
     return Table(title, ["Method", "Rank", *map(str, range(1, comparison.k))], rows, notes=[note])
 
 
 def record_table(metrics: list[Scores]) -> list[Table]:
-    """Each method's wins, ties and losses against all the others."""
+    """Count each method's wins, ties and losses against all the others."""
     columns = {}
     for scores in metrics:
         totals = win_tie_loss(scores).sum(axis=1)
         if totals.any():
-            labels = [scores.methods[j].label for j in scores.ranked]
-            columns[heading(scores.metric)] = dict(zip(labels, map(record, totals), strict=True))
+            columns[heading(scores.metric)] = dict(zip(scores.competitors, map(record, totals), strict=True))
     if not columns:
         return []
     note = f"One contest for each other method, dataset and condition, decided on the folds by {T_TEST}."
@@ -102,9 +106,8 @@ def record_table(metrics: list[Scores]) -> list[Table]:
 
 
 def duel_table(scores: Scores) -> list[Table]:
-    """Every pair's win/tie/loss."""
-    tally = win_tie_loss(scores)
-    labels = [scores.methods[j].label for j in scores.ranked]
+    """Give every pair's win/tie/loss."""
+    tally, labels = win_tie_loss(scores), scores.competitors
     rows = [[Cell(label), *map(record, records)] for label, records in zip(labels, tally, strict=True)]
     title = f"Win/tie/loss of the row against the column: {heading(scores.metric)}"
     note = f"One contest for each dataset and condition, by {T_TEST}."
@@ -112,14 +115,13 @@ def duel_table(scores: Scores) -> list[Table]:
 
 
 def control_tables(metrics: list[Scores], control: str | None) -> list[Table]:
-    """With no control named, a table only where just two methods compete and Friedman's test cannot."""
+    """With no control named, there is a table only where just two methods compete and Friedman's test cannot."""
     chosen = [scores for scores in metrics if control or len(scores.ranked) == 2]
-    tables = [_control_table(scores, control or scores.methods[scores.ranked[0]].label) for scores in chosen]
-    return [table for table in tables if table]
+    return [table for scores in chosen if (table := _control_table(scores, control or scores.competitors[0]))]
 
 
 def _control_table(scores: Scores, control: str) -> Table | None:
-    """Wilcoxon-Holm across datasets, and win/tie/loss within them, for one method against each other."""
+    """Test one method against each other one: by Wilcoxon-Holm across datasets, and by t-tests within them."""
     comparison = compare(scores, "dataset")
     if not (duels := against_control(comparison, control)):
         return None
@@ -179,7 +181,7 @@ def _limits(comparison: Comparison) -> list[str]:
     notes = []
     if absent := [e.label for j, e in enumerate(scores.methods) if not e.control and j not in scores.ranked]:
         notes.append(f"Left out of the tests, having no results: {listed(absent)}.")
-    if holes := [s for s, whole in zip(run.settings, scores.complete, strict=True) if not whole]:
+    if holes := [s for s, whole in zip(run.cases, scores.complete, strict=True) if not whole]:
         names = listed(f"{run.shown(dataset)} ({condition})" for dataset, condition in holes)
         notes.append(f"Left out of the rank tests, as some method has no result there: {names}.")
     if n == 0:
@@ -202,5 +204,5 @@ def _limits(comparison: Comparison) -> list[str]:
     if overlap(run) is None or run.splits < 2:
         notes.append("There is no win/tie/loss: its t-test needs at least two random splits of the rows.")
     elif short := int((scores.counts.any(axis=1) & ~contested(scores)).sum()):
-        notes.append(f"Win/tie/loss leaves out {short} of {len(run.settings)} dataset conditions, for too few folds.")
+        notes.append(f"Win/tie/loss leaves out {short} of {len(run.cases)} dataset conditions, for too few folds.")
     return notes

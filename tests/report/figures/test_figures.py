@@ -7,14 +7,14 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from mlrun.metrics.catalogue import METRICS
-from mlrun.report import write_tables
-from mlrun.report.figures import curves, dots, lines, ranks, style
-from mlrun.report.figures.sheet import Plot, grid, round_ticks
-from mlrun.report.page.contents import contents
-from mlrun.report.results.loading import load_run
-from mlrun.report.results.scores import score
-from mlrun.report.results.selection import without_sweeps
-from mlrun.report.stats.comparison import compare
+from mlrun.report import figures
+from mlrun.report.figures import dots, lines
+from mlrun.report.page import parts
+from mlrun.report.results import load_run
+from mlrun.report.scores import score
+from mlrun.report.stats import compare
+from mlrun.report.tables.frames import write_tables
+from mlrun.report.verdict import answer
 
 DATASETS = ["bibtex", "corel16k001", "corel16k002", "$a_&%$", *(f"stackex-philosophy{i}" for i in range(6))]
 METHODS = ["mcul", "mcul-o", "br", "ecc", "mlknn", "lsml", "lsml-u", "glocal", "glocal-u", "discover", "_own", "pml-cc"]
@@ -31,7 +31,7 @@ SHARES = [
 
 @pytest.fixture(autouse=True)
 def _styled():
-    with style.styled():
+    with figures.styled(""):
         yield
 
 
@@ -47,8 +47,8 @@ def large(write, tmp_path_factory):
 @pytest.mark.parametrize("blocking", ["dataset", "paper"])
 @pytest.mark.parametrize("metric", ["ranking_loss", "average_precision"])
 def test_the_bars_agree_with_the_nemenyi_table(large, metric, blocking):
-    sheet = ranks.critical_difference(compare(score(load_run(large), METRICS[metric]), blocking)).sheet
-    bars = [line.get_xdata() for line in sheet.panels[0].lines if line.get_gid() == "clique"]
+    figure = dots.critical_difference(compare(score(load_run(large), METRICS[metric]), blocking)).figure
+    bars = [line.get_xdata() for line in figure.axes[0].lines if line.get_gid() == "bar"]
     pairs = pd.read_csv(large / "tables" / "nemenyi.csv").query("metric == @metric and blocks == @blocking")
     assert 0 < pairs["differ"].sum() < len(pairs) == 66
     for pair in pairs.itertuples():
@@ -57,13 +57,13 @@ def test_the_bars_agree_with_the_nemenyi_table(large, metric, blocking):
         assert joined == (not pair.differ) == (pair.p >= 0.05)
     # The generator makes the first method better than the last, by a loss and by a gain.
     assert pairs.query("method_a == 'mcul' and method_b == 'pml-cc'").eval("rank_a < rank_b and differ").all()
-    names = {" ".join(sorted(text.get_text().split())) for text in sheet.figure.findobj(Text)}
+    names = {" ".join(sorted(text.get_text().split())) for text in figure.findobj(Text)}
     assert {" ".join(sorted([f"{p.rank_a:.2f}", p.method_a])) for p in pairs.itertuples()} <= names
 
 
 def assert_legible(plot, monkeypatch):
     """No lettering that is really drawn overlaps other lettering or leaves the figure."""
-    figure, boxes, draw = plot.sheet.figure, {}, Text.draw
+    figure, boxes, draw = plot.figure, {}, Text.draw
 
     def recording(text, renderer):
         if text.get_visible() and text.get_text():
@@ -82,56 +82,32 @@ def assert_legible(plot, monkeypatch):
 
 
 def test_no_labels_overlap_in_a_large_study(large, monkeypatch):
-    page = contents(load_run(large), "standard")
-    parts = page.shown + page.folded
-    plots = [plot for part in parts for each in (part, *part.drawers) for plot in each.plots]
+    run = load_run(large)
+    shown, folded = parts(run, answer(run), "standard").values()
+    plots = [plot for part in shown + folded for each in (part, *part.drawers) for plot in each.plots]
     one_of_each = {plot.name.partition("-")[0]: plot for plot in plots}
     assert set(one_of_each) == {"results", "means", "curves", "cd", "hidden", "convergence"}
     for plot in one_of_each.values():
         assert_legible(plot, monkeypatch)
 
 
-@pytest.mark.parametrize(
-    "values", [[0.101, 0.102, 0.104], [-3, 0, 40], [0.5] * 3, [0] * 3, [2e8, 3e8, 9e8], [1e-7, np.nan, 4e-7]]
-)
-def test_ticks_say_where_the_points_are(values, monkeypatch):
-    sheet = grid(3.4, 1.5, left=0.7)
-    (panel,) = sheet.panels
-    panel.plot([1, 2, 3], values)
-    panel.x_numbers(round_ticks(4))
-    panel.y_numbers(round_ticks(4))
-    sheet.legend({"a": {}, "b": {}})
-    data = panel.lines[0].get_transform()
-    for axis, align in enumerate(("center", "right")):
-        ticks = [text for text in sheet.figure.findobj(Text) if text.get_horizontalalignment() == align]
-        assert len({text.get_text() for text in ticks}) == len(ticks) > 1
-        for text in ticks:
-            value = float(text.get_text().replace("−", "-"))
-            drawn = text.get_transform().transform(text.get_position())
-            assert data.transform((value, value))[axis] == pytest.approx(drawn[axis], abs=0.01)
-    assert panel.view.y0 < np.nanmin(values) <= np.nanmax(values) < panel.view.y1
-    assert_legible(Plot("", "", sheet), monkeypatch)
-
-
 def test_each_name_is_level_with_its_dot_and_its_line(study):
-    def level(sheet, name, line, point):
-        (text,) = sheet.figure.findobj(lambda each: isinstance(each, Text) and name in each.get_text().split())
-        drawn = line.get_transform().transform(line.get_xydata()[point])
-        return drawn[1] == pytest.approx(text.get_transform().transform(text.get_position())[1], abs=0.01)
-
     run = load_run(study)
-    scores = score(run.only(run.settings[:1], run.methods), METRICS["coverage"])
-    sheet = dots.per_dataset(scores).sheet
-    assert all(level(sheet, entry.label, sheet.panels[0].lines[1], j) for j, entry in enumerate(scores.methods))
+    scores = score(run.only(run.cases[:1], run.methods), METRICS["coverage"])
+    (axes,) = dots.per_dataset(scores).figure.axes
+    names = {label.get_position()[1]: label.get_text() for label in axes.get_yticklabels()}
+    drawn = {names[y]: x for x, y in axes.lines[0].get_xydata()}
+    assert drawn == dict(zip(scores.competitors, scores.means[0], strict=True))
     comparison = compare(score(run, METRICS["coverage"]), "dataset")
-    sheet = ranks.critical_difference(comparison).sheet
-    elbows = {line.get_xdata()[0]: line for line in sheet.panels[0].lines if line.get_linewidth() == 0.6}
+    (axes,) = dots.critical_difference(comparison).figure.axes
+    ranks = {line.get_ydata()[-1] * np.sign(line.get_xdata()[-1] - 2): line.get_xdata()[0] for line in axes.lines[1:5]}
     for name, rank in zip(comparison.methods, comparison.average_ranks, strict=True):
-        assert level(sheet, name, elbows[rank], -1)
+        ((x, y),) = (text.get_position() for text in axes.texts if name in text.get_text().split())
+        assert ranks[y * np.sign(x - 2)] == rank
 
 
 def test_no_two_series_differ_by_colour_alone():
-    assert len({(look["marker"], look["linestyle"]) for look in style.looks(METHODS).values()}) == len(METHODS)
+    assert len({(look["marker"], look["linestyle"]) for look in figures.looks(METHODS).values()}) == len(METHODS)
 
 
 def test_means_against_the_rate_use_only_datasets_with_every_point(write, tmp_path):
@@ -139,10 +115,10 @@ def test_means_against_the_rate_use_only_datasets_with_every_point(write, tmp_pa
         return (cell["dataset"], cell["condition"], cell["method"]) != ("c", "missing-20%", "br")
 
     folder = write(tmp_path / "run", ["a", "b", "c"], ["mcul", "br"], keep=keep)
-    (plot,) = curves.against_damage(score(load_run(folder), METRICS["coverage"]))
+    (plot,) = lines.against_damage(score(load_run(folder), METRICS["coverage"]))
     rows = pd.read_csv(folder / "folds.csv").query("dataset != 'c' and method == 'mcul'")
     expected = rows.groupby("missing_rate")["coverage"].mean().reset_index()
-    np.testing.assert_allclose(plot.sheet.panels[0].lines[0].get_xydata(), expected)
+    np.testing.assert_allclose(plot.figure.axes[0].lines[0].get_xydata(), expected)
 
 
 def test_a_curve_joins_only_conditions_that_agree_on_the_other_damage(write, tmp_path, monkeypatch):
@@ -155,8 +131,8 @@ def test_a_curve_joins_only_conditions_that_agree_on_the_other_damage(write, tmp
         *({"name": f"missing-{n}0%+false-1", "missing_rate": n / 10, "false_labels": 1} for n in (1, 3)),
     ]
     folder = write(tmp_path / "run", ["a", "b"], ["mcul", "br"], conditions=conditions, folds=2)
-    plots = {plot.name: plot for plot in curves.for_each_dataset(score(load_run(folder), METRICS["coverage"]))}
-    assert {name: list(plot.sheet.panels[1].lines[0].get_xdata()) for name, plot in plots.items()} == {
+    plots = {plot.name: plot for plot in lines.for_each_dataset(score(load_run(folder), METRICS["coverage"]))}
+    assert {name: list(plot.figure.axes[1].lines[0].get_xdata()) for name, plot in plots.items()} == {
         "curves-coverage-missing_rate false_labels=1": [0.1, 0.3],
         "curves-coverage-masked_rate ": [0, 0.2, 0.5],
         "curves-coverage-false_labels plausible": [0, 2],
@@ -164,7 +140,7 @@ def test_a_curve_joins_only_conditions_that_agree_on_the_other_damage(write, tmp
     means = (
         pd.read_csv(folder / "folds.csv").query("dataset == 'b' and method == 'br'").groupby("condition")["coverage"]
     )
-    drawn = plots["curves-coverage-masked_rate "].sheet.panels[1].lines[1].get_ydata()
+    drawn = plots["curves-coverage-masked_rate "].figure.axes[1].lines[1].get_ydata()
     np.testing.assert_allclose(drawn, means.mean()[["clean", "masked-20%", "masked-50%"]])
     assert_legible(plots["curves-coverage-missing_rate false_labels=1"], monkeypatch)
 
@@ -181,8 +157,8 @@ def test_a_sweep_is_a_line_in_the_order_of_its_values(write, tmp_path, monkeypat
     (plot,) = lines.sweeps([score(load_run(folder), METRICS[name]) for name in ("one_error", "f_u")])
     rows = pd.read_csv(folder / "folds.csv").query("estimator == 'mcul'")
     expected = rows.groupby(rows[along].str.extract(r"=([\d.]+)")[0].astype(float))["one_error"].mean()
-    np.testing.assert_allclose(plot.sheet.panels[0].lines[0].get_ydata(), expected)
-    assert plot.sheet.figure.findobj(lambda each: isinstance(each, Text) and each.get_text() == axis)
+    np.testing.assert_allclose(plot.figure.axes[0].lines[0].get_ydata(), expected)
+    assert plot.figure.findobj(lambda each: isinstance(each, Text) and each.get_text() == axis)
     assert_legible(plot, monkeypatch)
 
 
@@ -190,10 +166,10 @@ def test_a_swept_chance_has_its_curve_and_no_level(write, tmp_path):
     methods = ["mcul[k=1]", "mcul[k=2]", "chance[k=1]", "chance[k=2]"]
     run = load_run(write(tmp_path / "run", ["a"], methods, [0.1]))
     (plot,) = lines.sweeps([score(run, METRICS["one_error"])])
-    assert len(plot.sheet.panels[0].lines) == 2
+    assert len(plot.figure.axes[0].lines) == 2
 
 
 def test_swept_points_stay_out_of_the_other_figures(write, tmp_path):
     conditions = [{"name": "missing-10%", "missing_rate": 0.1}, *SHARES]
-    run = without_sweeps(load_run(write(tmp_path / "run", ["a"], ["mcul", *SWEPT], conditions=conditions)))
+    run = load_run(write(tmp_path / "run", ["a"], ["mcul", *SWEPT], conditions=conditions)).without_sweeps()
     assert run.cells[["condition", "method"]].drop_duplicates().to_numpy().tolist() == [["missing-10%", "mcul"]]

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from mlrun.errors import DataError
-from mlrun.report.stats.comparison import Comparison
+from mlrun.report.stats import Comparison
 
 
 def stats_csv(mlrun, *words):

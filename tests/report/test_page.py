@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from mlrun.errors import DataError
-from mlrun.report.page.contents import contents
-from mlrun.report.page.writer import write_report
-from mlrun.report.results.loading import load_run
+from mlrun.report.page import parts, write_report
+from mlrun.report.results import load_run
+from mlrun.report.verdict import answer
 
 NAME = "<b>a_&%</b>"
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
@@ -118,14 +118,13 @@ def test_swept_points_do_not_win_and_have_a_section_in_view(write, tmp_path, mlr
     mlrun("report", folder)
     top = (folder / "report.html").read_text(encoding="utf-8").partition("<h2>Details")[0]
     assert all(words in top for words in (">MCUL is best on one-error", "MCUL: lambda0", "sweep-lambda0-a.pdf"))
-    assert "cd-one_error-dataset-blocks-unswept.pdf" in top
-    assert (folder / "figures/cd-one_error-dataset-blocks.pdf").exists()
+    assert [file.name for file in folder.glob("figures/cd-*.pdf")] == ["cd-one_error-dataset-blocks.pdf"]
 
 
 def test_a_sweep_of_one_method_opens_with_the_sweep(write, tmp_path):
     folder = write(tmp_path / "run", ["a"], ["mcul", "mcul[k=1]", "mcul[k=2]"], [0.1], columns=["one_error"])
-    page = contents(load_run(folder), "standard")
-    assert (page.winners, [part.title for part in page.shown]) == ([], ["Sweeps"])
+    run = load_run(folder)
+    assert [part.title for part in parts(run, answer(run), "standard")["shown"]] == ["Sweeps"]
 
 
 def test_a_new_page_removes_only_the_last_pages_figures(write, tmp_path, mlrun):
@@ -139,34 +138,32 @@ def test_a_new_page_removes_only_the_last_pages_figures(write, tmp_path, mlrun):
         mlrun("report", folder, "--out", folder / "folds.csv")
 
 
-@pytest.mark.parametrize("name", ["report.html", "figures/results-one_error.pdf", "figures/results-one_error.png"])
-def test_a_users_file_is_not_overwritten_and_the_last_reports_are(write, tmp_path, mlrun, name):
+@pytest.mark.parametrize("name", ["report.html", "figures/results-one_error.pdf"])
+def test_outside_a_result_folder_a_users_file_is_not_overwritten(write, tmp_path, mlrun, name):
     folder = write(tmp_path / "run", ["a"], ["br"], [0.1], columns=["one_error"])
-    mlrun("report", folder)
-    ours = (folder / name).read_bytes()
-    mlrun("report", folder)
-    assert (folder / name).read_bytes() == ours
-    (folder / name).write_text("mine")
+    (tmp_path / "figures").mkdir()
+    (tmp_path / name).write_text("mine")
     with pytest.raises(DataError, match=f"{name} would be overwritten"):
-        mlrun("report", folder)
-    assert (folder / name).read_text() == "mine"
+        mlrun("report", folder, "--out", tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
 
 
-def test_the_unmarked_figures_of_a_released_page_are_replaced(write, tmp_path, mlrun):
+def test_in_a_result_folder_the_report_is_written_again_with_the_same_bytes(write, tmp_path, mlrun):
     folder = write(tmp_path / "run", ["a"], ["br"], [0.1], columns=["one_error"])
-    (folder / "figures").mkdir()
-    (folder / "figures/results-one_error.pdf").write_text("old")
-    page = '<title>run · mlrun report</title><a href="figures/results-one_error.pdf">'
-    (folder / "report.html").write_text(page, encoding="utf-8")
     mlrun("report", folder)
-    assert b"/FontFile2" in (folder / "figures/results-one_error.pdf").read_bytes()
+    files = {path: path.read_bytes() for path in [folder / "report.html", *folder.glob("figures/*")]}
+    for path in files:
+        path.write_text("torn")
+    mlrun("report", folder)
+    assert {path: path.read_bytes() for path in files} == files
+    assert b"/FontFile2" in files[folder / "figures/results-one_error.pdf"]
 
 
 def test_the_commands_of_the_manual_run(write, tmp_path, mlrun, monkeypatch):
     columns = ["ranking_loss", "huang_average_precision", "average_precision"]
     write(tmp_path / "results" / "paper", ["a"], ["mcul", "br"], [0.1], columns=columns)
     monkeypatch.chdir(tmp_path)
-    manual = (Path(__file__).parents[3] / "docs" / "reports.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")
     results = [mlrun(*line.split()) for line in re.findall(r"^\$ mlrun (.+)", manual, re.MULTILINE)]
     assert results
     assert all(result.exit_code == 0 and result.stdout for result in results)

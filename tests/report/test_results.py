@@ -10,9 +10,10 @@ import pytest
 from rich.console import Console
 
 from mlrun.errors import DataError
-from mlrun.report import print_summary, write_tables
-from mlrun.report.results.loading import load_run
+from mlrun.report.results import load_run
+from mlrun.report.screen import print_summary
 from mlrun.report.tables.caveats import caveats
+from mlrun.report.tables.frames import write_tables
 from mlrun.result_files import read_rows
 
 
@@ -150,7 +151,8 @@ def test_a_run_with_no_finished_cell_still_ends_well(write, tmp_path, mlrun, cap
 
 def test_the_summary_loads_nothing_slow(small):
     code = (
-        "import sys; from mlrun.report import *; from mlrun.console import err; "
+        "import sys; from mlrun.console import err; from mlrun.report.screen import print_summary; "
+        "from mlrun.report.tables.frames import write_tables; "
         "write_tables(sys.argv[1]); print_summary(sys.argv[1], err); print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", code, small], capture_output=True, text=True, check=True).stdout

@@ -14,9 +14,9 @@ from mlrun import revisions
 from mlrun.data.catalogue.entries import entries
 from mlrun.errors import DataError
 from mlrun.methods.registry import REGISTRY
-from mlrun.report import print_summary, write_tables
-from mlrun.report.citations import OURS, references
-from mlrun.report.results.names import TITLES, in_words
+from mlrun.report.screen import print_summary
+from mlrun.report.tables.frames import write_tables
+from mlrun.report.tables.papers import OURS, TITLES, in_words, references
 
 
 def said(result):

@@ -2,10 +2,9 @@
 
 import re
 import unicodedata
-from dataclasses import replace
 from functools import cache, lru_cache
 
-from mlrun.report.render.display import EDGE, SHORT_TITLE, SUBSCRIPTED, Cell, Table, panels, title_lines
+from mlrun.report.tables import EDGE, SHORT_TITLE, SUBSCRIPTED, Cell, Table, panels, title_lines
 
 LATEX_WIDTH = 345  # points: the text block of a plain article
 GREEK = {char: unicodedata.name(char).split()[-1].lower() for char in "αβγδεζηθικμνξπρστυφχψω"} | {"λ": "lambda"}
@@ -17,7 +16,7 @@ LATEX = {
     **{char: f"\\{name}{{}}" for char, name in NAMED.items()},
     **{char: f"{{{char}}}" for char in "[]*"},  # after a line break these would be read as its options
     **{char: f"${char}$" for char in "<>|"},
-    **{'"': "''", "`": r"\`{}", "−": "$-$", "–": "--", "†": r"$^\dagger$", "²": "$^2$"},  # noqa: PIE800
+    **{'"': "''", "`": r"\`{}", "−": "$-$", "–": "--", EDGE: "", "²": "$^2$"},  # noqa: PIE800
 }
 ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 
@@ -28,7 +27,7 @@ def markdown(table: Table) -> str:
 
     def cell(value: Cell) -> str:
         text = escape_markdown(value.joined()).strip()
-        return (f"**{text}**" if value.strong else text) + f" {value.mark}" * bool(value.mark)
+        return f"**{text}** {value.mark}".strip() if value.strong else f"{text} {value.mark}".strip()
 
     rule = [":--", *["--:"] * (len(table.header) - 1)]
     lines = [f"**{escape_markdown(table.title)}**", "", line([*map(escape_markdown, table.header)]), line(rule)]
@@ -43,16 +42,10 @@ def escape_markdown(text: str) -> str:
 
 
 def latex(table: Table, taken: set[str] | None = None) -> str:
-    """A float that needs only booktabs, under a label that is not yet `taken`. Advice becomes comments.
+    """Write a float that needs only booktabs, under a label that is not yet `taken`. Advice becomes comments.
 
     Columns that would overrun the page go to a panel below.
     """
-    table = replace(
-        table,
-        header=[title.removesuffix(EDGE) for title in table.header],
-        rows=[[replace(name, text=name.text.removesuffix(EDGE)), *cells] for name, *cells in table.rows],
-        footer=[[replace(name, text=name.text.removesuffix(EDGE)), *cells] for name, *cells in table.footer],
-    )
     widths = [_points(table, j) for j in range(len(table.header))]
     cuts = [list(range(len(widths)))] if table.prose else panels(widths, LATEX_WIDTH)
     lines = [
@@ -68,7 +61,7 @@ def latex(table: Table, taken: set[str] | None = None) -> str:
 
 
 def slug(name: str, taken: set[str]) -> str:
-    """A name for a label or a file, which joins those that are taken."""
+    """Make a name for a label or a file, and add it to those that are taken."""
     stem = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:100]
     while stem in taken:
         stem += "_"
@@ -96,7 +89,7 @@ def _latex_character(char: str) -> str:
 
 
 def _points(table: Table, column: int) -> int:
-    """About how wide a column is set, with its gap."""
+    """Estimate how wide a column is set, with its gap."""
     cells = [row[column] for row in table.rows + table.footer]
     cells += map(Cell, title_lines(table.header[column], SHORT_TITLE))
     gap = 12 if any(cell.mark for cell in cells) else 6

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from mlrun.errors import DataError
-from mlrun.report import write_tables
+from mlrun.report.tables.frames import write_tables
 
 KEYS = ["dataset", "condition", "method"]
 

@@ -1,15 +1,15 @@
 import io
 import shutil
 import subprocess
+from html import escape
 
 import pytest
 from markdown_it import MarkdownIt
-from markupsafe import escape
 
 from mlrun import console
-from mlrun.report.render.markup import latex
-from mlrun.report.results.loading import load_run
+from mlrun.report.results import load_run
 from mlrun.report.tables.descriptions import feature_tables
+from mlrun.report.tables.markup import latex
 
 NAMES = ["<b>a_&%</b>", "[bold]x|y*[/]", "$é{λ}^~#\\日", ":smile:"]
 

@@ -9,8 +9,8 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from mlrun.report.results.scores import rank_rows
-from mlrun.report.stats import statistics
+from mlrun.report import stats as statistics
+from mlrun.report.scores import rank_rows
 
 # Few distinct values, so that ties are common.
 blocks = arrays(float, st.tuples(st.integers(2, 12), st.integers(3, 7)), elements=st.integers(0, 5), fill=st.nothing())

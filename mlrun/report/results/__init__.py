@@ -1,1 +1,0 @@
-"""Reading a result folder, and choosing from it."""
