@@ -8,5 +8,6 @@ protocol:
   hide: last
   missing_rates: [0.1, 0.15, 0.2]  # the share of training positives that is cleared
   scaling: auto
+  duplicates: independent          # as in the papers, equal rows may fall on both sides of a fold
 methods: [mcul, mcul-o, pml-cc, br, ecc, mlknn, lsml, glocal]
 tuning: {search: auto, metric: average_precision, folds: 5}

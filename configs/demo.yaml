@@ -4,5 +4,6 @@ name: demo
 datasets: [yeast, synthetic]
 protocol:
   repeats: 1
+  duplicates: together
   missing_rates: [0.1]
 methods: [mcul, mcul-o, pml-cc, br, ecc, mlknn, lsml, glocal, discover, chance, supervised]

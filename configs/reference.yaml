@@ -2,7 +2,7 @@
 # Table 2 has figures to check BR and MLkNN against. The grids are those of the MCUL paper.
 name: reference
 datasets: [medical, corel16k001, corel5k, stackex-chemistry]
-protocol: {split: holdout, repeats: 10, unobserved: 0.1}
+protocol: {split: holdout, repeats: 10, unobserved: 0.1, duplicates: independent}
 methods:
   - {name: br, grid: {alpha: [0.01, 0.1, 1, 10, 100]}}
   - {name: br, label: br-1, grid: {}}  # alpha = 1

@@ -1,6 +1,7 @@
 """The array types that cross package boundaries, and the choice between dense and sparse."""
 
 from collections.abc import Hashable, Iterable
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,12 +44,18 @@ def row_groups(X: Matrix, *others: Iterable[Hashable]) -> Array:
 
     Each of `others` holds one more value for each row, such as its text. An empty row is a copy of nothing.
     """
-    rows = csr(X).copy()
-    rows.sum_duplicates()
-    rows.eliminate_zeros()
+    if isinstance(X, np.ndarray):
+        contents = [row.tobytes() for row in X + 0.0]  # the sum turns −0 into 0
+        filled = X.any(axis=1)
+    else:
+        X = X.copy()
+        X.sum_duplicates()
+        X.eliminate_zeros()
+        entries = np.column_stack([X.indices, X.data])
+        contents = [entries[start:stop].tobytes() for start, stop in pairwise(X.indptr.tolist())]
+        filled = np.diff(X.indptr) > 0
     numbers: dict[Hashable, int] = {}
-    groups = np.empty(rows.shape[0], dtype=np.int64)
-    for row, (start, stop, *rest) in enumerate(zip(rows.indptr[:-1], rows.indptr[1:], *others, strict=True)):
-        content = (rows.indices[start:stop].tobytes(), rows.data[start:stop].tobytes(), *rest)
-        groups[row] = numbers.setdefault(content if any(content) else row, len(numbers))
+    groups = np.empty(X.shape[0], dtype=np.int64)
+    for row, (has_values, content, *rest) in enumerate(zip(filled.tolist(), contents, *others, strict=True)):
+        groups[row] = numbers.setdefault((content, *rest) if has_values or any(rest) else row, len(numbers))
     return groups

@@ -16,12 +16,17 @@ from sklearn.utils import Tags, get_tags
 from mlrun.arrays import Array, Matrix, dense
 from mlrun.calling import takes
 from mlrun.errors import DataError
-from mlrun.methods.base import MultiLabelEstimator, PathScores
+from mlrun.methods.base import MultiLabelEstimator, PathScores, Rule
 from mlrun.methods.numerics.features import Features
+from mlrun.protocol.folds import kfold
+from mlrun.protocol.seeds import generator
 
 _MOST_DENSE_VALUES = 2**27  # 1 GB
 _LIBRARIES = ("sklearn", "skmultilearn")
-_PASSED_ON = ("discovered_scores", "discovered_weights", "discovered_thresholds_", "objective_", "confidences_")
+_OPTIONAL_ARGUMENTS = ("known", "X_val", "Y_val", "known_val")
+_VALIDATION_PARTS = 5  # a `fit` that names X_val gets one part in five of the training rows
+_PASSED_ON = ("discovered_scores", "discovered_weights", "discovered_thresholds_", "objective_")
+_PROBED_ROWS = 100  # on which `predict` shows whether it gives labels or scores
 
 
 class Adapter(MultiLabelEstimator):
@@ -37,11 +42,19 @@ class Adapter(MultiLabelEstimator):
     def check_params(self) -> None:
         if not hasattr(model := self._make(), "fit"):
             raise DataError(f"{type(model).__name__} has no `fit` method")
+        optional = {name: None for name in _OPTIONAL_ARGUMENTS if takes(model.fit, name)}
         try:
             with suppress(ValueError):  # compiled code may have no signature
-                inspect.signature(model.fit).bind("X", "Y", **({"known": None} if takes(model.fit, "known") else {}))
+                inspect.signature(model.fit).bind("X", "Y", **optional)
         except TypeError as error:
-            raise DataError(f"`fit` must take (X, Y), or (X, Y, known) to get the mask: {error}") from None
+            raise DataError(
+                f"`fit` must take (X, Y), and may also name {', '.join(_OPTIONAL_ARGUMENTS)}: {error}"
+            ) from None
+        if _reads_text(model):
+            raise DataError(
+                f"{type(_steps(model)[0]).__name__} wants texts, but mlrun has already turned them into features, "
+                "from the training rows alone; leave that step out"
+            )
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {}
@@ -52,7 +65,6 @@ class Adapter(MultiLabelEstimator):
         self._library = type(last).__module__.partition(".")[0]
         self._first_row, self._one_per_label = Y[0], False
         self._sparse = _takes_sparse(model, self._library) or features.n * features.d > _MOST_DENSE_VALUES
-        self.ignores_known = not _mask_argument(model, Y, Y.shape) or getattr(last, "ignores_known", False)
 
         # Library classifiers fail on a label with one class, or score it as present. A researcher's own
         # method sees every label unless it cannot.
@@ -75,17 +87,59 @@ class Adapter(MultiLabelEstimator):
                 warnings.warn(f"it was fitted {how}, as its first fit raised {refusal!r}", stacklevel=1)
 
     def _fit_models(self, features: Features, Y: Array, known: Array | None) -> None:
-        X, self._models = self._input(features), []
-        for labels in list(self._labels) if self._one_per_label else [self._labels] if self._labels.size else []:
+        self._models, self._rows, held_out = [], np.arange(features.n), None
+        if _wants_validation(self._make()) and features.groups().any():
+            self._rows, held_out = kfold(features.groups(), _VALIDATION_PARTS, 0, generator("validation", features.n))
+        X = self._input(features if held_out is None else features.rows(self._rows))
+        if not self._labels.size:
+            return
+        for labels in self._labels if self._one_per_label else [self._labels]:
             model = self._make()
             if self._library in _LIBRARIES and _has_order(chain := _steps(model)[-1]):
                 chain.order = None  # the labels come in that order
-            mask = None if known is None else known[:, labels]
-            model.fit(X, Y[:, labels].astype(int), **_mask_argument(model, mask, Y[:, labels].shape))
+            targets, mask = Y[:, labels].astype(int), None if known is None else known[:, labels]
+            arguments = _mask_argument(model, "known", mask, targets, self._rows)
+            if held_out is not None:
+                arguments |= _mask_argument(model, "known_val", mask, targets, held_out)
+                arguments["X_val"] = self._input(features.rows(held_out))
+                arguments["Y_val"] = targets[held_out]
+            model.fit(X, targets[self._rows], **arguments)
             self._models.append(model)
 
     def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> PathScores:
         return lambda point: Adapter(partial(self._make, point))._learn(train, Y, known)._scores(valid)
+
+    def training_rows(self, features: Features, Y: Array, known: Array | None) -> tuple[Features, Array, Array | None]:
+        last = _steps(self._make())[-1]
+        self.ignores_known = not takes(last.fit, "known") or getattr(last, "ignores_known", False)
+        self.keeps_unlabelled_rows = not self.ignores_known
+        used = super().training_rows(features, Y, known)
+        self._given_rows = (
+            np.arange(features.n) if known is None or used[0] is features else np.flatnonzero(known.any(axis=1))
+        )
+        return used
+
+    def training_confidences(self, features: Features) -> Array:
+        """Rows that the estimator was not fitted on get their scores."""
+        confidences = self._scores(features)
+        if len(self._models) == 1 and (own := getattr(self._models[0], "confidences_", None)) is not None:
+            confidences[self._given_rows[self._rows]] = self._for_every_label(_floats(own))
+        return confidences
+
+    def _fit_thresholds(self, features: Features, Y: Array, known: Array | None) -> None:
+        super()._fit_thresholds(features, Y, known)
+        some = self._input(Features(features.X[:_PROBED_ROWS]))
+        self._has_rule = all(_predicts_labels(model, some) for model in self._models)
+
+    def default_rule(self) -> Rule:
+        return "own" if self._has_rule else "fitted"
+
+    def _own_predictions(self, features: Features, scores: Array) -> Array:
+        if not self._has_rule:
+            raise DataError("threshold: own needs a `predict` that gives 0 and 1; use `fitted` or a number")
+        X, width = self._input(features), 1 if self._one_per_label else len(self._labels)
+        blocks = [_checked_shape(model, model.predict(X), "predictions", features.n, width) for model in self._models]
+        return self._for_every_label(np.hstack([np.empty((features.n, 0)), *blocks])) > 0.5
 
     def _scores(self, features: Features) -> Array:
         X, width = self._input(features), 1 if self._one_per_label else len(self._labels)
@@ -102,7 +156,7 @@ class Adapter(MultiLabelEstimator):
             if (values := np.atleast_1d(found)).dtype.kind not in "fiu" or values.size != len(values):
                 raise AttributeError(name)  # such as the name of a loss
             return values.ravel()
-        return self._for_every_label(_floats(found)) if name == "confidences_" else found
+        return found
 
     def _input(self, features: Features) -> Matrix:
         """A copy, since the fold's features serve other cells and an estimator may write to its input."""
@@ -112,7 +166,7 @@ class Adapter(MultiLabelEstimator):
         return sparse.csr_matrix((X.data, X.indices, X.indptr), X.shape, copy=True) if self._sparse else dense(X)
 
     def _model_scores(self, model: Any, X: Matrix, width: int) -> Array:
-        if _has_probabilities(model):
+        if _scores_by_probability(model):
             scores = model.predict_proba(X)
             if isinstance(scores, list) and np.ndim(scores[0]) == 2:  # a matrix per label, with a column per class
                 scores = np.column_stack([dense(matrix)[:, -1] for matrix in scores])
@@ -126,16 +180,7 @@ class Adapter(MultiLabelEstimator):
             scores = model.predict(X)
             if np.isin(dense(scores), (0, 1)).all():
                 warnings.warn("it gives only 0/1 predictions, whose ties count against it", stacklevel=1)
-        if scores is None:
-            raise DataError(f"{type(model).__name__} gave None for its scores; is a `return` missing?")
-        scores = _floats(scores)
-        if width == 1:
-            scores = scores.reshape(X.shape[0], -1)[:, -1:]
-        if scores.shape != (X.shape[0], width):
-            raise DataError(
-                f"{type(model).__name__} gave scores of shape {scores.shape} for {X.shape[0]} rows and {width} labels"
-            )
-        return scores
+        return _checked_shape(model, scores, "scores", X.shape[0], width)
 
     def _for_every_label(self, scores: Array) -> Array:
         """A label that training never showed ranks last, and one that every row had ranks first."""
@@ -147,6 +192,42 @@ class Adapter(MultiLabelEstimator):
 
 def _floats(values: Any) -> Array:
     return np.asarray(dense(values), dtype=float)
+
+
+def _checked_shape(model: Any, values: Any, what: str, rows: int, width: int) -> Array:
+    if values is None:
+        raise DataError(f"{type(model).__name__} gave None for its {what}; is a `return` missing?")
+    values = _floats(values)
+    if width == 1:
+        values = values.reshape(rows, -1)[:, -1:]
+    if values.shape != (rows, width):
+        raise DataError(
+            f"{type(model).__name__} gave {what} of shape {values.shape} for {rows} rows and {width} labels"
+        )
+    return values
+
+
+def _predicts_labels(model: Any, X: Matrix) -> bool:
+    """Whether `predict` is a 0/1 rule. A regressor's is not, although it may fit its training rows exactly."""
+    tags = _tags(model)
+    if not hasattr(model, "predict") or (tags and tags.estimator_type == "regressor"):
+        return False
+    predict = _steps(model)[-1].predict
+    if getattr(predict, "__func__", None) is MultiLabelEstimator.predict:
+        return predict.__self__.default_rule() == "own"
+    try:
+        return bool(np.isin(dense(model.predict(X)), (-1, 0, 1)).all())
+    except NotImplementedError:
+        return False
+
+
+def _wants_validation(model: Any) -> bool:
+    return takes(model.fit, "X_val") and takes(model.fit, "Y_val")
+
+
+def _reads_text(model: Any) -> bool:
+    tags = _tags(_steps(model)[0])
+    return bool(tags and tags.input_tags.string and not tags.input_tags.two_d_array)
 
 
 def _steps(model: Any) -> list[Any]:
@@ -175,6 +256,16 @@ def _raised_by_scikit_learn(error: Exception) -> bool:
     return frame.f_globals.get("__name__", "").startswith("sklearn.")
 
 
+def _scores_by_probability(model: Any) -> bool:
+    """Probabilities come first, unless a subclass has replaced `decision_function` and only inherits them."""
+    for cls in type(_steps(model)[-1]).__mro__:
+        if cls.__module__.partition(".")[0] in _LIBRARIES or "predict_proba" in vars(cls):
+            break
+        if "decision_function" in vars(cls):
+            return False
+    return _has_probabilities(model)
+
+
 def _has_probabilities(model: Any) -> bool:
     """scikit-multilearn has the method even where what it wraps has none, or has one that only raises."""
     if type(model).__module__ == "skmultilearn.ensemble.voting" or not hasattr(model, "predict_proba"):
@@ -195,11 +286,12 @@ def _chain_order(model: Any, labels: int) -> Array:
     return order
 
 
-def _mask_argument(model: Any, known: Array | None, shape: tuple[int, ...]) -> dict[str, Array]:
-    """For a `fit` that takes `known`. Where nothing is unknown it keeps its default, if it has one."""
-    if not takes(fit := _steps(model)[-1].fit, "known"):
+def _mask_argument(model: Any, name: str, known: Array | None, Y: Array, rows: Array) -> dict[str, Any]:
+    """The mask of these rows, for a `fit` that takes `name`. If nothing is unknown, a default value stays."""
+    if not takes(fit := _steps(model)[-1].fit, name):
         return {}
-    if known is None and inspect.signature(fit).parameters["known"].default is not inspect.Parameter.empty:
+    if known is None and inspect.signature(fit).parameters[name].default is not inspect.Parameter.empty:
         return {}
-    name = f"{model.steps[-1][0]}__known" if isinstance(model, Pipeline) else "known"
-    return {name: np.ones(shape, dtype=bool) if known is None else known}
+    if isinstance(model, Pipeline):
+        name = f"{model.steps[-1][0]}__{name}"
+    return {name: np.ones(Y[rows].shape, dtype=bool) if known is None else known[rows]}

@@ -1,18 +1,23 @@
 """Compute one cell: damage the training labels, tune, fit, and score the test rows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
 from mlrun.arrays import Array
 from mlrun.data.dataset import Dataset
+from mlrun.errors import DataError
 from mlrun.experiment.failures import at_point
 from mlrun.experiment.spec import Cell, Outcome
 from mlrun.experiment.tuning import Learner
-from mlrun.methods.base import MultiLabelEstimator
+from mlrun.methods.base import MultiLabelEstimator, Rule
+from mlrun.methods.br import BR
+from mlrun.methods.decisions import label_thresholds, paper_threshold
 from mlrun.methods.numerics.features import Cache, Features
+from mlrun.methods.numerics.held_out import held_out_scores
 from mlrun.metrics.catalogue import OBSERVED, Metric
 from mlrun.metrics.discovery import Agreement, agreement, discovery_metrics, match, prevalence_cuts
 from mlrun.metrics.measures import Measures
@@ -54,7 +59,7 @@ class Workbench:
 
     def _fit_and_score(self, cell: Cell, labels: Labels, outcome: Outcome) -> None:
         seed = seed_for(self.split.seed, "model", self.split.repeat, self.split.fold)
-        learner = Learner(cell.method, seed, labels.hidden.size, cell.metrics)
+        learner = Learner(cell.method, seed, labels.hidden.size, cell.metrics, self.split.duplicates)
         control = cell.method.spec.control
         supervised = control and cell.method.estimator == "supervised"
         Y, known = self._hidden(self.fold.train, labels) if supervised else (labels.Y_train, labels.known_train)
@@ -63,8 +68,8 @@ class Workbench:
             fitted = learner.fit(cell.tuning, self.train, Y, known, by_label=supervised)
             with at_point(fitted.point):
                 if not control:
-                    self._score_observed(cell, fitted.model, labels, outcome)
-                    self._score_cleaning(cell, fitted.confidences, labels, outcome)
+                    self._score_observed(cell, fitted.model, learner.rule(fitted.model), labels, outcome)
+                    self._score_cleaning(cell, partial(fitted.model.training_confidences, self.train), labels, outcome)
                 self._score_discovered(fitted.model, supervised, labels, outcome)
         outcome.values.update(
             params=learner.params(fitted.point), tune_seconds=fitted.tune_seconds, fit_seconds=fitted.fit_seconds
@@ -72,16 +77,21 @@ class Workbench:
         if known is not None and not known.all() and not control:
             outcome.values["ignored_mask"] = int(fitted.model.ignores_known)
 
-    def _score_observed(self, cell: Cell, model: MultiLabelEstimator, labels: Labels, outcome: Outcome) -> None:
+    def _score_observed(
+        self, cell: Cell, model: MultiLabelEstimator, rule: Rule, labels: Labels, outcome: Outcome
+    ) -> None:
         scores = outcome.scores["scores"] = model.decision_function(self.test)
-        outcome.values.update(observed_columns(labels, scores, scores > model.threshold_, cell.metrics))
+        outcome.values.update(
+            observed_columns(labels, scores, model.decide(self.test, scores, rule), cell.metrics), threshold=rule
+        )
         if hasattr(model, "objective_"):
             outcome.extras["objective"] = [float(value) for value in model.objective_]
 
-    def _score_cleaning(self, cell: Cell, confidences: Array, labels: Labels, outcome: Outcome) -> None:
+    def _score_cleaning(self, cell: Cell, confidences: Callable[[], Array], labels: Labels, outcome: Outcome) -> None:
         truth = self.data.Y[np.ix_(self.fold.train, labels.observed)]
-        if cell.condition.false_labels or self.data.candidates is not None or (labels.Y_train > truth).any():
-            outcome.values.update(cleaning_columns(truth, confidences, labels.Y_train))
+        false_labels = cell.condition.false_labels or cell.condition.candidates or cell.condition.flip_rate
+        if false_labels or self.data.candidates is not None or (labels.Y_train > truth).any():
+            outcome.values.update(cleaning_columns(truth, confidences(), labels.Y_train))
 
     def _score_discovered(self, model: MultiLabelEstimator, supervised: bool, labels: Labels, outcome: Outcome) -> None:
         predict = getattr(model, "decision_function" if supervised else "discovered_scores", None)
@@ -90,7 +100,7 @@ class Workbench:
         outcome.scores["discovered_scores"] = scores
         if not labels.hidden.size:
             return
-        found = self._agreement(scores, getattr(model, "discovered_thresholds_", model.threshold_), labels)
+        found = self._agreement(scores, self._discovered_cuts(model, supervised, labels), labels)
         cuts = prevalence_cuts(np.asarray(predict(self.train)), labels.prevalence)
         outcome.values.update(discovery_columns(found, self._agreement(scores, cuts, labels)))
         if hasattr(model, "discovered_weights") and found.hidden.size:
@@ -98,8 +108,28 @@ class Workbench:
             weights = model.discovered_weights()
             outcome.extras["discovered"] = describe(found, weights, names, self.fold.feature_names)
 
+    def _discovered_cuts(self, model: MultiLabelEstimator, supervised: bool, labels: Labels) -> float | Array:
+        if supervised:
+            train, Y, known = model.training_rows(self.train, *self._hidden(self.fold.train, labels))
+            return label_thresholds(Y, held_out_scores(train, Y, cast(BR, model).alpha), known)
+        if hasattr(model, "discovered_thresholds_"):
+            return model.discovered_thresholds_
+        return paper_threshold(labels.Y_train, model.decision_function(self.train), labels.known_train)
+
     def _score_outside(self, cell: Cell, given: dict[str, Array], labels: Labels, outcome: Outcome) -> None:
-        columns = observed_columns(labels, given["scores"], given.get("predictions"), cell.metrics)
+        rule, predictions = cell.method.threshold, given.get("predictions")
+        if rule == "fitted" or (rule == "own" and predictions is None):
+            lacking = "scores of the training rows" if rule == "fitted" else "`predictions`"
+            raise DataError(f"threshold: {rule} needs {lacking}, which the file lacks; give a number")
+        if isinstance(rule, int | float):
+            predictions = given["scores"] > rule
+        columns = observed_columns(labels, given["scores"], predictions, cell.metrics)
+        if predictions is not None:
+            columns["threshold"] = "own" if rule is None else rule
+        if "fit_seconds" in given:
+            columns["fit_seconds"] = float(given["fit_seconds"])
+        if "confidences" in given:
+            self._score_cleaning(cell, lambda: given["confidences"], labels, outcome)
         if "discovered_scores" in given and labels.hidden.size:
             # With no training scores there is no fair cut, so only the metrics of ranking apply.
             found = discovery_metrics(self._agreement(given["discovered_scores"], np.inf, labels))

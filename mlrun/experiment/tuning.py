@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, product
-from time import perf_counter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,13 +14,14 @@ from mlrun.arrays import Array
 from mlrun.experiment.building import build
 from mlrun.experiment.failures import Divergences
 from mlrun.experiment.spec import Method, Tuning
-from mlrun.methods.base import MultiLabelEstimator
+from mlrun.methods.base import MultiLabelEstimator, Rule
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.registry import Grid, Point
 from mlrun.metrics.catalogue import METRICS, Metric
 from mlrun.metrics.measures import Measures, needs_predictions
 from mlrun.protocol.folds import kfold
 from mlrun.protocol.seeds import generator
+from mlrun.protocol.settings import Duplicates
 
 Position: TypeAlias = tuple[int, ...]
 
@@ -158,7 +158,6 @@ def _nearest(values: list[Any], default: Any) -> int:
 class Fitted:
     model: MultiLabelEstimator
     point: Point
-    confidences: Array
     tune_seconds: float
     fit_seconds: float
 
@@ -170,6 +169,7 @@ class Learner:
     n_unobserved: int
     metrics: tuple[Metric, ...] = ()
     """The user's own, which tuning may follow."""
+    duplicates: Duplicates = "together"
 
     def build(self, point: Point) -> MultiLabelEstimator:
         return build(self.method, point, random_state=self.seed, n_unobserved=self.n_unobserved)
@@ -178,21 +178,23 @@ class Learner:
         """What reproduces a fit at this point."""
         return self.build(point).get_params() | self.method.params | point
 
+    def rule(self, model: MultiLabelEstimator) -> Rule:
+        return model.default_rule() if self.method.threshold is None else self.method.threshold
+
     def fit(self, tuning: Tuning, features: Features, Y: Array, known: Array | None, by_label: bool = False) -> Fitted:
         """Tune, and fit at the best point that does not diverge.
 
         `by_label` judges each label's ranking of rows, not each row's of labels.
         """
-        started, failures = perf_counter(), Divergences()
-        choose = self._search(tuning, features, Y, known, by_label, failures)
+        failures, tuning_time = Divergences(), features.stopwatch()
+        first = {axis: values[0] for axis, values in searched_grid(self.method, tuning).items()}
+        choose = self._search(tuning, *self.build(first).training_rows(features, Y, known), by_label, failures)
         while (point := choose()) not in failures.points:
-            tuned = perf_counter()
+            tune_seconds, fitting_time = tuning_time(), features.stopwatch()
             with failures.watching(point):
-                model = self.build(point)
-                confidences = model.fit_confidences(features, Y, known)
-                seconds = tuned - started, perf_counter() - tuned
+                model = self.build(point).fit(features, Y, known)
                 failures.warn()
-                return Fitted(model, point, confidences, *seconds)
+                return Fitted(model, point, tune_seconds, fitting_time())
         raise failures.errors[failures.points.index(point)]
 
     def _search(
@@ -201,7 +203,8 @@ class Learner:
         """A function that gives the best point among those that have not failed."""
         grid = searched_grid(self.method, tuning)
         metric = (METRICS | {own.name: own for own in self.metrics})[tuning.metric]
-        if features.n == 1 or all(len(values) == 1 for values in grid.values()):
+        groups = features.groups() if self.duplicates == "together" else np.arange(features.n)
+        if not groups.any() or all(len(values) == 1 for values in grid.values()):
             return lambda: {axis: values[0] for axis, values in grid.items()}
         # A path gives no threshold and sets its own number of rounds, so some searches need whole fits.
         on_path = not needs_predictions(metric) and not {"max_iter", "tol"} & set(grid)
@@ -211,16 +214,20 @@ class Learner:
             truth, mask = Y[held], None if known is None else known[held]
             if on_path:
                 path = self.build({}).path(*train, valid)
-                return lambda point: _judge(metric, truth, path(point), 0.0, mask, by_label, train[1])
+                return lambda point: _judge(metric, truth, path(point), None, mask, by_label, train[1])
 
             def whole_fit(point: Point) -> float:
                 model = self.build(point).fit(*train)
-                return _judge(metric, truth, model.decision_function(valid), model.threshold_, mask, by_label, train[1])
+                scores = model.decision_function(valid)
+                return _judge(
+                    metric, truth, scores, model.decide(valid, scores, self.rule(model)), mask, by_label, train[1]
+                )
 
             return whole_fit
 
-        folds, count = min(tuning.folds, features.n), inner_splits(self.method, tuning, *Y.shape)
-        trials = [trial(*kfold(features.n, folds, fold, generator(self.seed, "inner"))) for fold in range(count)]
+        folds, count = min(tuning.folds, groups.max() + 1), inner_splits(self.method, tuning, *Y.shape)
+        count = min(count, folds)
+        trials = [trial(*kfold(groups, folds, fold, generator(self.seed, "inner"))) for fold in range(count)]
 
         def evaluate(point: Point) -> float:
             if point not in failures.points:
@@ -237,10 +244,17 @@ class Learner:
 
 
 def _judge(
-    metric: Metric, Y: Array, scores: Array, threshold: float, known: Array | None, by_label: bool, Y_train: Array
+    metric: Metric,
+    Y: Array,
+    scores: Array,
+    predictions: Array | None,
+    known: Array | None,
+    by_label: bool,
+    Y_train: Array,
 ) -> float:
     """The metric on validation rows, signed so that higher is better."""
     if by_label and metric.family == "ranking":
+        predictions = None
         Y, scores, known = Y.T, scores.T, None if known is None else known.T
-    value = Measures(Y, scores, known, Y_train, scores > threshold if needs_predictions(metric) else None)(metric)
+    value = Measures(Y, scores, known, Y_train, predictions)(metric)
     return value if metric.higher_is_better else -value

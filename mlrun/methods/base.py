@@ -3,20 +3,21 @@
 import dataclasses
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Any, Self, TypeAlias, TypeVar, cast, dataclass_transform, get_type_hints
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar, cast, dataclass_transform, get_type_hints
 
 import numpy as np
 from pydantic import Field, InstanceOf, TypeAdapter, ValidationError
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mlrun.arrays import Array, Matrix, compact, dense
+from mlrun.methods import decisions
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.products import product
 from mlrun.methods.registry import Point
 from mlrun.metrics.checks import numbers, zero_one
-from mlrun.metrics.classification import best_threshold
 from mlrun.metrics.ranking import Ranking
 
 Positive: TypeAlias = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -27,7 +28,10 @@ Seed: TypeAlias = Annotated[int, Field(ge=0, lt=2**32)] | InstanceOf[np.random.R
 
 PathScores: TypeAlias = Callable[[Point], Array]
 """Gives the validation rows' scores at one point of a grid, sharing work with the points before it."""
-Path: TypeAlias = PathScores  # its name in release 0.1.0
+Rule: TypeAlias = Literal["own", "fitted"] | float
+"""How scores become 0/1 predictions: by the method's own rule, at the fitted `threshold_`, or at this number."""
+
+LARGEST_FEATURE = 1e15  # its square still fits in single precision
 
 T = TypeVar("T")
 
@@ -44,13 +48,15 @@ def _validators(cls: Any) -> dict[str, TypeAdapter[Any]]:
     return {name: TypeAdapter(hints[name]) for name in getattr(cls, "__dataclass_fields__", ())}
 
 
-def _label_mask(Y: Any, rows: int) -> Array:
+def _label_mask(Y: Any, rows: int) -> tuple[Any, int]:
+    """Y as a boolean matrix, which is sparse if Y is, and the number that stands for an absent label in Y."""
     if Y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
-    Y = numbers(Y, "Y")
-    if Y.ndim != 2 or len(Y) != rows or Y.shape[1] == 0:
+    Y = sparse.csr_array(Y) if sparse.issparse(Y) else numbers(Y, "Y")
+    if Y.ndim != 2 or Y.shape[0] != rows or Y.shape[1] == 0:
         raise ValueError(f"Y must have {rows} rows, like X, and a column per label; its shape is {Y.shape}")
-    return zero_one(Y, "Y")
+    zero_one(Y.data if sparse.issparse(Y) else Y, "Y")
+    return Y > 0, -1 if Y.min() == -1 else 0
 
 
 class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
@@ -63,8 +69,13 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
     coef_: Array
     intercept_: Array
     n_labels_: int
+    confidences_: Array
     ignores_known = False
     """True of a method that learns from an unknown entry as from a 0. A run says so when it meets a mask."""
+    keeps_unlabelled_rows = False
+    """True of a method whose `_fit` is also given the rows in which every label is unknown."""
+    takes_sparse_labels = False
+    """True of a method whose `_fit` is given a sparse Y as it came, and not as a dense array."""
     _absent = 0
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
@@ -74,8 +85,13 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
     def _scores(self, features: Features) -> Array:
         return self._linear(features, slice(self.n_labels_))
 
-    def _training_scores(self, features: Features, Y: Array) -> Array:
-        return self._scores(features)
+    def _held_out_scores(self, features: Features) -> Matrix | None:
+        """After `_fit`, each training row's scores without its own labels, if the method has them at little cost."""
+        return None
+
+    def _own_predictions(self, features: Features, scores: Array) -> Array:
+        """Override this where the method's authors give a rule for 0/1 predictions. It returns a boolean matrix."""
+        raise ValueError("it has no 0/1 rule of its own; set its `threshold` to `fitted` or to a number")
 
     def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> PathScores:
         """Override this where grid points can share more than `Features` already does."""
@@ -86,25 +102,47 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Matrix | Features, y: Array, known: Array | None = None) -> Self:
         """Fit to features X and a 0/1 label matrix y. `known` marks with False the entries of y that are unknown."""
-        self.fit_confidences(X, y, known)
-        return self
-
-    def fit_confidences(self, X: Matrix | Features, y: Array, known: Array | None = None) -> Array:
-        """Fit, and return the belief in each training label: `confidences_` if the method keeps them, else scores."""
         self.check_params()
         features = self._features(X, reset=True)
-        Y = _label_mask(y, features.n)
+        Y, self._absent = _label_mask(y, features.n)
         if known is not None:
             known = numbers(known, "known").astype(bool, copy=False)
             if known.shape != Y.shape:
                 raise ValueError(f"known must have the shape of Y, {Y.shape}, not {known.shape}")
-            Y = Y & known
-        self._learn(features, Y, known)
+            Y = sparse.csr_array(Y.multiply(known)) if sparse.issparse(Y) else Y & known
+        if not self.takes_sparse_labels:
+            Y = dense(Y)
+        used, Y, used_known = self.training_rows(features, Y, known)
+        self._learn(used, Y, used_known)
         self.classes_ = np.arange(max(self.n_labels_, 2))  # given one class, scikit-learn negates the scores
-        self._absent = -1 if np.min(np.asarray(dense(y))) == -1 else 0
-        scores = self._training_scores(features, Y)
-        self.threshold_ = best_threshold(Y, scores, known)
-        return getattr(self, "confidences_", scores)
+        self._fit_thresholds(used, Y, used_known)
+        if known is not None and used is not features and "confidences_" in vars(self):
+            of_used, self.confidences_ = self.confidences_, np.zeros(known.shape)
+            self.confidences_[known.any(axis=1)] = of_used
+        return self
+
+    def training_rows(self, features: Features, Y: Any, known: Array | None) -> tuple[Features, Any, Array | None]:
+        """Leave out the rows in which every label is unknown, as they would be learned from as negatives."""
+        if known is None or self.keeps_unlabelled_rows or known.any(axis=1).all() or not known.any():
+            return features, Y, known
+        rows = np.flatnonzero(known.any(axis=1))
+        return features.rows(rows), Y[rows], None if known[rows].all() else known[rows]
+
+    def training_confidences(self, features: Features) -> Array:
+        """After `fit`, the belief in each training label: `confidences_` if the method keeps them, or else scores."""
+        return self.confidences_ if hasattr(self, "confidences_") else self._scores(features)
+
+    def _fit_thresholds(self, features: Features, Y: Any, known: Array | None) -> None:
+        held_out = self._held_out_scores(features)
+        if held_out is not None:
+            self.threshold_ = decisions.fitted_threshold(Y, held_out, known)
+            return
+        rows, guide = decisions.guide_scores(features, dense(Y), known)
+        if not rows.size:  # nearly all rows are equal, so none can be held out
+            self.threshold_ = decisions.fitted_threshold(Y, self._scores(features), known)
+            return
+        scores, mask = self._scores(Features(features.X[rows])), None if known is None else known[rows]
+        self.threshold_ = decisions.guided_threshold(dense(Y[rows]), scores, guide, mask)
 
     def path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> PathScores:
         """For tuning: a function from a grid point to the scores of `valid`, after a fit on `train`."""
@@ -123,8 +161,21 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
         return self._scores(self._features(X))
 
     def predict(self, X: Matrix | Features) -> Array:
-        """1 where a label's score is above `threshold_`, and elsewhere 0, or −1 after a fit on ±1."""
-        return np.where(self.decision_function(X) > self.threshold_, 1, self._absent)
+        """1 for a predicted label, and elsewhere 0, or −1 after a fit on ±1.
+
+        A method with a rule of its own follows that. Any other predicts the scores above `threshold_`.
+        """
+        predicted = self.decide(self._features(X), self.decision_function(X), self.default_rule())
+        return np.where(predicted, 1, self._absent)
+
+    def default_rule(self) -> Rule:
+        return "fitted" if type(self)._own_predictions is MultiLabelEstimator._own_predictions else "own"
+
+    def decide(self, features: Features, scores: Array, rule: Rule) -> Array:
+        """The predictions, as a boolean matrix, for rows that have these scores."""
+        if rule == "own":
+            return self._own_predictions(features, scores)
+        return scores > (self.threshold_ if rule == "fitted" else rule)
 
     def score(self, X: Matrix, y: Array, sample_weight: Array | None = None) -> float:
         """Ranking average precision, with a weight for each row if given."""
@@ -166,9 +217,12 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
         if not reset:
             check_is_fitted(self, "threshold_")
         if not isinstance(X, Features):
-            return Features(compact(validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=reset)))
-        if reset:
+            X = Features(compact(validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=reset)))
+        elif reset:
             self.n_features_in_ = X.d
+        values = X.X.data if sparse.issparse(X.X) else X.X
+        if (largest := max(values.max(initial=0), -values.min(initial=0))) > LARGEST_FEATURE:
+            raise ValueError(f"a feature is as large as {largest:.3g}, which overflows; scale the features")
         return X
 
     def __sklearn_tags__(self) -> Tags:
@@ -180,7 +234,21 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
 
 
 class DiscoveringEstimator(MultiLabelEstimator):
-    """A method that also proposes labels which Y lacks. Its `n_unobserved` says how many."""
+    """A method that also proposes labels which Y lacks. Its `n_unobserved` says how many.
+
+    `discovered_thresholds_` has a cut for each. It is the MCUL paper's, unless the method sets its own in `_fit`.
+    """
+
+    def _learn(self, features: Features, Y: Array, known: Array | None) -> Self:
+        vars(self).pop("discovered_thresholds_", None)  # of an earlier fit
+        return super()._learn(features, Y, known)
+
+    def _fit_thresholds(self, features: Features, Y: Any, known: Array | None) -> None:
+        super()._fit_thresholds(features, Y, known)
+        if not hasattr(self, "discovered_thresholds_"):
+            count = self.discovered_scores(features.rows(np.arange(1))).shape[1]
+            cut = decisions.paper_threshold(Y, self._scores(features), known) if count else 0.0
+            self.discovered_thresholds_ = np.full(count, cut)
 
     def discovered_scores(self, X: Matrix | Features) -> Array:
         """Scores of the discovered labels: rows x n_unobserved."""

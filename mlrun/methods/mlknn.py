@@ -56,7 +56,7 @@ class MLkNN(MultiLabelEstimator):
     def _scores(self, features: Features) -> Array:
         return self.posterior_.take(self._cells(Features(self._X), features))
 
-    def _training_scores(self, features: Features, Y: Array) -> Array:
+    def _held_out_scores(self, features: Features) -> Array:
         return self.posterior_.take(self._cells(features, None))
 
     def _likelihood(self, counts: Array) -> Array:

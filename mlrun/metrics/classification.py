@@ -1,12 +1,10 @@
-"""Metrics of 0/1 predictions, and the threshold that makes predictions of scores."""
+"""Metrics of 0/1 predictions."""
 
 import numpy as np
 
 from mlrun.arrays import Array
 from mlrun.metrics.checks import checked, zero_one
 from mlrun.metrics.ranking import mean
-
-THRESHOLDS = 51
 
 
 def f1(hits: Array, predicted: Array, relevant: Array) -> Array:
@@ -33,29 +31,3 @@ def classification_metrics(Y: Array, predictions: Array, known: Array | None = N
         "example_f1": mean(f1_along(1)[rows]),
         "subset_accuracy": mean(np.count_nonzero(wrong[rows], axis=1) == 0),
     }
-
-
-def best_threshold(Y: Array, scores: Array, known: Array | None = None) -> float:
-    """Of 51 values from 0 to the top score, the lowest at which `scores > value` has the best mean row F1.
-
-    A row without labels scores 1 if nothing is predicted for it. Otherwise its false positives would cost nothing.
-    """
-    Y, scores = checked(Y, scores, known)
-    n, q = Y.shape
-    values = np.linspace(0, np.fmax.reduce(scores, axis=None, initial=0.0), THRESHOLDS)
-    # An entry's level is the number of values below it. Most are at 0 or 1, and need no search.
-    entries = np.flatnonzero(scores > values[1])
-    cells = entries // q * THRESHOLDS + values.searchsorted(scores.ravel()[entries]) - 1
-
-    def counts_above(chosen: Array, above_zero: Array) -> Array:
-        counts = np.bincount(chosen, minlength=n * THRESHOLDS).reshape(n, THRESHOLDS)
-        counts = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
-        counts[:, 0] = np.count_nonzero(above_zero, axis=1)
-        return counts
-
-    positive = scores > 0
-    predicted = counts_above(cells, positive)
-    hits = counts_above(cells[Y.ravel()[entries]], positive & Y)
-    relevant = np.count_nonzero(Y, axis=1)[:, None]
-    quality = np.where(relevant > 0, f1(hits, predicted, relevant), predicted == 0)
-    return float(values[quality.mean(axis=0).argmax()])

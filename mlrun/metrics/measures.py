@@ -1,7 +1,6 @@
 """Any metric of one matrix of scores, ours or a user's, for a row of results and for tuning alike."""
 
 import math
-import warnings
 from collections.abc import Callable
 from functools import cached_property
 from numbers import Real
@@ -63,20 +62,25 @@ class Measures:
         return classification_metrics(self.ranking.Y, self._predictions, self._known)
 
     def _call(self, name: str, function: Callable[..., Any]) -> float:
-        """With copies, since the function may write to its arguments."""
-        Y = self.ranking.Y.astype(int)
+        """Call a user's metric on the rows that have known labels. It gets copies, since it may write to them."""
+        known = np.ones(self.ranking.Y.shape, dtype=bool) if self._known is None else self._known
         named: dict[str, Array] = {}
         if takes(function, "known"):
-            named["known"] = np.ones(Y.shape, dtype=bool) if self._known is None else self._known.copy()
-        elif self._known is not None:
-            warnings.warn(f"the metric {name} has no parameter `known`, so unknown labels count as 0", stacklevel=2)
+            rows = known.any(axis=1)
+            named["known"] = known[rows]
+        else:
+            rows = known.all(axis=1)
+            if (known.any(axis=1) != rows).any():
+                raise DataError(f"the metric {name} needs a parameter `known`, as some rows' labels are partly unknown")
         if takes(function, "Y_train"):
             named["Y_train"] = self._Y_train.astype(int)
         if takes(function, "predictions"):
             if self._predictions is None:
                 return math.nan
-            named["predictions"] = self._predictions.astype(int)
-        value = function(Y, np.array(self._scores, dtype=np.float64), **named)
+            named["predictions"] = self._predictions[rows].astype(int)
+        if not rows.any():
+            return math.nan
+        value = function(self.ranking.Y[rows].astype(int), self._scores[rows].astype(np.float64), **named)
         if isinstance(value, np.ndarray | np.generic) and not value.ndim:
             value = value.item()
         if not isinstance(value, Real) or math.isinf(value):

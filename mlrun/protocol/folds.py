@@ -1,21 +1,22 @@
 """Dividing a dataset's rows into a training and a test part."""
 
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from mlrun.arrays import Array, Matrix
+from mlrun.arrays import Array, Matrix, row_groups
 from mlrun.data.dataset import Dataset
 from mlrun.errors import DataError
+from mlrun.protocol.damage import share_of_rows
 from mlrun.protocol.preparation import Preparation
 from mlrun.protocol.seeds import generator
 from mlrun.protocol.settings import Split
-from mlrun.protocol.stratify import stratify
 
 HOLDOUT_PARTS = 5  # one part in five is held out
 
-_STRATIFIED: WeakKeyDictionary[Dataset, dict[tuple[int, int, int], Array]] = WeakKeyDictionary()
+_KEPT: WeakKeyDictionary[Dataset, dict[Hashable, Array]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,24 +30,78 @@ class Fold:
     feature_names: list[str]
 
 
-def kfold(n: int, folds: int, fold: int, random: np.random.RandomState) -> tuple[Array, Array]:
-    return _parts(random.permutation(n) % folds == fold)
+def kfold(groups: Array, folds: int, fold: int, random: np.random.RandomState) -> tuple[Array, Array]:
+    """The rows outside and inside one random fold. Rows with the same number in `groups` stay together."""
+    sizes = np.bincount(groups)
+    turn = random.permutation(sizes.size)
+    assigned = turn % folds
+    if sizes.size < groups.size:  # the largest groups go first, each to the fold that is smallest so far
+        filled = [0] * folds
+        for group in np.lexsort((turn, -sizes)):
+            assigned[group] = smallest = filled.index(min(filled))
+            filled[smallest] += sizes[group]
+    return _parts(assigned[groups] == fold)
+
+
+def equal_rows(data: Dataset) -> Array:
+    """A number for each row, which it shares with the rows that have the same features, text and vector."""
+    others: list[Iterable[Hashable]] = []
+    if data.texts is not None:
+        others.append(" ".join(text.casefold().split()) for text in data.texts)
+    if data.vectors is not None:
+        others.append(vector.tobytes() for vector in data.vectors)
+    return _once(data, "groups", lambda: row_groups(data.X, *others))
+
+
+def _once(data: Dataset, name: Hashable, compute: Callable[[], Array]) -> Array:
+    """Compute something once for all the cells of a dataset."""
+    kept = _KEPT.setdefault(data, {})
+    if name not in kept:
+        kept[name] = compute()
+    return kept[name]
 
 
 def _parts(held_out: Array) -> tuple[Array, Array]:
     return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 
-def _stratified(data: Dataset, split: Split) -> Array:
-    """The fold of each row, drawn once for all the cells of a repeat."""
-    drawn, name = _STRATIFIED.setdefault(data, {}), (split.folds, split.seed, split.repeat)
-    if name not in drawn:
-        drawn[name] = stratify(data.Y > 0, split.folds, generator(split.seed, "stratified", split.repeat))
-    return drawn[name]
+def stratify(Y: Array, groups: Array, folds: int, random: np.random.RandomState) -> Array:
+    """The fold of each row of a boolean Y, by iterative stratification (Sechidis, Tsoumakas and Vlahavas, 2011).
+
+    Take the label with the fewest rows left. Give each of them to the fold that has least of that label; of
+    equal folds to the smallest, and then by lot. Rows without labels even out the sizes at the end.
+    The rows of one of the `groups` are given together.
+    """
+    order = random.permutation(groups.max() + 1)
+    counts = np.zeros((order.size, Y.shape[1]), dtype=np.int32)
+    np.add.at(counts, groups, Y)
+    counts, members = counts[order], np.bincount(groups)[order]
+    assigned, sizes = np.full(order.size, -1), np.zeros(folds)
+    held, left = np.zeros((folds, Y.shape[1])), counts.sum(axis=0)
+
+    def place(group: int | np.integer, fullness: Array) -> None:
+        fold = assigned[group] = (fullness + sizes + random.random_sample(folds)).argmin()
+        sizes[fold] += members[group]
+        held[fold] += counts[group]
+
+    while left.any():
+        label = np.where(left > 0, left + random.random_sample(left.size), np.inf).argmin()
+        waiting = np.flatnonzero((counts[:, label] > 0) & (assigned < 0))
+        for group in waiting:
+            place(group, held[:, label] * len(Y))  # one row of the label outweighs any difference in size
+        left -= counts[waiting].sum(axis=0)
+    for group in np.flatnonzero(assigned < 0):
+        place(group, np.zeros(folds))
+    return assigned[order.argsort()][groups]
 
 
 def split_rows(data: Dataset, split: Split) -> tuple[Array, Array]:
     """The training and test row numbers, each in rising order."""
+    train, test = _whole_parts(data, split)
+    return share_of_rows(train, split), test
+
+
+def _whole_parts(data: Dataset, split: Split) -> tuple[Array, Array]:
     n = len(data.Y)
     if split.kind == "given" and data.folds is not None:
         return _parts(data.folds == split.fold)
@@ -59,9 +114,17 @@ def split_rows(data: Dataset, split: Split) -> tuple[Array, Array]:
     folds = HOLDOUT_PARTS if split.kind == "holdout" else split.folds
     if n < folds:
         raise DataError(f"{data.name} has {n} rows, too few to divide into {folds} parts")
+    groups = equal_rows(data) if split.duplicates == "together" else np.arange(n)
+    if groups.max() + 1 < folds:
+        raise DataError(
+            f"{data.name} has only {groups.max() + 1} different rows, too few for {folds} parts that share none; "
+            "if equal rows are separate cases and not copies, set `duplicates: independent` in the protocol"
+        )
     if split.kind == "stratified":
-        return _parts(_stratified(data, split) == split.fold)
-    return kfold(n, folds, split.fold, generator(split.seed, "rows", split.repeat))
+        random = generator(split.seed, "stratified", split.repeat)
+        name = split.folds, split.seed, split.repeat, split.duplicates
+        return _parts(_once(data, name, lambda: stratify(data.Y > 0, groups, folds, random)) == split.fold)
+    return kfold(groups, folds, split.fold, generator(split.seed, "rows", split.repeat))
 
 
 def make_fold(data: Dataset, split: Split) -> Fold:

@@ -9,7 +9,16 @@ from scipy import sparse
 from mlrun.arrays import Array, Matrix, compact, csr, dense
 from mlrun.data.dataset import Dataset
 from mlrun.errors import DataError
-from mlrun.protocol.scaling import Numbers, Scaler, automatic_scaling, check_scaling, fit_scaler, stored
+from mlrun.protocol.scaling import (
+    FARTHEST,
+    Numbers,
+    Scaler,
+    check_scaling,
+    count_columns,
+    fit_automatic_scaler,
+    fit_scaler,
+    stored,
+)
 from mlrun.protocol.settings import Scaling
 from mlrun.text.vocabulary import Vocabulary
 
@@ -39,13 +48,19 @@ class ColumnSteps:
     scaler: Scaler
 
     @classmethod
-    def fit(cls, X: Matrix, scaling: Scaling) -> Self:
+    def fit(cls, X: Matrix, scaling: Scaling, words_beside: float = 0.0) -> Self:
         means = _column_means(X)
-        scaler = fit_scaler(_filled(X, means), automatic_scaling(X) if scaling == "auto" else scaling)
+        if scaling == "auto":
+            scaler = fit_automatic_scaler(_filled(X, means), count_columns(X), words_beside)
+        else:
+            scaler = fit_scaler(_filled(X, means), scaling)
         return cls(means, sparse.issparse(X), scaler)
 
     def __call__(self, X: Matrix) -> Matrix:
-        return self.scaler(_filled(csr(X) if self.is_sparse else dense(X), self.means))
+        scaled = self.scaler(_filled(csr(X) if self.is_sparse else dense(X), self.means))
+        if self.scaler.kind != "none":
+            stored(scaled).clip(-FARTHEST, FARTHEST, out=stored(scaled))
+        return scaled
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,10 +107,6 @@ class Preparation:
         self.feature_names = list(data.feature_names)
         self.vocabulary: Vocabulary | None = None
         (X, texts, vectors), columns, words, weights = _select(data, rows), None, None, None
-        if X.shape[1]:
-            X = compact(X)
-            check_scaling(data.name, X, scaling)
-            columns = ColumnSteps.fit(X, scaling)
         if texts is not None:
             self.vocabulary, counts = Vocabulary.learn(texts, data.stop_words, terms)
             if not self.vocabulary.names:
@@ -103,6 +114,13 @@ class Preparation:
             self.feature_names += self.vocabulary.names
             scaler = fit_scaler(counts, word_scaling or ("tfidf" if scaling == "auto" else scaling))
             words, weights = WordSteps(self.vocabulary, scaler), scaler(counts)
+        if X.shape[1]:
+            X = compact(X)
+            check_scaling(data.name, X, scaling)
+            words_beside = 0.0 if weights is None else weights.size / X.shape[0]
+            columns = ColumnSteps.fit(
+                X, getattr(data, "scaling", "auto") if scaling == "auto" else scaling, words_beside
+            )
         self.dimensions = 0 if vectors is None else vectors.shape[1]
         """Of the vectors."""
         self.feature_names += [f"vector[{number + 1}]" for number in range(self.dimensions)]

@@ -10,7 +10,8 @@ import numpy as np
 
 from mlrun import revisions
 from mlrun.data.dataset import Dataset, as_features
-from mlrun.experiment.cell import Workbench, learner
+from mlrun.experiment import tuning as learner
+from mlrun.experiment.cell import Workbench
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.methods.registry import REGISTRY
 from mlrun.methods.stack.network import _Adam

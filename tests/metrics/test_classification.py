@@ -3,8 +3,7 @@ import pytest
 from hypothesis import given
 from sklearn import metrics as sk
 
-from mlrun.methods import BR, MLkNN
-from mlrun.metrics.classification import best_threshold, classification_metrics
+from mlrun.metrics.classification import classification_metrics
 from tests.metrics.test_ranking import cases
 
 
@@ -20,28 +19,6 @@ def test_metrics_equal_scikit_learn(case):
 def test_unknown_entries_are_left_out():
     found = classification_metrics([[1, 0], [0, 0]], [[1, 1], [1, 1]], known=[[True, False], [False, False]])
     assert found == {"hamming_loss": 0, "micro_f1": 1, "macro_f1": 1, "example_f1": 1, "subset_accuracy": 1}
-
-
-def row_f1(truth, predicted):
-    return 2 * (truth & predicted).sum() / (truth.sum() + predicted.sum()) if (truth | predicted).any() else 1
-
-
-@given(cases())
-def test_threshold_is_the_best_of_51(case):
-    Y, scores = case
-    values = np.linspace(0, max(scores.max(), 0), 51)
-    f1 = {value: np.mean([row_f1(*row) for row in zip(Y > 0, scores > value, strict=True)]) for value in values}
-    assert f1[best_threshold(Y, scores)] == pytest.approx(max(f1.values()))
-
-
-@pytest.mark.parametrize("method", [BR, MLkNN])
-def test_the_threshold_counts_false_positives_on_rows_without_labels(method):
-    random = np.random.RandomState(0)
-    X = random.normal(size=(1000, 6))
-    Y = X[:, :4] + random.normal(size=(1000, 4)) > 2.5
-    assert (~Y.any(axis=1)).mean() > 0.8
-    predictions = method().fit(X[:500], Y[:500]).predict(X[500:])
-    assert classification_metrics(Y[500:], predictions)["hamming_loss"] < Y[500:].mean() + 0.005
 
 
 @pytest.mark.parametrize("predictions", [[[0.9, 0.1]], [[2, 0]], [[1, 0.5]], [[np.inf, 0]]])

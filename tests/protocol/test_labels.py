@@ -12,7 +12,7 @@ seeds = st.integers(0, 10**6)
 
 def dataset(labels=10, rows=40, **fields):
     Y = (np.random.RandomState(0).random_sample((rows, labels)) < 0.3).astype(int)
-    return Dataset("toy", np.ones((rows, 1)), Y, ["x"], [f"tag{i}" for i in range(labels)], **fields)
+    return Dataset("toy", np.zeros((rows, 1)), Y, ["x"], [f"tag{i}" for i in range(labels)], **fields)
 
 
 @pytest.mark.parametrize(("labels", "share", "hidden"), [(274, 0.1, 28), (100, 0.07, 7), (90, 0.3, 27), (6, 0, 0)])

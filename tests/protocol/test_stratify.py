@@ -18,7 +18,7 @@ def held_out(data, **split):
 @given(st.integers(7, 60), st.integers(2, 7), st.sampled_from([0, 0.05, 0.5, 1]), st.integers(0, 99))
 def test_folds_partition_the_rows_and_share_out_the_rarest_label(rows, folds, density, seed):
     Y = np.random.RandomState(seed).random_sample((rows, 4)) < density
-    parts = held_out(Dataset("toy", np.ones((rows, 1)), Y, ["x"], list("abcd")), folds=folds, seed=seed)
+    parts = held_out(Dataset("toy", np.arange(rows)[:, None] + 1.0, Y, ["x"], list("abcd")), folds=folds, seed=seed)
     assert sorted(np.concatenate(parts)) == list(range(rows))
     assert min(map(len, parts)) > 0
     counts = Y.sum(axis=0)

@@ -3,14 +3,16 @@
 import hashlib
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from time import perf_counter
+from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from mlrun.arrays import Array, Matrix, compact, csr
+from mlrun.arrays import Array, Matrix, compact, csr, row_groups
+from mlrun.compiled import compiled
 from mlrun.methods.numerics.products import add_product, product
 
 T = TypeVar("T")
@@ -33,23 +35,63 @@ def label_scatter(Y: Array) -> Array:
     return Features(compact(Y)).gram() - np.outer(Y.sum(axis=0), Y.sum(axis=0)) / len(Y)
 
 
+class _Item(NamedTuple):
+    value: Any
+    size: int
+    work: dict[Hashable, float]
+    """The seconds that it took, and those of each result that it was computed from."""
+
+
 class Cache:
-    """Results by name. Past `limit` bytes the least recently used are dropped, and computed again on demand."""
+    """Results by name. Past `limit` bytes the least recently used are dropped, and computed again on demand.
+
+    It also keeps a clock on which a result takes its time whether it is computed or found, so that a method is
+    charged for the shared work that it uses, whichever method did that work first.
+    """
 
     def __init__(self, limit: int = CACHE_BYTES) -> None:
         self.limit, self._held = limit, 0
-        self._items: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self._items: OrderedDict[Hashable, _Item] = OrderedDict()
+        self._computing: list[dict[Hashable, float]] = []
+        self._charged: set[Hashable] = set()
+        self._saved = 0.0
 
     def get(self, name: Hashable, compute: Callable[[], T]) -> T:
         if name not in self._items:
-            value = compute()
-            self._items[name] = value, _size(value)
-            self._held += _size(value)
+            self._items[name] = self._compute(name, compute)
+            self._held += self._items[name].size
             # The newest item always stays: its user holds it in memory anyway.
             while len(self._items) > 1 and self._held > self.limit:
-                self._held -= self._items.popitem(last=False)[1][1]
+                self._held -= self._items.popitem(last=False)[1].size
         self._items.move_to_end(name)
-        return self._items[name][0]
+        item = self._items[name]
+        self._saved += sum(seconds for part, seconds in item.work.items() if part not in self._charged)
+        self._charged.update(item.work)
+        if self._computing:
+            self._computing[-1].update(item.work)
+        return item.value
+
+    def stopwatch(self) -> Callable[[], float]:
+        """Start charging anew. The function gives the seconds that would have passed since, from an empty cache."""
+        self._charged.clear()
+        started = self._clock()
+        return lambda: self._clock() - started
+
+    def _clock(self) -> float:
+        return perf_counter() + self._saved - compiled.startup_seconds
+
+    def _compute(self, name: Hashable, compute: Callable[[], Any]) -> _Item:
+        work: dict[Hashable, float] = {}
+        paid_before, started = set(self._charged), self._clock()
+        self._computing.append(work)
+        try:
+            value = compute()
+        finally:
+            self._computing.pop()
+        of_parts = sum(seconds for part, seconds in work.items() if part not in paid_before)
+        work[name] = max(self._clock() - started - of_parts, 0.0)
+        self._charged.add(name)
+        return _Item(value, _size(value), work)
 
 
 def _size(value: Any) -> int:
@@ -77,6 +119,9 @@ class Features:
     def shared(self, name: Hashable, compute: Callable[[], T]) -> T:
         return self._cache.get((self.name, name), compute)
 
+    def stopwatch(self) -> Callable[[], float]:
+        return self._cache.stopwatch()
+
     def derived(self, name: Hashable, compute: Callable[[], Matrix]) -> "Features":
         """Another matrix that uses the same cache."""
         return Features(self.shared(name, compute), self._cache, (self.name, name))
@@ -98,6 +143,14 @@ class Features:
 
     def squared_lengths(self) -> Array:
         return self.shared("lengths", lambda: np.asarray((self.X * self.X).sum(axis=1)).ravel())
+
+    def variance(self) -> float:
+        """The sum of the columns' variances."""
+        return float(self.squared_lengths().mean() - self.mean() @ self.mean())
+
+    def groups(self) -> Array:
+        """A number for each row, which equal rows share."""
+        return self.shared("equal rows", lambda: row_groups(self.X))
 
     def gram(self) -> Array:
         """XᵀX, which is d x d: ask for it only when d is small."""

@@ -11,18 +11,19 @@ PENALTIES = 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0  # in units of the features' t
 ROWS = 2000  # at a time
 
 
-def held_out_scores(features: Features, Y: Array) -> Array:
-    """Leave-one-out scores, at the one of `PENALTIES` whose squared error on up to `ROWS` rows is least.
+def held_out_scores(features: Features, Y: Array, alpha: float | None = None) -> Array:
+    """Leave-one-out scores, at `alpha` or else at the one of `PENALTIES` with the least squared error.
 
     Data too large to factorise gets plain training scores at the middle penalty.
     """
-    variance = max(float(features.squared_lengths().mean() - features.mean() @ features.mean()), 1e-300)
+    variance = max(features.variance(), 1e-300)
+    penalties = np.multiply(variance, PENALTIES) if alpha is None else np.array([alpha])
     if min(features.n, features.d) > LARGEST_SPECTRUM or features.n == 1:
         ridge = Ridge(features, Y)
-        W = ridge.weights(float(np.median(PENALTIES)) * variance)
+        W = ridge.weights(float(np.median(penalties)))
         return features.X @ W + ridge.intercept(W)
-    ridge, penalties = Ridge(features, Y, spectrum_up_to=LARGEST_SPECTRUM), np.multiply(variance, PENALTIES)
-    leverages = features.shared("leverages", lambda: _leverages(features, penalties))
+    ridge = Ridge(features, Y, spectrum_up_to=LARGEST_SPECTRUM)
+    leverages = features.shared(("leverages", alpha), lambda: _leverages(features, penalties))
 
     def scores(rows: slice, which: int) -> Array:
         W, leverage = ridge.weights(penalties[which]), leverages[rows, which, None]

@@ -3,7 +3,6 @@
 A sparse matrix comes as its three arrays: `starts`, `places` and `values`. Dense arrays are in C order.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -14,16 +13,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from mlrun.arrays import Array
+from mlrun.compiled import compiled
 
 WIDTH, ROWS = 64, 256  # a product works on this many columns and rows at a time, which stay in cache
-
-
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    options: dict[str, Any] = {"nogil": True, "fastmath": {"contract", "reassoc"}, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # neither the package's folder nor the user's cache can be written to
-        return numba.njit(**options)(function)
 
 
 def _vector_step(_: Any, target: Any, i: Any, scale: Any, source: Any, j: Any) -> Any:

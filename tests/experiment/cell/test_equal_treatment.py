@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from mlrun.data import make_synthetic
-from mlrun.experiment.cell import Workbench, building
+from mlrun.experiment import building
+from mlrun.experiment.cell import Workbench
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.methods.registry import REGISTRY
 from mlrun.protocol import Condition, Split

@@ -1,13 +1,18 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression
 
 from mlrun.experiment import building
+from mlrun.experiment.adapter import Adapter
 from mlrun.experiment.spec import Method
 from mlrun.methods import BR
+from mlrun.methods.numerics.features import Features
+from tests.methods.test_decisions import regret
 
 LOGISTIC = {"class": "sklearn.linear_model.LogisticRegression"}
 SCALER = {"class": "sklearn.preprocessing.StandardScaler"}
@@ -167,3 +172,53 @@ def test_probabilities_that_only_raise_give_way_to_predictions(data):
     X, Y = data
     model = build("skmultilearn.ensemble.RakelO", base_classifier=LOGISTIC, labelset_size=2, model_count=2).fit(X, Y)
     assert ((model.decision_function(X) > 0.5) == Y).mean() > 0.9
+
+
+class Memoriser:
+    """Scores its training rows exactly, and has no 0/1 rule."""
+
+    def fit(self, X, Y):
+        self.trees = ExtraTreesRegressor(30, random_state=0).fit(X, Y)
+
+    def decision_function(self, X):
+        return self.trees.predict(X)
+
+
+@pytest.mark.parametrize("make", [Memoriser, partial(ExtraTreesRegressor, 30, random_state=0)])
+def test_a_method_that_memorises_false_labels_still_gets_a_good_cut(make):
+    random = np.random.RandomState(0)
+    X = random.normal(size=(700, 4))
+    truth = X + 0.3 * random.normal(size=X.shape) > 0.8
+    model = Adapter(make).fit(X[:400], truth[:400] | (random.rand(400, 4) < 0.3))
+    assert model.default_rule() == "fitted"
+    assert regret(truth[400:], model.decision_function(X[400:]), model.threshold_) < 0.07
+
+
+class EarlyStopped:
+    def fit(self, X, Y, known, X_val, Y_val, known_val):
+        self.seen = X, Y, known, X_val, Y_val, known_val
+        self.confidences_ = np.full(Y.shape, 7.0)
+
+    def decision_function(self, X):
+        return X[:, :3]
+
+
+def test_validation_rows_come_out_of_the_training_rows_and_share_no_twin():
+    random = np.random.RandomState(0)
+    X = np.tile(random.normal(size=(50, 4)), (2, 1))
+    Y, known = X[:, :3] > 0, np.tile(random.rand(50, 3) < 0.8, (2, 1))
+    model = Adapter(EarlyStopped).fit(X, Y, known)
+    X_fit, Y_fit, known_fit, X_val, Y_val, known_val = model._models[0].seen
+    assert (len(X_fit), len(X_val)) == (80, 20)
+    assert set(X_fit[:, 0]).isdisjoint(X_val[:, 0])
+    assert np.array_equal(Y_fit, (X_fit[:, :3] > 0) & known_fit)
+    assert np.array_equal(Y_val, (X_val[:, :3] > 0) & known_val)
+    assert np.array_equal(model.training_confidences(Features(X))[:, 0] == 7, np.isin(X[:, 0], X_fit[:, 0]))
+
+
+def test_rows_without_a_known_label_reach_only_a_fit_that_takes_the_mask(data):
+    X, Y = data[0], data[1][:, 1:4]
+    known = np.tile(np.arange(80)[:, None] < 30, 3)
+    assert build("sklearn.neighbors.KNeighborsClassifier").fit(X, Y, known)._models[0].n_samples_fit_ == 30
+    seen = Adapter(EarlyStopped).fit(X, Y, known)._models[0].seen
+    assert len(seen[0]) + len(seen[3]) == 80
