@@ -1,6 +1,6 @@
 """The estimates of `--dry-run` against measured cells, each estimated by weights that were fitted without that cell.
 
-It also writes the weights that are fitted to all the cells into mlrun/experiment/planning/costs.json. Measurements
+It also writes the weights that are fitted to all the cells into mlrun/experiment/costs.json. Measurements
 are kept in results/costs.jsonl: delete a method's lines when its speed has changed.
 """
 
@@ -19,9 +19,9 @@ from scipy.optimize import nnls
 from benchmarks.harness import PAPER, header, row, seconds, traced
 from mlrun import Dataset, load_dataset
 from mlrun.arrays import compact
+from mlrun.experiment import costs
 from mlrun.experiment.cell import Workbench
-from mlrun.experiment.planning import costs
-from mlrun.experiment.planning.costs import PROCESS_BYTES, Sizes, Weights, cell_sizes, weighted
+from mlrun.experiment.costs import PROCESS_BYTES, Sizes, Weights, cell_sizes, weighted
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.methods.registry import REGISTRY
 from mlrun.protocol import Split

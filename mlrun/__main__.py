@@ -3,7 +3,7 @@
 import signal
 import sys
 
-from mlrun.experiment.execution.interrupts import handling, stoppable
+from mlrun.experiment.interrupts import handling, stoppable
 
 
 def main() -> None:

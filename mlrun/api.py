@@ -10,12 +10,11 @@ import pandas as pd
 
 from mlrun.console import err, notice
 from mlrun.experiment.config.load import Config, load_config
-from mlrun.experiment.execution.interrupts import stoppable
-from mlrun.experiment.execution.workers import Workers
-from mlrun.experiment.planning.subset import Subset
-from mlrun.experiment.runner import execute
-from mlrun.experiment.storage.folder import locked
-from mlrun.experiment.study import Study, prepare
+from mlrun.experiment.dispatch import Workers
+from mlrun.experiment.interrupts import stoppable
+from mlrun.experiment.run import execute
+from mlrun.experiment.store import locked
+from mlrun.experiment.study import Study, Subset, prepare
 from mlrun.report import read_results, write_tables
 from mlrun.result_files import FAILURES
 from mlrun.wording import plural

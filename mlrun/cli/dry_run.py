@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 
 from mlrun.console import notice, out
-from mlrun.experiment.execution.workers import Workers
-from mlrun.experiment.planning.forecast import Forecast, Group, duration, group, size
+from mlrun.experiment.costs import Forecast, Group, duration, group, size
+from mlrun.experiment.dispatch import Workers
 from mlrun.experiment.study import Study
 from mlrun.report.render.display import Table, words
 from mlrun.report.render.terminal import print_grid, print_notes

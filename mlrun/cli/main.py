@@ -10,14 +10,11 @@ from mlrun import __version__
 from mlrun.cli import datasets
 from mlrun.cli.cite import cite
 from mlrun.cli.discover import discover
-from mlrun.cli.export import export
-from mlrun.cli.init import init
-from mlrun.cli.methods import methods
+from mlrun.cli.experiment import export, init, methods, run
 from mlrun.cli.model import predict, train
 from mlrun.cli.options import reading
 from mlrun.cli.report import report
 from mlrun.cli.revise import revise
-from mlrun.cli.run import run
 from mlrun.cli.stats import stats
 from mlrun.cli.table import table
 from mlrun.console import notice, out

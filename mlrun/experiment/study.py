@@ -1,20 +1,56 @@
 """A config set against its data and its result folder: which cells are finished, and which remain."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
+from mlrun import revisions
 from mlrun.data import Dataset
-from mlrun.experiment.config.datasets import load_sources
-from mlrun.experiment.config.load import Config
-from mlrun.experiment.planning.datasets import condition_digests, count_folds, describe, scaling_notices
-from mlrun.experiment.planning.forecast import Forecast
-from mlrun.experiment.planning.plan import Task, metric_versions, plan
-from mlrun.experiment.planning.subset import Subset
-from mlrun.experiment.storage.reuse import borrow, is_finished
-from mlrun.experiment.storage.rows import identity
-from mlrun.experiment.storage.store import Store
-from mlrun.result_files import DatasetRecord, Manifest, Row, read_manifest
+from mlrun.errors import DataError
+from mlrun.experiment.config.load import Config, load_sources
+from mlrun.experiment.costs import Forecast
+from mlrun.experiment.plan import Task, condition_digests, count_folds, describe, metric_versions, plan
+from mlrun.experiment.store import Store, identity
+from mlrun.result_files import FOLDS, SUPERSEDED, DatasetRecord, Manifest, Row, read_manifest, read_rows
+from mlrun.wording import find_names, plural
+
+
+@dataclass(frozen=True)
+class Subset:
+    """An empty field stands for all."""
+
+    datasets: Sequence[str] = ()
+    methods: Sequence[str] = ()
+    repeats: Sequence[int] = ()
+    folds: Sequence[int] = ()
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.datasets or self.methods or self.repeats or self.folds)
+
+    def within(self, config: Config) -> Self:
+        """With the names as the config spells them."""
+        labels = [variant.method.label for variant in config.variants]
+        datasets = find_names("dataset", self.datasets, config.datasets)
+        return replace(self, datasets=datasets, methods=find_names("method", self.methods, labels))
+
+    def check_numbers(self, repeats: int, folds: int) -> None:
+        for what, wanted, count in (("repeat", self.repeats, repeats), ("fold", self.folds, folds)):
+            for number in set(wanted) - set(range(count)):
+                raise DataError(f"there is no {what} {number}: this config's are numbered from 0 to {count - 1}")
+
+    def concerns(self, row: Row) -> bool:
+        """Whether the row's dataset and method were asked for. Other rows are left as they are."""
+        return _among(row["dataset"], self.datasets) and _among(row["method"], self.methods)
+
+    def holds(self, row: Row) -> bool:
+        return self.concerns(row) and _among(int(row["repeat"]), self.repeats) and _among(int(row["fold"]), self.folds)
+
+
+def _among(value: object, wanted: Sequence[object]) -> bool:
+    return not wanted or value in wanted
 
 
 @dataclass(frozen=True)
@@ -55,9 +91,6 @@ def prepare(
         if name in datasets or name in recorded
     }
     subset.check_numbers(config.repeats, count_folds(config, records.values()))
-    for name, data in datasets.items():
-        for text in scaling_notices(config, records[name], data):
-            notice(text)
     tasks = plan(config, records, datasets)
     asked = [task for task in tasks if task.cell.dataset in datasets and subset.holds(task.head)]
     if fresh:
@@ -103,3 +136,47 @@ def _changed_conditions(study: Study) -> set[tuple[str, str]]:
         for condition, before in record.get("condition_digests", {}).items()
         if before != now.get(record["name"], {}).get(condition)
     }
+
+
+def borrow(store: Store, folder: Path, tasks: list[Task], notice: Callable[[str], None]) -> None:
+    """Take the folder's rows for these cells, and say why any that it has must be computed all the same."""
+    keys, before, offered = {task.key for task in tasks}, dict(store.lenders), {}
+    for lender, row in _lendable(folder):
+        if lender.resolve() != store.folder.resolve():
+            offered[identity(row)] = row
+            if row["key"] in keys:
+                store.borrow(lender, row)
+    reused, refused = set(), defaultdict(list)
+    for task in tasks:
+        if store.lenders.get(task.key) != before.get(task.key):
+            if is_finished(store, task):
+                reused.add(task.key)
+            elif store.has(task.key, task.cell.save_scores):
+                refused["they lack one of the config's `metrics`"].append(task)
+            else:
+                refused["their scores were not saved"].append(task)
+        elif not store.has(task.key) and (theirs := offered.get(identity(task.head))):
+            same = all(theirs[column] == task.head[column] for column in revisions.COLUMNS)
+            cause = "their data, protocol, parameters or code differ" if same else "they are of another revision"
+            refused[cause].append(task)
+    if reused:
+        notice(f"Reusing {plural(len(reused), 'cell')} from {folder}.")
+    for cause, cells in refused.items():
+        methods = ", ".join(dict.fromkeys(task.cell.method.label for task in cells))
+        notice(f"{folder} has {plural(len(cells), 'cell')} of {methods} that cannot be reused: {cause}.")
+
+
+def is_finished(store: Store, task: Task) -> bool:
+    """Whether the store has all that the config asks of this cell."""
+    lacking = store.lacks_metric(task.key) and not task.cell.method.spec.control
+    return store.has(task.key, task.cell.save_scores) and not lacking
+
+
+def _lendable(folder: Path) -> Iterator[tuple[Path, Row]]:
+    """Each row of the folder, and of the result folders up to two levels inside it, with the folder that holds it."""
+    runs = [path.parent for depth in range(3) for path in sorted(folder.glob(f"{'*/' * depth}{FOLDS}"))]
+    if not runs:
+        raise DataError(f"reuse: {folder} {'holds no results' if folder.is_dir() else 'is not a folder'}")
+    for run in runs:
+        for name in (FOLDS, SUPERSEDED):
+            yield from ((run, row) for row in read_rows(run / name) if row.get("key"))

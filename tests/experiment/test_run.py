@@ -11,10 +11,10 @@ import pytest
 from scipy.io import savemat
 
 from mlrun.errors import UnavailableError
-from mlrun.experiment import runner, study
-from mlrun.experiment.config import datasets as sources
+from mlrun.experiment import run, study
+from mlrun.experiment.config import load
 from mlrun.experiment.config.load import load_config
-from mlrun.experiment.execution.dispatch import units
+from mlrun.experiment.dispatch import units
 from mlrun.experiment.study import prepare
 from mlrun.metrics import ranking_loss
 
@@ -158,7 +158,7 @@ def test_rows_of_a_dataset_that_went_away_stay_while_they_are_current(lab, monke
     lab.config("[br, ecc]", "hide: [no, 007]")
     lab.run()
     rows = lab.rows()
-    monkeypatch.setattr(sources, "load_dataset", unavailable)
+    monkeypatch.setattr(load, "load_dataset", unavailable)
     lab.run("--skip-unavailable")
     assert lab.rows() == rows
     lab.config("[br, {name: ecc, params: {alpha: 3}}]", "hide: [no, 007]")
@@ -205,7 +205,7 @@ def test_a_stopped_run_leaves_no_tables_of_fewer_rows(lab, monkeypatch):
     lab.config()
     lab.run()
     lab.config("[br, ecc]")
-    monkeypatch.setattr(runner, "dispatch", stop)
+    monkeypatch.setattr(run, "dispatch", stop)
     lab.run(code=130)
     assert (len(lab.rows()), list((lab.folder / "results/trial/tables").iterdir())) == (3, [])
     monkeypatch.setattr(study, "load_sources", stop)

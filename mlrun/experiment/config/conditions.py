@@ -6,7 +6,7 @@ from itertools import chain, product
 from typing import Any
 
 from mlrun.experiment.config.functions import user_function
-from mlrun.experiment.config.names import ConfigError
+from mlrun.experiment.config.reader import ConfigError
 from mlrun.experiment.config.schema import FunctionEntry, Protocol, ProtocolSweep
 from mlrun.experiment.usercode import Function
 from mlrun.protocol.settings import Condition, Scaling

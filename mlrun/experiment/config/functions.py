@@ -6,10 +6,9 @@ from contextlib import redirect_stdout
 
 from mlrun.calling import takes
 from mlrun.errors import DataError
-from mlrun.experiment.config.names import ConfigError
+from mlrun.experiment.config.reader import ConfigError, typed
 from mlrun.experiment.config.schema import FunctionEntry
 from mlrun.experiment.config.user_files import collect_sources
-from mlrun.experiment.config.yaml_reader import typed
 from mlrun.experiment.spec import split_target
 from mlrun.experiment.usercode import Function, find_class
 

@@ -1,25 +1,25 @@
 """From a YAML file to a validated experiment. No data file is opened here."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from mlrun.errors import DataError
+from mlrun.data import Dataset, load_dataset
+from mlrun.data.catalogue.entries import entries, find_entry
+from mlrun.data.raw.source import family, uncompressed
+from mlrun.errors import DataError, UnavailableError
 from mlrun.experiment.config.conditions import DAMAGE_KEYS, Setting, settings
-from mlrun.experiment.config.datasets import resolve_sources
+from mlrun.experiment.config.functions import user_function
 from mlrun.experiment.config.methods import Variant, variants
-from mlrun.experiment.config.metrics import asked_metrics, tuning_metric
-from mlrun.experiment.config.names import ConfigError
-from mlrun.experiment.config.schema import DatasetEntry, Document, Protocol, Section, TuningSection
-from mlrun.experiment.config.values import locate
-from mlrun.experiment.config.yaml_reader import Text, read_yaml, typed
+from mlrun.experiment.config.reader import ConfigError, Text, check_name, choose, read_yaml, typed
+from mlrun.experiment.config.schema import DatasetEntry, Document, MetricEntry, Protocol, Section, TuningSection, locate
 from mlrun.experiment.spec import Tuning
-from mlrun.metrics.catalogue import Metric
-from mlrun.wording import fold_name
+from mlrun.metrics.catalogue import METRIC_COLUMNS, METRICS, OBSERVED, Metric
+from mlrun.wording import fold_name, nearest
 
 VERSION = 1
 _MERGED: dict[str, type[Section]] = {"protocol": Protocol, "tuning": TuningSection}
@@ -169,3 +169,99 @@ def _portable(value: Any, folder: Path) -> Any:
         same_drive = Path(value).absolute().drive == folder.absolute().drive
         return Path(os.path.relpath(value, folder)).as_posix() if same_drive else Path(value).name
     return value
+
+
+_NOT_FOR_THE_READER = {"name", "path", "scaling", "params"}
+
+
+def resolve_sources(listed: list[DatasetEntry]) -> dict[str, DatasetEntry]:
+    """By the names that results give them."""
+    named: dict[str, DatasetEntry] = {}
+    for source in listed:
+        source.name = _name(source)
+        if source.name in named:
+            raise ConfigError(source.where, f"two datasets are called {source.name!r}; give one a `name`")
+        named[source.name] = source
+    return named
+
+
+def load_sources(
+    sources: Mapping[str, DatasetEntry], notice: Callable[[str], None]
+) -> tuple[dict[str, Dataset], dict[str, str]]:
+    """The datasets, and a reason for each that was skipped."""
+    datasets, skipped = {}, {}
+    for name, source in sources.items():
+        options = source.model_dump(exclude_none=True, exclude=_NOT_FOR_THE_READER)
+        try:
+            datasets[name] = source.loaded or load_dataset(source.path or name, **options)
+        except UnavailableError as error:
+            notice(f"{name} is skipped. {error}")
+            # The message names this machine's folders, which do not belong in a file that gets published.
+            skipped[name] = "its files could not be downloaded"
+            continue
+        except DataError as error:
+            raise ConfigError(source.where, str(error)) from None
+        for text in datasets[name].notices:
+            notice(f"{name}: {text}")
+    return datasets, skipped
+
+
+def _name(source: DatasetEntry) -> str:
+    if source.path is not None:
+        try:
+            return source.name or check_name(_stem(source.path, paired=source.test is not None))
+        except ValueError as error:
+            raise ConfigError(source.where, f"{error}; give the dataset a `name`") from None
+    if source.name is None:
+        raise ConfigError(source.where, "a dataset needs a catalogue `name` or a `path`")
+    if source.loaded:
+        return source.name
+    entry = find_entry(source.name)
+    if entry is None:
+        raise ConfigError(source.where, f"unknown dataset {source.name!r}; {nearest(source.name, entries())}")
+    return entry.name
+
+
+def _stem(path: Path, paired: bool) -> str:
+    stem = uncompressed(path.name).stem
+    return family(stem) if paired else stem
+
+
+# `table --metric` takes families and these two beside the names of metrics.
+_TAKEN = {*METRIC_COLUMNS, *(metric.family for metric in METRICS.values()), "own", "all", "gap_closed"}
+
+
+def asked_metrics(entries: list[MetricEntry]) -> tuple[Metric, ...]:
+    """The user's own, and any of ours that every row must have."""
+    asked: dict[str, Metric] = {}
+    for entry in entries:
+        metric = _ours(entry) if entry.function is None else _own(entry)
+        if asked.setdefault(fold_name(metric.name), metric) is not metric:
+            raise ConfigError(entry.where, f"two metrics are called {metric.name!r}; give one a `name`")
+    return tuple(asked.values())
+
+
+def tuning_metric(tuning: TuningSection, asked: tuple[Metric, ...]) -> str:
+    tunable = [metric.name for metric in (*OBSERVED, *(metric for metric in asked if metric.function))]
+    try:
+        return choose(tuning.metric, tunable, "tuning metric")
+    except ValueError as error:
+        raise ConfigError(tuning.where, f"metric: {error}") from None
+
+
+def _ours(entry: MetricEntry) -> Metric:
+    if entry.name is None or entry.better or entry.params:
+        raise ConfigError(entry.where, "give one of our metrics by its name alone, or yours with a `function`")
+    try:
+        return METRICS[choose(entry.name, METRICS, "metric")]
+    except ValueError as error:
+        raise ConfigError(entry.where, str(error)) from None
+
+
+def _own(entry: MetricEntry) -> Metric:
+    function = user_function(entry, ("Y", "scores"), ("known", "predictions", "Y_train"))
+    if entry.better is None:
+        raise ConfigError(entry.where, f"say which is better for {function.name}: add `better: higher` or `lower`")
+    if fold_name(function.name) in map(fold_name, _TAKEN):
+        raise ConfigError(entry.where, f"mlrun has a metric called {function.name!r}; give yours a `name`")
+    return Metric(function.name, function.name, "own", entry.better == "higher", function=function)

@@ -10,10 +10,9 @@ from typing import Any
 
 from mlrun.errors import DataError
 from mlrun.experiment.config.conditions import Setting, spell
-from mlrun.experiment.config.names import ConfigError, choose
+from mlrun.experiment.config.reader import ConfigError, Text, choose, number, typed
 from mlrun.experiment.config.schema import DatasetEntry, Document, MethodEntry
 from mlrun.experiment.config.user_files import collect_sources
-from mlrun.experiment.config.yaml_reader import Text, number, typed
 from mlrun.experiment.spec import Method, Tuning, split_target
 from mlrun.experiment.tuning import searched_grid
 from mlrun.methods.registry import REGISTRY

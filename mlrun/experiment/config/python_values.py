@@ -11,7 +11,7 @@ import numpy as np
 from mlrun.data import Dataset
 from mlrun.errors import DataError
 from mlrun.experiment.config.freezing import freeze
-from mlrun.experiment.config.yaml_reader import MAX_DEPTH, Text
+from mlrun.experiment.config.reader import MAX_DEPTH, Text
 
 ORIGIN = Path("the config")
 """Stands for the file, so that paths are relative to the working folder."""

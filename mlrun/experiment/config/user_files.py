@@ -5,8 +5,7 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
-from mlrun.experiment.config.names import ConfigError
-from mlrun.experiment.config.yaml_reader import Text
+from mlrun.experiment.config.reader import ConfigError, Text
 
 
 def collect_sources(spec: Any, sources: dict[str, str]) -> Any:

@@ -5,6 +5,8 @@ a label's name and `1e-5` a number, and every message can say where the mistake 
 """
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ import yaml
 
 from mlrun.data.raw.text import decode_lines
 from mlrun.errors import DataError
+from mlrun.wording import fold_name, nearest
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000  # counted after aliases are expanded
@@ -169,3 +172,33 @@ class _Builder:
 
     def _error(self, node: yaml.Node, problem: str) -> DataError:
         return DataError(f"{self.path}, line {node.start_mark.line + 1}: {problem}")
+
+
+class ConfigError(DataError):
+    """A mistake whose message already starts with its file and line."""
+
+    def __init__(self, where: str, problem: str) -> None:
+        super().__init__(f"{where}: {problem}")
+
+
+def choose(name: Any, valid: Iterable[str], what: str) -> str:
+    """The valid spelling of `name`."""
+    by_folded = {fold_name(choice): choice for choice in valid}
+    if not isinstance(name, str):
+        raise ValueError(f"expected one of {', '.join(by_folded.values())}")
+    if fold_name(name) in by_folded:
+        return by_folded[fold_name(name)]
+    problem = f"unknown {what} {name!r}; {nearest(name, by_folded.values())}"
+    if re.match(r"\w+:\S", name):
+        problem = f"unknown {what} {name!r}; put a space after the colon"
+    elif what in ("key", "parameter") and name.rstrip("%").isdigit():
+        problem = f"unknown {what} {name!r}; write decimals with a point, since a comma separates values"
+    raise ConfigError(name.where, problem) if isinstance(name, Text) else ValueError(problem)
+
+
+def check_name(name: str) -> str:
+    """Names become cells of CSV files and parts of file names."""
+    name = unicodedata.normalize("NFC", name.strip())
+    if not name or re.search("^[-=+@]|[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", name):
+        raise ValueError(f"{name!r} cannot be a name: it must be one line, and not start with = + - or @")
+    return name

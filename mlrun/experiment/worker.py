@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_limits
 
 from mlrun.data import Dataset
 from mlrun.errors import DataError
+from mlrun.experiment import interrupts
 from mlrun.experiment.cell import Workbench
-from mlrun.experiment.execution import interrupts
 from mlrun.experiment.failures import raised_at
-from mlrun.experiment.planning.code import package_hash
+from mlrun.experiment.keys import package_hash
 from mlrun.experiment.spec import Cell, Outcome
 from mlrun.experiment.usercode import find_class
 from mlrun.methods.registry import Point

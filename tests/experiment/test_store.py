@@ -9,7 +9,7 @@ import pytest
 from scipy.io import savemat
 
 from mlrun.errors import DataError
-from mlrun.experiment.storage.folder import check_files, locked
+from mlrun.experiment.store import check_files, locked
 from mlrun.result_files import TABLES
 
 OURS = ["folds.csv", "superseded.csv", "failures.csv", "run.json", *(f"tables/{name}" for name in TABLES)]
@@ -28,7 +28,7 @@ def test_a_users_file_under_one_of_our_names_is_left_alone(lab, name, flags):
 
 
 def test_the_published_folders_are_known_for_ours():
-    folders = [path.parent for path in (Path(__file__).parents[3] / "results").rglob("run.json")]
+    folders = [path.parent for path in (Path(__file__).parents[2] / "results").rglob("run.json")]
     assert [check_files(folder) for folder in folders] == [None] * len(folders) != []
 
 

@@ -1,9 +1,14 @@
-"""What stands for code in a cell's key: the revisions of mlrun's own, and the syntax trees of a user's."""
+"""The key of a cell: a digest of everything that decides its numbers, and of nothing else.
+
+Names and labels stay out, so a cell has one key in every config. Published results are found again by
+these keys: a change to the recipe orphans them.
+"""
 
 import ast
 import hashlib
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,30 +16,41 @@ from typing import Any
 import mlrun
 from mlrun import revisions
 from mlrun.data.digest import DIGEST_LENGTH, digest
-from mlrun.experiment.spec import Method
+from mlrun.experiment.spec import Method, Tuning
+from mlrun.experiment.tuning import on_budget, searched_grid
 from mlrun.experiment.usercode import Function, find_class
 from mlrun.methods.registry import REGISTRY
+from mlrun.protocol.settings import Condition, Split
 
-# Release 0.1.0 put a hash of the code in its keys. Revision 1 is spelt as that hash, so its results are still found.
-_FIRST_REVISIONS = {
-    "mcul": "c0160d4942ca29621b41",
-    "mcul-o": "c0160d4942ca29621b41",
-    "pml-cc": "3e68bc1fe2b73b1f40ba",
-    "br": "9f0b3ff3dcd726e5ca63",
-    "ecc": "24837f995649ca37891f",
-    "mlknn": "ecd4d13f5c86629c4453",
-    "lsml": "dc596d4d951465d9a787",
-    "lsml-u": "28a8cc353942e74035f4",
-    "glocal": "8d5b79d5b693bb9d75ee",
-    "glocal-u": "42d35fa79206445c7d63",
-    "pml-ni": "b6fc37681e796b76de03",
-    "discover": "95e4a17d99facab49b59",
-    "chance": "86687226fce64ae10f66",
-    "supervised": "9f0b3ff3dcd726e5ca63",
-    "class": "c93517acdf2a3c2a3ba4",
-    "scores": "b69a72f3d81e7e0735ce",
-}
-_BASE, _FIRST_BASE = "mlrun.methods.base", "174adab2164e543f5f52"  # what that release added for a subclass of ours
+
+def method_digest(method: Method, tuning: Tuning, code: str) -> str:
+    # Pairs, because a search within a budget takes the axes in their order.
+    grid = [[axis, list(values)] for axis, values in searched_grid(method, tuning).items()]
+    recipe: dict[str, Any] = {"estimator": method.estimator, "params": method.params, "code": code}
+    if method.threshold is not None:
+        recipe["threshold"] = method.threshold
+    if method.kind == "builtin":
+        entry = method.spec
+        recipe |= {"class": entry.class_name, "fixed": dict(entry.fixed), "iterative": entry.iterative}
+    if grid:
+        budget = tuning.budget if on_budget(method, tuning) else None
+        recipe |= {"grid": grid, "tuning": asdict(tuning) | {"budget": budget}}
+    return digest(recipe)
+
+
+def fold_digest(record: Mapping[str, Any], split: Split, condition: Condition) -> str:
+    """From a dataset's record in run.json, so that the rows of an absent dataset can still be checked."""
+    damage = dict(vars(condition))
+    if isinstance(condition.damage, Function):
+        damage["damage"] = function_digest(condition.damage)
+    if isinstance(condition.hide, tuple):
+        damage["hide"] = sorted(record.get("label_positions", {}).get(name, -1) for name in condition.hide)
+    given = record.get("folds_digest", record.get("train_rows")) if split.kind == "given" else None
+    return digest([record["digest"], given, asdict(split), damage])
+
+
+def cell_key(fold: str, method: str) -> str:
+    return digest([fold, method])
 
 
 def code_digest(method: Method) -> str:
@@ -64,16 +80,12 @@ def source_hash(source: str | bytes) -> str:
 
 
 def _revision(name: str) -> str:
-    protocol, own = revisions.current(name)
-    spelt = _FIRST_REVISIONS[name] if own == 1 and name in _FIRST_REVISIONS else f"{name} {own}"
-    return spelt if protocol == 1 else f"{spelt}, protocol {protocol}"
+    return f"{name} {revisions.current(name)}"
 
 
 def _user_code(method: Method) -> dict[str, str]:
     """Of the entry's files, the module of each installed class that it names, and the built-in methods they use."""
     hashes = {name: source_hash(text) for name, text in method.sources.items()}
-    if any(f"from {_BASE} import" in text for text in method.sources.values()):
-        hashes[_BASE] = _FIRST_BASE
     used = {name for text in method.sources.values() if "mlrun" in text for name in _names(text)}
     for target in _targets([{"class": method.estimator}, method.params, method.grid]):
         if ".py:" in target:

@@ -8,7 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from mlrun.experiment.storage.folder import locked
+from mlrun.experiment.store import locked
 
 resource = pytest.importorskip("resource", reason="these tests use POSIX signals and limits")
 

@@ -92,7 +92,7 @@ def test_two_entries_that_lack_the_same_fold_each_name_their_own_folder(lab):
 
 @pytest.mark.skipif(not shutil.which("octave-cli"), reason="needs Octave")
 def test_the_manuals_matlab_loop_runs_in_octave(lab):
-    manual = (Path(__file__).parents[3] / "docs/own-method.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/own-method.md").read_text(encoding="utf-8")
     (lab.folder / "manual_loop.m").write_text(re.search(r"```matlab\n(.*?)```", manual, re.DOTALL)[1])
     (lab.folder / "their_method.m").write_text("function S = their_method(X, Y, T)\n  S = T * (X \\ Y);\nend\n")
     lab.config("[br, {scores: matlab-out/, label: theirs}]")

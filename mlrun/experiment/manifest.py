@@ -15,8 +15,8 @@ from mlrun import __version__
 from mlrun.experiment.config.conditions import Setting
 from mlrun.experiment.config.load import Config
 from mlrun.experiment.config.methods import Variant
-from mlrun.experiment.planning.code import package_hash
-from mlrun.experiment.planning.datasets import condition_digests, count_folds, settings_of
+from mlrun.experiment.keys import package_hash
+from mlrun.experiment.plan import condition_digests, count_folds, settings_of
 from mlrun.experiment.spec import Tuning
 from mlrun.experiment.tuning import on_budget, searched_grid
 from mlrun.files import write_atomically

@@ -11,9 +11,9 @@ import mlrun
 from mlrun import revisions
 from mlrun.data.digest import matrices_digest
 from mlrun.experiment.config.load import load_config
-from mlrun.experiment.execution.worker import Job, work
-from mlrun.experiment.planning.code import package_hash
+from mlrun.experiment.keys import package_hash
 from mlrun.experiment.study import prepare
+from mlrun.experiment.worker import Job, work
 from mlrun.methods.registry import REGISTRY
 
 SOURCE = """

@@ -5,17 +5,23 @@ in costs.json are fitted to measured cells by `python -m benchmarks costs`.
 """
 
 import json
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
+from pathlib import Path
 from typing import NamedTuple, TypedDict
 
+import psutil
 from scipy import sparse
 
 from mlrun.data import Dataset
+from mlrun.experiment.plan import Task
 from mlrun.experiment.spec import Cell
 from mlrun.experiment.tuning import inner_splits, planned_fits, searched_grid
+from mlrun.methods.numerics.features import CACHE_BYTES
 from mlrun.methods.numerics.ridge import LARGEST_SPECTRUM
 from mlrun.methods.registry import REGISTRY
 from mlrun.protocol import hidden_labels, split_rows
@@ -115,3 +121,87 @@ def _built_in_name(cell: Cell) -> str:
 @cache
 def _weights() -> dict[str, Weights]:
     return json.loads(resources.files(__package__).joinpath("costs.json").read_bytes())
+
+
+Group = tuple[str, str]
+
+
+@dataclass
+class _Timings:
+    seconds: float = 0.0
+    guessed: float = 0.0
+
+
+def group(task: Task) -> Group:
+    return task.cell.dataset, task.cell.method.label
+
+
+class Forecast:
+    def __init__(self, tasks: Iterable[Task], datasets: Mapping[str, Dataset]) -> None:
+        examples = {group(task): task.cell for task in tasks if task.cell.dataset in datasets}
+        self.costs: dict[Group, Cost] = {name: cost(cell, datasets[cell.dataset]) for name, cell in examples.items()}
+        """Of a cell of each dataset and method."""
+        self._timings: dict[object, _Timings] = defaultdict(_Timings)
+
+    def observe(self, task: Task, seconds: float) -> None:
+        for scope in _scopes(group(task)):
+            self._timings[scope].seconds += seconds
+            self._timings[scope].guessed += self.costs[group(task)].seconds
+
+    def seconds(self, cells: Counter[Group]) -> float:
+        """On one core."""
+        return sum(count * self.costs[name].seconds * self._correction(name) for name, count in cells.items())
+
+    def is_founded(self, name: Group) -> bool:
+        """Whether anything is known of the method's speed."""
+        return self.costs[name].known or name[1] in self._timings
+
+    def _correction(self, name: Group) -> float:
+        timed = next((self._timings[scope] for scope in _scopes(name) if scope in self._timings), None)
+        return timed.seconds / timed.guessed if timed and timed.guessed else 1.0
+
+
+def _scopes(name: Group) -> tuple[object, ...]:
+    """Whose timings say the most about a cell: its like on this dataset, then its method's on any."""
+    return name, name[1]
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
+
+
+def size(count: float) -> str:
+    """Of memory."""
+    return f"{count / 1e6:.0f} MB" if count < 0.95e9 else f"{count / 1e9:,.1f} GB"
+
+
+_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+
+
+def machine_memory() -> float:
+    """In bytes: the machine's, or less under a container's limit."""
+    limits = [psutil.virtual_memory().total]
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # absent, or "max"
+            limits.append(int(Path(path).read_text()))
+    return min(limits)
+
+
+def refusal(need: float, limit: float) -> str | None:
+    if need <= limit:
+        return None
+    return (
+        f"it would need about {size(need)} of memory, and there are {size(limit)}; "
+        "use fewer labels, rows or features, or allow more with --memory"
+    )
+
+
+def affordable_workers(needs: Mapping[Group, float], limit: float) -> int:
+    """A worker holds its largest cell, and in its cache some of what the fold's other cells left."""
+    by_dataset: dict[str, list[float]] = defaultdict(list)
+    for (dataset, _), need in needs.items():
+        by_dataset[dataset].append(need - PROCESS_BYTES)
+    peaks = (max(each) + min(sum(each) - max(each), CACHE_BYTES) for each in by_dataset.values())
+    return max(int(limit // (PROCESS_BYTES + max(peaks, default=0))), 1)

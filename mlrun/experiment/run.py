@@ -3,21 +3,20 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from typing import Self
 
 from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from mlrun.experiment.execution.dispatch import dispatch
-from mlrun.experiment.execution.progress import Meter
-from mlrun.experiment.execution.worker import Reply
-from mlrun.experiment.execution.workers import Workers
-from mlrun.experiment.planning.forecast import duration
-from mlrun.experiment.planning.plan import Task
-from mlrun.experiment.storage.manifest import describe_plan, write_manifest
-from mlrun.experiment.storage.reuse import is_finished
-from mlrun.experiment.storage.store import Store
-from mlrun.experiment.study import Study, planned_heads
+from mlrun.experiment.costs import Forecast, duration, group
+from mlrun.experiment.dispatch import Workers, dispatch
+from mlrun.experiment.manifest import describe_plan, write_manifest
+from mlrun.experiment.plan import Task
+from mlrun.experiment.store import Store
+from mlrun.experiment.study import Study, is_finished, planned_heads
+from mlrun.experiment.worker import Reply
 from mlrun.result_files import FAILURES, SUPERSEDED, read_manifest
 from mlrun.wording import plural
 
@@ -94,3 +93,44 @@ class _Failures:
         self.counts[name := (task.cell.dataset, task.cell.method.label)] += 1
         if self.counts[name] <= _FAILURES_SHOWN:
             self._notice(f"failed: {task.name}: {reply.error}" + (f", at {reply.point}" if reply.point else ""))
+
+
+_LOG_SECONDS = 60
+
+
+class Meter:
+    def __init__(self, name: str, pending: Sequence[Task], forecast: Forecast, console: Console, bar: bool) -> None:
+        self._forecast, self._console = forecast, console
+        self._left = Counter(map(group, pending))
+        self._total = len(pending)
+        self._logged = time.monotonic()
+        self._bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            TextColumn("{task.fields[left]}"),
+            console=console,
+            disable=not (bar and console.is_terminal),
+            refresh_per_second=2,
+            transient=True,
+        )
+        self._task = self._bar.add_task(name, total=self._total, left="")
+
+    def __enter__(self) -> Self:
+        if not self._bar.disable:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def advance(self, task: Task, workers: int) -> None:
+        self._left[group(task)] -= 1
+        # Cells differ a thousandfold in cost, so the rate at which they end says little about the rest.
+        left = f"about {duration(self._forecast.seconds(self._left) / max(workers, 1))} left"
+        self._bar.update(self._task, advance=1, left=left)
+        if self._bar.disable and time.monotonic() - self._logged > _LOG_SECONDS:
+            self._logged = time.monotonic()
+            self._console.print(f"{self._total - self._left.total()} of {self._total} cells, {left}")

@@ -1,33 +1,93 @@
-"""An experiment's folder: the one writer of its rows, failures and artifacts.
+"""A result folder: the one writer of its rows, failures and artifacts.
 
 Rows are appended and synced one cell at a time, and every other write replaces a whole file at once. A run
 may therefore die at any moment and cost no more than the cells in progress.
 """
 
+import csv
+import errno
 import io
+import json
+import os
 import re
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
+from mlrun import revisions
 from mlrun.errors import DataError
 from mlrun.experiment.spec import Outcome
-from mlrun.experiment.storage import versions
-from mlrun.experiment.storage.folder import check_files
-from mlrun.experiment.storage.rows import COLUMNS, FAILURE_COLUMNS, append_rows, read_keyed, write_rows
-from mlrun.files import DRAFTS, write_atomically
+from mlrun.files import DRAFTS, bears, not_ours, write_atomically, writing_to
+from mlrun.metrics.catalogue import METRIC_COLUMNS
 from mlrun.result_files import (
     FAILURES,
     FOLDS,
+    IDENTITY,
     KEY_LENGTH,
+    MANIFEST,
     SUPERSEDED,
     TABLES,
+    DamageRecord,
     Row,
     as_row,
     as_text,
+    check_tables,
+    read_rows,
 )
+
+VERSIONS = "metric_versions"
+COLUMNS = (
+    *IDENTITY,
+    *("unobserved", *DamageRecord.__annotations__, "estimator"),
+    *METRIC_COLUMNS,
+    *("params", "threshold", "rows_scored", "rows_skipped", "ignored_mask", "tune_seconds", "fit_seconds"),
+    *revisions.COLUMNS,
+    VERSIONS,
+    "key",  # last and of fixed length, so that a line cut anywhere is recognised
+)
+FAILURE_COLUMNS = (*IDENTITY, "error", "grid_point", "traceback")
+
+
+def identity(row: Row) -> tuple[str, ...]:
+    return tuple(row[column] for column in IDENTITY)
+
+
+def read_keyed(path: Path) -> list[Row]:
+    rows = read_rows(path)
+    if not all(row.get("key") for row in rows):
+        raise DataError(f"{path} has rows without a key, which no run can resume; restore it, or choose another --out")
+    return rows
+
+
+def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    write_atomically(path, _csv(columns, rows, header=True))
+
+
+def append_rows(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    size, content = path.stat().st_size, _csv(columns, rows)
+    try:
+        with path.open("ab") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        # A full disk may have taken part of the line. Failing this, the next run drops it.
+        with suppress(OSError):
+            os.truncate(path, size)
+        raise
+
+
+def _csv(columns: Sequence[str], rows: Iterable[Row], header: bool = False) -> bytes:
+    buffer = io.StringIO()
+    writer = csv.DictWriter(buffer, columns, extrasaction="ignore", lineterminator="\n")
+    if header:
+        writer.writeheader()
+    writer.writerows(rows)
+    return buffer.getvalue().encode(errors="backslashreplace")
 
 
 class Store:
@@ -45,7 +105,7 @@ class Store:
         own = {name: None for name, code in self._metrics.items() if code}
         for name in own.keys() & COLUMNS:
             raise DataError(f"{FOLDS} already has a column called {name!r}; give the metric another `name`")
-        self._by_key = {row["key"]: versions.without_stale(row, self._metrics) for row in self._old + self._current}
+        self._by_key = {row["key"]: without_stale(row, self._metrics) for row in self._old + self._current}
         foreign = {column: None for row in self._current + self._old for column in row if column not in COLUMNS}
         self._columns = (*COLUMNS[:-1], *(own | foreign), "key")
         self._heads: dict[str, list[Row]] = {}
@@ -57,7 +117,7 @@ class Store:
 
     def lacks_metric(self, key: str) -> bool:
         """Whether a finished cell must be computed again for a metric that is asked for."""
-        return key in self._by_key and versions.lacks(self._by_key[key], self._metrics)
+        return key in self._by_key and lacks(self._by_key[key], self._metrics)
 
     def seconds(self, key: str) -> float:
         """What a finished cell took."""
@@ -69,12 +129,12 @@ class Store:
     @property
     def rows(self) -> list[Row]:
         """Those in `folds.csv` when the folder was read."""
-        return [versions.without_stale(row, self._metrics) for row in self._current]
+        return [without_stale(row, self._metrics) for row in self._current]
 
     def borrow(self, lender: Path, row: Row) -> None:
         """Count another folder's row as finished here. `begin` copies it, with its artifacts."""
-        row = versions.only_asked(row, COLUMNS, self._metrics)
-        if not self.has(key := row["key"]) or (self.lacks_metric(key) and not versions.lacks(row, self._metrics)):
+        row = only_asked(row, COLUMNS, self._metrics)
+        if not self.has(key := row["key"]) or (self.lacks_metric(key) and not lacks(row, self._metrics)):
             self._by_key[key], self.lenders[key] = row, lender
 
     def forget(self, keys: Collection[str]) -> None:
@@ -118,7 +178,7 @@ class Store:
             buffer = io.BytesIO()
             np.savez_compressed(buffer, allow_pickle=False, **outcome.scores)
             write_atomically(self._artifact(key, ".npz"), buffer.getvalue())
-        values = versions.with_versions(self._by_key.get(key, {}) | as_row(outcome.values), self._metrics)
+        values = with_versions(self._by_key.get(key, {}) | as_row(outcome.values), self._metrics)
         if self.lacks_metric(key):
             self._by_key[key] = values
             # This writes the whole file, so it gets a tenth of the time at most. The run ends with a `tidy`.
@@ -154,3 +214,91 @@ class Store:
     def _remove(self, pattern: str) -> None:
         for path in self.folder.glob(pattern):
             path.unlink()
+
+
+def lacks(row: Row, asked: Mapping[str, str]) -> bool:
+    """An empty value is no lack if it was asked for: the metric did not apply."""
+    noted = _noted(row)
+    return any(noted.get(name) != code and bool(code or not row.get(name)) for name, code in asked.items())
+
+
+def without_stale(row: Row, asked: Mapping[str, str]) -> Row:
+    """The row without the values that another version of a function gave, or the note of a column that is gone."""
+    noted = _noted(row)
+    stale = [name for name, code in asked.items() if code and noted.get(name) != code]
+    for name in stale:
+        if row.get(name) and name not in noted:
+            raise DataError(f"{FOLDS} already has a column called {name!r}; give the metric another `name`")
+    kept = {name: code for name, code in noted.items() if name in row and name not in stale}
+    return row if kept == noted else row | dict.fromkeys(stale, "") | {VERSIONS: as_text(kept)}
+
+
+def only_asked(row: Row, columns: Collection[str], asked: Mapping[str, str]) -> Row:
+    """Another folder's row with `columns` and the asked metrics alone. Its other columns may mean anything."""
+    wanted = {*columns, *(asked.keys() & _noted(row))}
+    return without_stale({name: value for name, value in row.items() if name in wanted}, asked)
+
+
+def with_versions(row: Row, asked: Mapping[str, str]) -> Row:
+    return row | {VERSIONS: as_text(_noted(row) | dict(asked))} if asked else row
+
+
+def _noted(row: Row) -> dict[str, str]:
+    try:
+        return dict(json.loads(row.get(VERSIONS) or "{}"))
+    except (ValueError, TypeError):
+        raise DataError(f"{FOLDS}: {VERSIONS} is damaged in the row with key {row['key']}; delete the row") from None
+
+
+def _header(*columns: str) -> bytes:
+    """A first line that has the columns, in any order, with any separator, in UTF-16 too; or a torn one."""
+    words = (r"\0?".join(column) for column in columns)
+    return (r"\A(" + "".join(rf"(?=[^\r\n]*{word})" for word in words) + r"|data[a-z,]*\0*\Z)").encode()
+
+
+# Loose enough to know a file that is damaged or was saved again, which `--fresh` may then replace.
+_MARKS = {
+    FOLDS: _header(*IDENTITY, "key"),
+    SUPERSEDED: _header(*IDENTITY, "key"),
+    FAILURES: _header(*IDENTITY, "error"),
+    MANIFEST: rb'(?s)"format_version".*"(config|conditions)"',
+}
+
+
+def check_files(folder: Path) -> None:
+    with writing_to(folder):
+        for name, mark in _MARKS.items():
+            if not bears(folder / name, mark):
+                raise not_ours(folder / name)
+        check_tables(folder)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other runs out. Where the file system has flock, it frees the lock however this process ends."""
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = _acquired(folder)
+        except Timeout as error:
+            raise DataError(
+                f"another run is writing to {folder}; wait for it, or choose another --out. "
+                f"If that run was killed, delete {error.lock_file}"
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _acquired(folder: Path) -> BaseFileLock:
+    lock: BaseFileLock = FileLock(folder / ".run.lock", timeout=0)
+    try:
+        lock.acquire()
+    except OSError as error:
+        # filelock falls back to a marker file by itself only on ENOSYS, and NFS answers with these.
+        if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+        lock = SoftFileLock(folder / ".run.marker", timeout=0)
+        lock.acquire()
+    return lock

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlrun import DataError
-from mlrun.cli.init import bundled_configs
+from mlrun.cli.experiment import bundled_configs
 from mlrun.experiment.config.load import load_config
 
 PLAIN = """\

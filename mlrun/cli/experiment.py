@@ -1,0 +1,182 @@
+"""The commands that work on a config: `run`, `export`, `methods` and `init`."""
+
+import inspect
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mlrun import console
+from mlrun.cli.options.filters import names_option
+from mlrun.console import notice, out
+from mlrun.errors import DataError
+from mlrun.experiment.interrupts import stoppable
+from mlrun.files import writing_to
+from mlrun.wording import plural
+
+if TYPE_CHECKING:
+    from mlrun.experiment.study import Study
+
+ConfigFile = Annotated[Path, typer.Argument(help="The experiment's YAML file.", show_default=False)]
+
+
+@stoppable()  # a library that is interrupted while it loads may raise any error
+def run(
+    config: ConfigFile,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The result folder.  [default: results/<name>]")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option("--jobs", "-j", metavar="N", help="Worker processes.  [default: one per core]")
+    ] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Delete the folder's results and start again.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check everything, and estimate time and memory.")] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+    ] = None,
+    skip_unavailable: Annotated[
+        bool, typer.Option("--skip-unavailable", help="Do not count a dataset that cannot be downloaded as a failure.")
+    ] = False,
+    datasets: Annotated[list[str] | None, names_option("--datasets", "Compute only on these datasets.")] = None,
+    methods: Annotated[list[str] | None, names_option("--methods", "Compute only these methods.")] = None,
+    repeat: Annotated[list[int] | None, typer.Option(metavar="N", help="Compute only this repeat, from 0.")] = None,
+    fold: Annotated[list[int] | None, typer.Option(metavar="N", help="Compute only this fold, from 0.")] = None,
+    time_limit: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Count a cell that takes longer as failed.")
+    ] = None,
+    memory: Annotated[
+        float | None, typer.Option(metavar="GB", help="The memory that the run may use.  [default: the machine's]")
+    ] = None,
+    pdb: Annotated[bool, typer.Option("--pdb", help="Open the debugger at the first failure, then stop.")] = False,
+) -> None:
+    """Run or resume an experiment, then say which method is best."""
+    from mlrun.api import complete, opened
+    from mlrun.experiment.config.load import load_config
+    from mlrun.experiment.dispatch import Workers
+    from mlrun.experiment.study import Subset, prepare
+    from mlrun.report import print_summary
+
+    workers, experiment = Workers(jobs, scheduler, time_limit, pdb, memory), load_config(config)
+    subset = Subset(datasets or (), methods or (), repeat or (), fold or ())
+    folder = out or experiment.folder
+    study: Study | None = None
+    if dry_run:
+        from mlrun.cli.dry_run import print_plan
+
+        study, failed = prepare(experiment, folder, fresh, notice, subset), 0
+        print_plan(study, workers)
+    else:
+        try:
+            with opened(experiment, folder, fresh, subset) as study:
+                failed = complete(study, workers)
+                if study.has_rows:
+                    print_summary(folder, console.out)
+        except BrokenPipeError:
+            raise
+        except (KeyboardInterrupt, OSError) as error:
+            cause = f": {error.strerror or error}" if isinstance(error, OSError) else ""
+            again = "run again without --fresh" if fresh and study and study.store.begun else "the same command"
+            notice(f"Stopped{cause}. Finished cells are saved in {folder}; to resume: {again}.")
+            raise typer.Exit(1 if cause else 130) from None
+    if study.skipped:
+        notice(f"Skipped, because they could not be downloaded: {', '.join(study.skipped)}")
+    if failed or (study.skipped and not skip_unavailable):
+        raise typer.Exit(1)
+
+
+class FoldFormat(StrEnum):
+    NPZ = "npz"
+    MAT = "mat"
+
+
+def export(
+    config: ConfigFile,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the files go.  [default: folds/<name>]")
+    ] = None,
+    file_format: Annotated[
+        FoldFormat, typer.Option("--format", case_sensitive=False, help="NumPy or MATLAB files.")
+    ] = FoldFormat.NPZ,
+    test_labels: Annotated[
+        bool, typer.Option("--test-labels", help="Include Y_test, for programs that insist on it.")
+    ] = False,
+) -> None:
+    """Write the folds for programs in other languages."""
+    from mlrun.experiment.config.load import load_config, load_sources
+    from mlrun.experiment.exchange import export_folds
+    from mlrun.experiment.plan import describe, settings_by_split
+
+    experiment = load_config(config)
+    folder = out or Path("folds") / experiment.name
+    datasets, skipped = load_sources(experiment.datasets, notice)
+    folds = {name: settings_by_split(experiment, describe(experiment, name, data)) for name, data in datasets.items()}
+    written = 0
+    with writing_to(folder):
+        for name, data in datasets.items():
+            written += export_folds(name, data, folds[name], folder, f".{file_format}", test_labels)
+    notice(
+        f"Wrote {plural(written, 'file')} to {folder}. For each, save `scores` (test rows x observed labels) "
+        "under the same name in another folder, and add {scores: THAT_FOLDER, label: NAME} to `methods`."
+    )
+    if skipped:
+        raise typer.Exit(1)
+
+
+def methods(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="Show only these.", show_default=False)
+    ] = None,
+) -> None:
+    """List the methods with their parameters and default grids."""
+    from rich.padding import Padding
+    from rich.table import Table
+
+    from mlrun.experiment.config.conditions import spell
+    from mlrun.experiment.config.reader import choose
+    from mlrun.methods.registry import REGISTRY
+
+    try:
+        chosen = [choose(name, REGISTRY, "method") for name in names or REGISTRY]
+    except ValueError as error:
+        raise DataError(str(error)) from None
+    for name in chosen:
+        entry = REGISTRY[name]
+        out.print(name, style="bold", end="")
+        out.print(f": {entry.summary} ({entry.citation})", soft_wrap=True)
+        table = Table("parameter", "default", "grid", box=None, header_style="dim")
+        parameters = inspect.signature(entry.load()).parameters
+        # The grid's axes come first, in the order in which a search on a budget takes them.
+        for parameter in (parameters[each] for each in dict.fromkeys([*entry.grid, *parameters])):
+            if parameter.name in entry.fixed:
+                table.add_row(parameter.name, spell(entry.fixed[parameter.name]), "fixed")
+            elif parameter.name in ("random_state", "n_unobserved"):
+                table.add_row(parameter.name, "set by the run", "")
+            else:
+                grid = ", ".join(map(str, entry.grid.get(parameter.name, [])))
+                table.add_row(parameter.name, str(parameter.default), grid)
+        out.print(Padding(table, (0, 0, 1, 1), expand=False))
+
+
+def bundled_configs(pattern: str = "*.yaml") -> list[Path]:
+    """A wheel carries them inside the package, and a checkout has them beside it."""
+    package = Path(__file__).parents[1]
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return sorted(folder.glob(pattern))
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the configs go.", show_default=False)],
+) -> None:
+    """Write the bundled configs into a folder. Files that are already there are kept."""
+    written = 0
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for config in bundled_configs() + bundled_configs("*.py"):  # with the classes that they name
+            target = folder / config.name
+            if not target.exists():
+                target.write_bytes(config.read_bytes())
+                written += 1
+            elif target.read_bytes() != config.read_bytes():
+                notice(f"Kept {target}, which differs from the bundled one.")
+    notice(f"Wrote {plural(written, 'file')} to {folder}. Start with: mlrun run {folder / 'starter.yaml'}")

@@ -1,0 +1,139 @@
+"""Export folds for programs in other languages, and read the scores that come back.
+
+A fold's file name ends in a digest of its rows and labels, and its scores come back under the same name.
+Scores computed on any other folds are therefore never found.
+"""
+
+import io
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import io as matlab
+from scipy import sparse
+
+from mlrun.arrays import Array, Matrix, dense
+from mlrun.data import Dataset
+from mlrun.data.digest import digest, matrices_digest
+from mlrun.data.formats.variables.matrices import read_matrices
+from mlrun.data.raw.source import Source, read_file
+from mlrun.errors import DataError
+from mlrun.experiment.config.conditions import Setting
+from mlrun.files import not_ours, write_atomically
+from mlrun.metrics.checks import zero_one
+from mlrun.protocol import Fold, Labels, Split, make_fold, make_labels
+
+SUFFIXES = (".npz", ".mat", ".npy")
+_VARIABLES = {"scores", "predictions", "discovered_scores"}
+
+
+def fold_stem(dataset: str, data_digest: str, setting: Setting, split: Split, test: Array, labels: Labels) -> str:
+    # A dataset's own unknown entries are in its digest already.
+    known = labels.known_train if setting.condition.masked_rate or setting.condition.damage else None
+    contents = matrices_digest({"test": test, "observed": labels.observed, "Y": labels.Y_train, "known": known})
+    names = re.sub(r"[^\w.=-]+", "_", f"{dataset}_{setting.name.replace('%', '')}").strip("._")[:150]
+    return f"{names}_r{split.repeat}_f{split.fold}_{digest([data_digest, split.scaling, contents])[:8]}"
+
+
+def find_scores(folder: Path, stem: str) -> Path | None:
+    found = [path for suffix in SUFFIXES if (path := folder / f"{stem}{suffix}").is_file()]
+    if len(found) > 1:
+        raise DataError(f"both {found[0]} and {found[1].name} hold the scores of one fold; keep one")
+    return found[0] if found else None
+
+
+def read_scores(path: Path, rows: int, labels: int) -> dict[str, Array]:
+    """`scores`, and any of `predictions` and `discovered_scores`, each with a row per test row."""
+    read, names = _read(path)
+    variables = {name.lower(): value for name, value in read.items()}
+    if "scores" not in variables:
+        raise DataError(f"{path} has no variable `scores`; it has {', '.join(names) or 'none'}")
+    return {
+        name: _oriented(value, rows, None if name == "discovered_scores" else labels, f"{path}: {name}")
+        for name, value in variables.items()
+    }
+
+
+def _is_exported_fold(path: Path) -> bool:
+    """Tell an exported fold from the scores that come back under the same name."""
+    scores, names = _read(path)
+    return "train_rows" in names and not scores
+
+
+def _read(path: Path) -> tuple[dict[str, Matrix], list[str]]:
+    if path.suffix == ".mat":
+        return read_matrices(Source(str(path), read_file(path)), _VARIABLES)
+    try:
+        if path.suffix == ".npy":
+            return {"scores": np.load(path)}, ["scores"]
+        with np.load(path) as archive:
+            return {name: archive[name] for name in archive if name.lower() in _VARIABLES}, list(archive)
+    except Exception as error:  # NumPy and zipfile raise many kinds of error on a damaged file
+        raise DataError(f"cannot read {path}: {error}") from None
+
+
+def _oriented(value: Any, rows: int, columns: int | None, what: str) -> Array:
+    matrix = np.asarray(dense(value))
+    if matrix.dtype.kind not in "biuf" or not np.isfinite(matrix).all():
+        raise DataError(f"{what} must hold finite real numbers")
+    matrix = np.atleast_2d(matrix.astype(np.float64))
+    if what.endswith("predictions"):
+        try:
+            matrix = zero_one(matrix, what).astype(int)
+        except ValueError as error:
+            raise DataError(str(error)) from None
+    # MATLAB programs in this field often keep a row per label.
+    for candidate in (matrix, matrix.T):
+        if candidate.ndim == 2 and len(candidate) == rows and columns in (None, candidate.shape[1]):
+            return candidate
+    wanted = f"{rows} test rows" + (f" x {columns} observed labels" if columns else "")
+    raise DataError(f"{what} is {' x '.join(map(str, matrix.shape))}, but the fold has {wanted}")
+
+
+def export_folds(
+    name: str, data: Dataset, folds: Mapping[Split, list[Setting]], folder: Path, suffix: str, test_labels: bool
+) -> int:
+    """Write a file for each split and condition of a dataset, and count the files."""
+    for split, settings in folds.items():
+        fold = make_fold(data, split)
+        for setting in settings:
+            labels = make_labels(data, split, setting.condition, fold.train, fold.test, fold.X_train)
+            path = folder / f"{fold_stem(name, data.digest, setting, split, fold.test, labels)}{suffix}"
+            if path.exists() and not _is_exported_fold(path):
+                raise not_ours(path)
+            write_atomically(path, _pack_fold(fold, labels, data.label_names, suffix, test_labels))
+    return sum(map(len, folds.values()))
+
+
+def _pack_fold(fold: Fold, labels: Labels, names: list[str], suffix: str, test_labels: bool) -> bytes:
+    """The contents of an exported file. Row numbers count as the format's language does."""
+    first = 1 if suffix == ".mat" else 0
+    variables: dict[str, Any] = {
+        "X_train": fold.X_train,
+        "X_test": fold.X_test,
+        "Y_train": labels.Y_train,
+        "known_train": labels.known_train,
+        "Y_test": labels.Y_test if test_labels else None,
+        "train_rows": fold.train + first,
+        "test_rows": fold.test + first,
+        "n_unobserved": np.array(labels.hidden.size),
+    }
+    variables = {name: value for name, value in variables.items() if value is not None}
+    text = {"label_names": [names[index] for index in labels.observed], "feature_names": fold.feature_names}
+    buffer = io.BytesIO()
+    if suffix == ".mat":
+        # MATLAB does arithmetic on doubles only, and keeps strings in cell arrays.
+        doubles = {name: value.astype(np.float64) for name, value in variables.items()}
+        cells = {name: np.array(strings, dtype=object) for name, strings in text.items()}
+        matlab.savemat(buffer, doubles | cells, do_compression=True, oned_as="column")
+        return buffer.getvalue()
+    arrays: dict[str, Any] = {name: np.array(strings, dtype=str) for name, strings in text.items()}
+    for name, value in variables.items():
+        if sparse.issparse(value):
+            arrays |= {f"{name}_{part}": getattr(value, part) for part in ("data", "indices", "indptr", "shape")}
+        else:
+            arrays[name] = value.astype(np.int8) if value.dtype == bool else value
+    np.savez_compressed(buffer, **arrays)
+    return buffer.getvalue()

@@ -1,1 +1,0 @@
-"""Where cells run: this process, worker processes or a Dask cluster."""

@@ -1,0 +1,234 @@
+"""Every cell of an experiment, with its key and the start of its row."""
+
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from mlrun import revisions
+from mlrun.arrays import Array
+from mlrun.data import Dataset
+from mlrun.data.digest import digest, matrices_digest
+from mlrun.errors import DataError
+from mlrun.experiment.config.conditions import Setting, for_candidates
+from mlrun.experiment.config.load import Config
+from mlrun.experiment.config.methods import Variant
+from mlrun.experiment.exchange import find_scores, fold_stem, read_scores
+from mlrun.experiment.keys import cell_key, code_digest, fold_digest, function_digest, method_digest
+from mlrun.experiment.spec import Cell, Tuning
+from mlrun.experiment.usercode import Function
+from mlrun.metrics.catalogue import Metric
+from mlrun.metrics.measures import Measures
+from mlrun.protocol import Condition, Labels, Split, hidden_labels, make_labels, split_rows
+from mlrun.protocol.scaling import check_scaling
+from mlrun.protocol.seeds import generator
+from mlrun.result_files import DatasetRecord, Row, as_row
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    cell: Cell
+    head: Row
+    scores: tuple[Path, int, int] | None = None
+    """For a `scores:` entry: its file, and the rows and labels that the file must have."""
+    problem: str | None = None
+    """Why the cell cannot run."""
+
+    @property
+    def key(self) -> str:
+        return self.head["key"]
+
+    @property
+    def name(self) -> str:
+        return "{dataset}, {condition}, {method}, repeat {repeat}, fold {fold}".format(**self.head)
+
+    def ready_cell(self) -> Cell:
+        """Outside scores are read when their turn comes, since a study's worth would fill the memory."""
+        return self.cell if self.scores is None else replace(self.cell, outside=read_scores(*self.scores))
+
+
+def plan(config: Config, records: Mapping[str, DatasetRecord], datasets: Mapping[str, Dataset]) -> list[Task]:
+    """The cells in the order of the tables. A dataset that has a record but no data gets its keys too."""
+    count_folds(config, records.values())
+    tasks = [task for name in records for task in _tasks(config, records[name], datasets.get(name))]
+    for variant in (variant for variant in config.variants if variant.scores and datasets):
+        if not any(task.scores for task in tasks if task.cell.method is variant.method):
+            raise DataError(
+                f"{variant.scores} has no scores for this config's folds; write the folds with `mlrun export`, "
+                "and save each one's scores there under the name of its file"
+            )
+    return tasks
+
+
+def _tasks(config: Config, record: DatasetRecord, data: Dataset | None) -> Iterator[Task]:
+    name = record["name"]
+    methods = [(variant, variant.on(name)) for variant in config.variants]
+    digests = [method_digest(method, _keyed_tuning(config), code_digest(method)) for _, method in methods]
+
+    @cache
+    def exported(setting: Setting, split: Split) -> tuple[str, int, int]:
+        assert data is not None
+        train, test = split_rows(data, split)
+        labels = make_labels(data, split, setting.condition, train, test)
+        return fold_stem(name, record["digest"], setting, split, test, labels), len(test), len(labels.observed)
+
+    for setting in settings_of(config, record):
+        folds = {split: fold_digest(record, split, setting.condition) for split in splits(config, record, setting)}
+        for (variant, method), recipe in zip(methods, digests, strict=True):
+            for split, fold in folds.items():
+                cell = Cell(
+                    name,
+                    split,
+                    setting.condition,
+                    method,
+                    config.tuning,
+                    config.save_scores,
+                    metrics=config.own_metrics,
+                )
+                task = Task(cell, _head(cell, setting, record) | {"key": cell_key(fold, recipe)})
+                if variant.scores is None:
+                    yield task
+                elif data is not None:
+                    yield _with_scores(task, variant, *exported(setting, split))
+
+
+def metric_versions(config: Config) -> dict[str, str]:
+    """The metrics that the config asks for, each with the digest of its function if it is the user's."""
+    return {
+        metric.name: function_digest(metric.function) if isinstance(metric.function, Function) else ""
+        for metric in config.metrics
+    }
+
+
+def _keyed_tuning(config: Config) -> Tuning:
+    """A user's metric decides numbers only where tuning follows it. There its code stands for its name."""
+    for metric in config.own_metrics:
+        if metric.name == config.tuning.metric:
+            return replace(
+                config.tuning, metric=digest([metric_versions(config)[metric.name], metric.higher_is_better])
+            )
+    return config.tuning
+
+
+def _head(cell: Cell, setting: Setting, record: DatasetRecord) -> Row:
+    condition = setting.condition
+    named = isinstance(condition.hide, tuple)
+    return as_row(
+        {
+            "dataset": cell.dataset,
+            "condition": setting.name,
+            "method": cell.method.label,
+            "repeat": cell.split.repeat,
+            "fold": cell.split.fold,
+            "unobserved": len(condition.hide) / record["labels"] if named else condition.unobserved,
+            **setting.damage,
+            "estimator": cell.method.estimator,
+            **dict(zip(revisions.COLUMNS, revisions.current(cell.method.estimator), strict=True)),
+        }
+    )
+
+
+def _with_scores(task: Task, variant: Variant, stem: str, rows: int, labels: int) -> Task:
+    assert variant.scores is not None
+    path = find_scores(variant.scores, stem)
+    if path is None:
+        problem = f"{variant.scores.name} has no file {stem} (.mat, .npz or .npy)"
+        # With no arrays to tell them apart, two entries would share a key and so a failure.
+        return replace(task, head=task.head | {"key": digest([task.key, variant.method.label])}, problem=problem)
+    outside: dict[str, Array] = read_scores(path, rows, labels)
+    key = digest([task.key, matrices_digest(outside)])
+    return replace(task, head=task.head | {"key": key}, scores=(path, rows, labels))
+
+
+def describe(config: Config, name: str, data: Dataset) -> DatasetRecord:
+    """Check that the protocol is possible on this data, and record what the keys need to know of it."""
+    record: DatasetRecord = {
+        "name": name,
+        "digest": data.digest,
+        "rows": len(data.Y),
+        "features": data.X.shape[1],
+        "labels": data.Y.shape[1],
+        "cardinality": data.cardinality,
+        "synthetic": data.synthetic,
+        "candidates": data.candidates is not None,
+        "train_rows": data.train_rows,
+        "conditions": [],
+    }
+    if data.folds is not None:
+        record["own_folds"], record["folds_digest"] = int(data.folds.max()) + 1, digest(data.folds.tolist())
+    for setting in settings_of(config, record):
+        split = next(splits(config, record, setting))
+        train, test = split_rows(data, split)
+        check_scaling(name, data.X, split.scaling)
+        hidden = hidden_labels(data, split, setting.condition)
+        if setting.condition.damage is not None:
+            try_damage(data, split, setting.condition, train, test)
+        if config.own_metrics:
+            undamaged = Condition(setting.condition.unobserved, setting.condition.hide)
+            try_metrics(config.own_metrics, make_labels(data, split, undamaged, train, test))
+        if isinstance(setting.condition.hide, tuple):
+            record.setdefault("label_positions", {}).update({data.label_names[j]: int(j) for j in hidden})
+    return record
+
+
+def settings_of(config: Config, record: DatasetRecord) -> list[Setting]:
+    return for_candidates(config.settings) if record.get("candidates") else config.settings
+
+
+def count_folds(config: Config, records: Iterable[DatasetRecord]) -> int:
+    """The folds of a repeat. Tables and statistics need as many on every dataset."""
+    usual = config.protocol.folds if config.protocol.split in ("kfold", "stratified") else 1
+    counts = {record["name"]: record.get("own_folds", usual) for record in records}
+    if len(set(counts.values())) > 1:
+        found = ", ".join(f"{name} has {count}" for name, count in counts.items())
+        raise DataError(f"the datasets of one config need the same number of folds, but {found}")
+    return next(iter(counts.values()), usual)
+
+
+def splits(config: Config, record: DatasetRecord, setting: Setting) -> Iterator[Split]:
+    scaling = setting.scaling or config.datasets[record["name"]].scaling or config.protocol.scaling
+    folds = count_folds(config, [record])
+    for repeat, fold in product(range(config.repeats), range(folds)):
+        yield Split(config.protocol.split, folds, setting.seed, repeat, fold, scaling, config.protocol.duplicates)
+
+
+def settings_by_split(config: Config, record: DatasetRecord) -> dict[Split, list[Setting]]:
+    sharing: dict[Split, list[Setting]] = {}
+    for setting in settings_of(config, record):
+        for split in splits(config, record, setting):
+            sharing.setdefault(split, []).append(setting)
+    return sharing
+
+
+def condition_digests(config: Config, record: DatasetRecord) -> dict[str, str]:
+    """For each condition, what stands for the folds and labels that every method meets."""
+    return {
+        setting.name: fold_digest(record, next(splits(config, record, setting)), setting.condition)
+        for setting in settings_of(config, record)
+    }
+
+
+def try_damage(data: Dataset, split: Split, condition: Condition, train: Array, test: Array) -> None:
+    """It must also give every method the same labels."""
+    with redirect_stdout(sys.stderr):  # standard output is for tables
+        one, other = (make_labels(data, split, condition, train, test) for _ in range(2))
+    if not all(np.array_equal(vars(one)[part], vars(other)[part]) for part in ("Y_train", "known_train")):
+        raise DataError(
+            f"the damage {condition.damage} gives other labels at each call, so methods could not be compared; "
+            "give it a parameter `random`, and draw from that generator"
+        )
+
+
+def try_metrics(metrics: Iterable[Metric], labels: Labels) -> None:
+    """On the scores of a middling method."""
+    scores = 0.3 * labels.Y_test + 0.7 * generator("trial").random_sample(labels.Y_test.shape)
+    measure = Measures(labels.Y_test, scores, labels.known_test, labels.Y_train, scores > 0.5)
+    with redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):  # the cells report warnings
+        for metric in metrics:
+            measure(metric)
