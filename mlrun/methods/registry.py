@@ -36,6 +36,10 @@ def _decades(low: int, high: int) -> list[float]:
     return [float(f"1e{power}") for power in range(low, high + 1)]
 
 
+def _powers_of_two(low: int, high: int) -> list[float]:
+    return [2.0**power for power in range(low, high + 1)]
+
+
 ALPHAS = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10000.0]
 MCUL_GRID = {
     "lambda4": [0.01, 0.03, 0.1, 0.3, 1.0, 10.0],
@@ -62,10 +66,38 @@ NLR_GRID: Grid = {
     "fit_intercept": [True, False],
 }
 LOGISTIC_GRID: Grid = {"C": ALPHAS[2:], "negative_weight": ALPHAS[:5]}
+DLCL_GRID: Grid = {
+    "lambda4": [0.01, 0.03, 0.1, 0.3, 1.0, 10.0],
+    "lambda3": _powers_of_two(-2, 4),
+    "fit_intercept": [True, False],
+    "alpha": [0.4, 0.5, 0.6],
+    "lambda2": _decades(2, 6),
+    "lambda1": _decades(2, 6),
+}
+LLSF_GRID: Grid = {
+    "gamma": [0.1, 1.0, 10.0],
+    "beta": _powers_of_two(-10, 10),
+    "alpha": _powers_of_two(-10, 10),
+    "fit_intercept": [True, False],
+}
+SCHIRN_GRID: Grid = {
+    "lambda0": [0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 250.0, 1000.0],
+    "alpha": [tenths / 10 for tenths in range(1, 21)],
+    "fit_intercept": [True, False],
+    "beta": [hundredths / 100 for hundredths in range(1, 11)],
+}
+PML_MA_GRID: Grid = {
+    "gamma": _decades(-2, 2),
+    "lambda0": [1.0, 10.0],
+    "beta": _decades(-4, -1),
+    "alpha": _decades(-4, -1),
+}
+PARTICLE_GRID: Grid = {"threshold": [0.5, 0.7, 0.9], "C": [1.0, 10.0]}
 
 MCUL_PAPER = "Huang, Xu, Qian, Wang and Yamanishi, 2021"
 LSML_PAPER = "Huang et al., 2019"
 GLOCAL_PAPER = "Zhu, Kwok and Zhou, 2018"
+PARTICLE_PAPER = "Fang and Zhang, 2019"
 OURS = "this project"
 
 # fmt: off
@@ -75,7 +107,7 @@ REGISTRY = {
     "mcul-o": Spec("mlrun.methods.mcul", "MCUL", "MCUL on the observed labels alone", MCUL_PAPER,
                    MCUL_GRID, {"n_unobserved": 0}, iterative=True),
     "pml-cc": Spec("mlrun.methods.pml_cc", "PMLCC", "Cleans candidates by constraint clustering (a reconstruction)",
-                   "Partial Multi-label Learning via Constraint Clustering", PML_CC_GRID),
+                   "Kamali Siahroudi and Kudenko, 2023", PML_CC_GRID),
     "br": Spec("mlrun.methods.br", "BR", "A ridge regression per label", "Boutell et al., 2004",
                {"alpha": ALPHAS}),
     "ecc": Spec("mlrun.methods.ecc", "ECC", "An ensemble of ridge chains", "Read et al., 2009",
@@ -98,6 +130,18 @@ REGISTRY = {
                 "Yang, Jia, Liu, Dong and Hou, 2024", NLR_GRID, iterative=True),
     "logistic": Spec("mlrun.methods.logistic", "Logistic", "A logistic regression per label", "Cox, 1958",
                      LOGISTIC_GRID, iterative=True),
+    "llsf": Spec("mlrun.methods.llsf", "LLSF", "Label-specific features", "Huang, Li, Huang and Wu, 2015",
+                 LLSF_GRID, iterative=True),
+    "dlcl": Spec("mlrun.methods.dlcl", "DLCL", "Discovers labels by factorising the features",
+                 "Huang, Xu, Wang, Feng and Yamanishi, 2020", DLCL_GRID, iterative=True),
+    "schirn": Spec("mlrun.methods.schirn", "Schirn", "Removes few candidates, and keeps the scores' rank high",
+                   "Si, Cui, Yang, Yang and Shen, 2026", SCHIRN_GRID, iterative=True),
+    "pml-ma": Spec("mlrun.methods.pml_ma", "PMLMA", "Aligns cleaned candidates with kernel features",
+                   "Chen et al., 2026", PML_MA_GRID, iterative=True),
+    "particle-vls": Spec("mlrun.methods.particle", "PARTICLE", "Pairwise SVMs on credible labels, and a virtual label",
+                         PARTICLE_PAPER, PARTICLE_GRID, {"rule": "vls"}, iterative=True),
+    "particle-map": Spec("mlrun.methods.particle", "PARTICLE", "Pairwise SVMs on credible labels, then Bayes' rule",
+                         PARTICLE_PAPER, PARTICLE_GRID, {"rule": "map"}, iterative=True),
     "discover": Spec("mlrun.methods.discover", "Discover", "Finds labels that the data lacks", OURS),
     "chance": Spec("mlrun.methods.controls", "Chance", "Control: random projections as discovered labels", OURS,
                    control=True, needs_hidden=True),

@@ -1,0 +1,66 @@
+"""Schirn (Si, Cui, Yang, Yang and Shen, 2026), as its authors' program computes it, but for one corrected step."""
+
+import numpy as np
+from scipy import linalg
+from scipy.special import expit
+
+from mlrun.arrays import Array
+from mlrun.methods.base import Count, MultiLabelEstimator, Positive, Weight, estimator
+from mlrun.methods.numerics.algebra import prime_blas
+from mlrun.methods.numerics.features import Features
+from mlrun.methods.numerics.ridge import Spectrum
+
+FIRST_MU, GROWTH, LAST_MU = 1e-4, 1.1, 10.0
+CUT = 0.8
+
+
+def _raising(gram: Array, amount: float) -> Array:
+    """The M for which GM is G with its singular values raised by `amount`, given GᵀG.
+
+    A singular value of 0 has no direction of its own, and stays 0.
+    """
+    squares, vectors = linalg.eigh(gram, driver="evd", check_finite=False)
+    kept = squares > 1e-13 * max(squares[-1], 0.0)
+    return np.eye(len(gram)) + (vectors[:, kept] * (amount / np.sqrt(squares[kept]))) @ vectors[:, kept].T
+
+
+@estimator
+class Schirn(MultiLabelEstimator):
+    """Sparse label noise under a classifier of high rank. Over W and a 0/1 matrix N ≤ Y of false candidates, minimise
+
+        ‖XW − (Y − N)‖² + α‖N‖₁ − β‖XW‖_* + λ₀‖W‖²
+
+    by `max_iter` rounds of alternating directions, with C standing for XW. A score above 0.8 predicts a label.
+    `fit_intercept` gives X a constant column, which the authors' has not. `confidences_` is
+    Y∘sigmoid(C − (1 − α)/2): below ½ just where N is 1.
+    """
+
+    ignores_known = True
+
+    alpha: Weight = 0.5
+    beta: Weight = 0.04
+    lambda0: Positive = 0.1
+    fit_intercept: bool = True
+    max_iter: Count = 100
+
+    def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
+        prime_blas()
+        basis = Spectrum(features.with_constant() if self.fit_intercept else features, centre=False)
+        candidates, mu = np.nonzero(Y), FIRST_MU
+        C, multiplier = np.ones(Y.shape), np.ones(Y.shape)
+        for _ in range(self.max_iter):
+            W = basis.project(mu * C - multiplier) / (mu * basis.values + 2 * self.lambda0)[:, None]
+            margins = C[candidates] - (1 - self.alpha) / 2
+            multiplier += basis.apply(mu * W)
+            G = multiplier.copy()  # (2 + μ) times the G of the paper
+            G[candidates] += 2 * (margins >= 0)
+            C = G @ (_raising(G.T @ G, 2 * self.beta) / (2 + mu))
+            multiplier -= mu * C
+            mu = min(GROWTH * mu, LAST_MU)
+        W, self.n_iter_ = basis.lift(W), self.max_iter
+        self._keep_weights(W if self.fit_intercept else np.vstack([W, np.zeros(Y.shape[1])]))
+        self.confidences_ = np.zeros(Y.shape)
+        self.confidences_[candidates] = expit(margins)
+
+    def _own_predictions(self, features: Features, scores: Array) -> Array:
+        return scores > CUT
