@@ -1,4 +1,4 @@
-"""LSML, PML-NI and PML-CC beside their formulas as printed. Times are processor seconds on one thread."""
+"""The papers' methods beside their formulas as printed. Times are processor seconds on one thread."""
 
 from collections.abc import Callable
 
@@ -6,12 +6,12 @@ import numpy as np
 
 from benchmarks.harness import PAPER, comparison, comparison_header, measured, paper_fold
 from mlrun.arrays import Array, Matrix, dense
-from mlrun.methods.lsml import LSML
+from mlrun.methods import DLCL, LLSF, LSML, PARTICLE, PMLMA, PMLNI, Schirn
 from mlrun.methods.numerics.algebra import prime_blas
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.pml_cc import Group, centres, distance_gap, memberships
-from mlrun.methods.pml_ni import PMLNI
 from mlrun.protocol import Condition
+from tests.methods import printed_baselines
 from tests.methods import printed_partial as printed
 
 THREE_FALSE = Condition(false_labels=3)
@@ -60,6 +60,44 @@ def pml_cc_step() -> None:
     compare("One PML-CC step, medical", ours, as_printed)
 
 
+def llsf(name: str) -> None:
+    X, Y = training_part(name, Condition())
+    model = LLSF(fit_intercept=False)
+    compare(f"LLSF, {name}", lambda: model.fit(X, Y).coef_.T, lambda: printed_baselines.llsf(dense(X), Y)[0])
+
+
+def dlcl(name: str) -> None:
+    X, Y = training_part(name, Condition(unobserved=0.1))
+    r = Y.shape[1] // 9
+    model = DLCL(n_unobserved=r, fit_intercept=False, random_state=0)
+    compare(f"DLCL, {name}", lambda: model.fit(X, Y).coef_.T, lambda: printed_baselines.dlcl(dense(X), Y, r, 0)[0])
+
+
+def schirn(name: str) -> None:
+    X, Y = training_part(name, THREE_FALSE)
+    model = Schirn(fit_intercept=False)
+    compare(f"Schirn, {name}", lambda: model.fit(X, Y).coef_.T, lambda: printed_baselines.schirn(dense(X), Y)[0])
+
+
+def pml_ma(name: str) -> None:
+    X, Y = training_part(name, THREE_FALSE)
+    model = PMLMA(anchors="first")
+
+    def as_printed() -> Array:
+        return printed_baselines.pml_ma(dense(X), Y, dense(X[:100]), len(model.dual_coef_.T))[0]
+
+    compare(f"PML-MA, {name}", lambda: model.fit(X, Y).decision_function(X[:100]), as_printed)
+
+
+def particle(name: str, rule: str) -> None:
+    fold, labels = paper_fold(name, condition=THREE_FALSE)
+    compare(
+        f"PARTICLE-{rule.upper()}, {name}",
+        lambda: PARTICLE(rule=rule).fit(fold.X_train, labels.Y_train).decision_function(fold.X_test),
+        lambda: printed_baselines.particle(dense(fold.X_train), labels.Y_train, dense(fold.X_test), rule)[0],
+    )
+
+
 def main() -> None:
     prime_blas()
     comparison_header()
@@ -68,3 +106,10 @@ def main() -> None:
     X, Y = training_part("YeastMF", Condition())
     pml_ni("YeastMF, first 3,000 features", X[:, :3000], Y)  # as printed, all 6,139 take many minutes
     pml_cc_step()
+    for name in ("yeast", "medical"):  # small and dense, and then wide and sparse
+        llsf(name)
+        schirn(name)
+        pml_ma(name)
+        particle(name, "vls")
+        particle(name, "map")
+    dlcl("stackex-chemistry")
