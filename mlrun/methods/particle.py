@@ -80,11 +80,12 @@ def _train(features: Features, sides: Iterable[tuple[Array, Array]], pairs: Arra
         rows, dual = first[:0], np.empty(0)
         if first.size and second.size:
             rows, is_second = np.concatenate([first, second]), np.repeat([0, 1], [first.size, second.size])
-            data = X[rows] if gram is None else gram[np.ix_(rows, rows)]
+            data = X[rows] if gram is None else gram.take(rows[:, None] * features.n + rows)
             with config_context(assume_finite=True, skip_parameter_validation=True):
                 svm.fit(data, is_second)
             dual, intercepts[number] = -dense(svm.dual_coef_)[0], -svm.intercept_[0]
-            margins = dual @ data[svm.support_] if precomputed else data @ (dual @ data[svm.support_])
+            combined = (dual[:, None] * data[svm.support_]).sum(axis=0)
+            margins = combined if precomputed else data @ combined
             accuracies[number] = np.mean((margins + intercepts[number] > 0) != is_second)
             rows = rows[svm.support_]
         supports.append(rows)
@@ -159,7 +160,8 @@ class PARTICLE(MultiLabelEstimator):
         for rows in gen_batches(features.n, max(BATCH_ENTRIES // max(count, self._X.shape[0]), 1)):
             inner_products = product(self._X, features.X[rows].T)
             for pairs, duals, intercepts, accuracies in self.contests_:
-                first_wins = product(duals, inner_products) > -intercepts[:, None]
+                # On 0/1 features many margins are 0 but for rounding. SciPy's product rounds as LIBSVM does.
+                first_wins = duals @ inner_products > -intercepts[:, None]
                 weights = accuracies if self.rule == "vls" else np.ones(len(pairs))
                 for label, won in zip(pairs.T, (first_wins, ~first_wins), strict=True):
                     credit = sparse.csr_array((weights, (label, np.arange(len(pairs)))), (size, len(pairs)))

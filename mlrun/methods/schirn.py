@@ -46,21 +46,35 @@ class Schirn(MultiLabelEstimator):
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
         prime_blas()
         basis = Spectrum(features.with_constant() if self.fit_intercept else features, centre=False)
-        candidates, mu = np.nonzero(Y), FIRST_MU
-        C, multiplier = np.ones(Y.shape), np.ones(Y.shape)
-        for _ in range(self.max_iter):
-            W = basis.project(mu * C - multiplier) / (mu * basis.values + 2 * self.lambda0)[:, None]
-            margins = C[candidates] - (1 - self.alpha) / 2
-            multiplier += basis.apply(mu * W)
-            G = multiplier.copy()  # (2 + μ) times the G of the paper
-            G[candidates] += 2 * (margins >= 0)
-            C = G @ (_raising(G.T @ G, 2 * self.beta) / (2 + mu))
-            multiplier -= mu * C
-            mu = min(GROWTH * mu, LAST_MU)
-        W, self.n_iter_ = basis.lift(W), self.max_iter
+        W, margins = self._alternate(basis, Y)
         self._keep_weights(W if self.fit_intercept else np.vstack([W, np.zeros(Y.shape[1])]))
-        self.confidences_ = np.zeros(Y.shape)
-        self.confidences_[candidates] = expit(margins)
+        self.confidences_, self.n_iter_ = np.zeros(Y.shape), self.max_iter
+        self.confidences_[Y] = expit(margins)
 
     def _own_predictions(self, features: Features, scores: Array) -> Array:
         return scores > CUT
+
+    def _alternate(self, basis: Spectrum, Y: Array) -> tuple[Array, Array]:
+        """W, and by how much each candidate escapes removal.
+
+        C, Λ and 2(Y − N) each carry their product with Xᵀ as further rows, in a basis where XᵀX is diagonal. Every
+        update is linear in the rows, so XW is a round's only product with all of X.
+        """
+        n, values, (rows, labels), mu = len(Y), basis.values[:, None], np.nonzero(Y), FIRST_MU
+        ones = np.ones(Y.shape)
+        C, targets = np.vstack([ones, basis.project(ones)]), 2 * np.vstack([Y, basis.project(Y)])
+        multiplier, removed = C.copy(), np.zeros(len(rows), dtype=bool)
+        for _ in range(self.max_iter):
+            W = (mu * C[n:] - multiplier[n:]) / (mu * values + 2 * self.lambda0)
+            margins = C[rows, labels] - (1 - self.alpha) / 2
+            if (changed := np.unique(rows[(margins < 0) != removed])).size:
+                before, removed = targets[changed], margins < 0
+                targets[rows, labels] = 2 * ~removed
+                targets[n:] += basis.rows(changed).T @ (targets[changed] - before)
+            multiplier[:n] += basis.apply(mu * W)
+            multiplier[n:] += mu * values * W
+            G = multiplier + targets  # (2 + μ) times the paper's G
+            C = G @ (_raising(G[:n].T @ G[:n], 2 * self.beta) / (2 + mu))
+            multiplier -= np.multiply(mu, C, out=G)
+            mu = min(GROWTH * mu, LAST_MU)
+        return basis.lift(W), margins
