@@ -63,7 +63,7 @@ class Schirn(MultiLabelEstimator):
         n, values, (rows, labels), mu = len(Y), basis.values[:, None], np.nonzero(Y), FIRST_MU
         ones = np.ones(Y.shape)
         C, targets = np.vstack([ones, basis.project(ones)]), 2 * np.vstack([Y, basis.project(Y)])
-        multiplier, removed = C.copy(), np.zeros(len(rows), dtype=bool)
+        multiplier, G, removed = C.copy(), np.empty_like(C), np.zeros(len(rows), dtype=bool)
         for _ in range(self.max_iter):
             W = (mu * C[n:] - multiplier[n:]) / (mu * values + 2 * self.lambda0)
             margins = C[rows, labels] - (1 - self.alpha) / 2
@@ -73,8 +73,8 @@ class Schirn(MultiLabelEstimator):
                 targets[n:] += basis.rows(changed).T @ (targets[changed] - before)
             multiplier[:n] += basis.apply(mu * W)
             multiplier[n:] += mu * values * W
-            G = multiplier + targets  # (2 + μ) times the paper's G
-            C = G @ (_raising(G[:n].T @ G[:n], 2 * self.beta) / (2 + mu))
+            np.add(multiplier, targets, out=G)  # (2 + μ) times the paper's G
+            np.matmul(G, _raising(G[:n].T @ G[:n], 2 * self.beta) / (2 + mu), out=C)
             multiplier -= np.multiply(mu, C, out=G)
             mu = min(GROWTH * mu, LAST_MU)
         return basis.lift(W), margins
