@@ -18,9 +18,11 @@ protocol:
   split: holdout                   # 80/20
   repeats: 10
   duplicates: independent          # as in the paper, copies of a row may fall on both sides
-  unobserved: [0.1, 0.3]
+  unobserved: 0.1
   hide: last
   scaling: unit-rows
+sweep:
+  protocol: {unobserved: [0.3]}
 methods:
   # The paper's. Its formulas for LLSF and DLCL have no intercept
   - br

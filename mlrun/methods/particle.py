@@ -99,7 +99,7 @@ class PARTICLE(MultiLabelEstimator):
     """Partial multi-label learning via credible label elicitation.
 
     A row's credible labels, `confidences_`, are its candidates whose support among its `k` nearest rows is at least
-    `threshold` of the best label's. If it has none, they are all labels with that support. A linear SVM of cost `C`
+    `tau` of the best label's. If it has none, they are all labels with that support. A linear SVM of cost `C`
     then separates each pair of labels: rows where one is credible and the other is no candidate stand for the first.
 
     With `rule="vls"` each label also meets a virtual label. It scores the training accuracies of the SVMs that it
@@ -112,7 +112,7 @@ class PARTICLE(MultiLabelEstimator):
 
     rule: Literal["vls", "map"] = "vls"
     k: Count = 10
-    threshold: Annotated[float, Field(ge=0, le=1)] = 0.9
+    tau: Annotated[float, Field(ge=0, le=1)] = 0.9
     C: Positive = 1.0
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
@@ -150,7 +150,7 @@ class PARTICLE(MultiLabelEstimator):
         if features.n == 1:
             return Y
         name = "neighbours' votes", fingerprint(Y), self.k
-        supported = features.shared(name, lambda: _votes_of_neighbours(features.X, Y, self.k)) >= self.threshold
+        supported = features.shared(name, lambda: _votes_of_neighbours(features.X, Y, self.k)) >= self.tau
         return np.where((supported & Y).any(axis=1, keepdims=True), supported & Y, supported)
 
     def _wins(self, features: Features) -> Array:

@@ -122,7 +122,7 @@ def unit(A):
     return divided(A - A.min(axis=1, keepdims=True), np.ptp(A, axis=1, keepdims=True))
 
 
-def credible_labels(X, Y, k=10, threshold=0.9):
+def credible_labels(X, Y, k=10, tau=0.9):
     n, C, D = len(Y), np.zeros(Y.shape, bool), cdist(X, X)
     size, copies = int(n / 10 + 0.5), (D == 0) & X.any(axis=1) | np.eye(n, dtype=bool)  # no weights rebuild a 0 row
     for block in range(10):
@@ -139,15 +139,15 @@ def credible_labels(X, Y, k=10, threshold=0.9):
         for i in inside:
             near = np.argsort((D[i, outside] ** 2).round(9), kind="stable")[:k]
             distances = D[i, outside[near]]
-            t = unit((1 - divided(distances, distances.sum()))[None] @ F[near])[0] >= threshold
+            t = unit((1 - divided(distances, distances.sum()))[None] @ F[near])[0] >= tau
             C[i] = t & Y[i] if (t & Y[i]).any() else t
     return C
 
 
-def particle(X, Y, X_test, rule, k=10, threshold=0.9, C=1.0):
+def particle(X, Y, X_test, rule, k=10, tau=0.9, C=1.0):
     """The test scores, the test predictions and the credible labels."""
     (n, q), Y = Y.shape, Y > 0
-    credible, asked = credible_labels(X, Y, k, threshold), X_test if rule == "vls" else np.vstack([X_test, X])
+    credible, asked = credible_labels(X, Y, k, tau), X_test if rule == "vls" else np.vstack([X_test, X])
     wins = np.zeros((len(asked), q + 1))
     for j in range(q):
         for l in range(j + 1, q + 1 if rule == "vls" else q):

@@ -34,7 +34,7 @@ def test_scores_equal_the_authors_program(mirror, reference, name):
 
 @each_rule
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("params", [{}, {"k": 4, "threshold": 0.5, "C": 10}])
+@pytest.mark.parametrize("params", [{}, {"k": 4, "tau": 0.5, "C": 10}])
 def test_it_equals_the_printed_steps(rule, shape, params):
     assert_as_printed(*problem(**SHAPES[shape]), rule, **params)
 
