@@ -92,7 +92,7 @@ PML_MA_GRID: Grid = {
     "beta": _decades(-4, -1),
     "alpha": _decades(-4, -1),
 }
-PARTICLE_GRID: Grid = {"tau": [0.5, 0.7, 0.9], "C": [1.0, 10.0]}
+PARTICLE_GRID: Grid = {"tau": [0.3, 0.5, 0.7, 0.9], "C": [0.3, 1.0, 3.0]}
 
 MCUL_PAPER = "Huang, Xu, Qian, Wang and Yamanishi, 2021"
 LSML_PAPER = "Huang et al., 2019"
