@@ -4,7 +4,7 @@ Raise one when a change moves numbers, and only then: every finished cell of the
 The golden tests fail when numbers move and the revision does not.
 """
 
-PROTOCOL = 2
+PROTOCOL = 3
 """Of what all cells share: folds, scaling, damage, tuning, the threshold and the metrics."""
 
 METHODS = {

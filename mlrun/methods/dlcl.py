@@ -125,7 +125,8 @@ class DLCL(DiscoveringEstimator):
         self.latent_, self.n_iter_ = targets.latent, self.max_iter
 
     def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> PathScores:
-        """Ȳ reaches the observed labels only through L. So find it once for each λ₁ and λ₂, and then fit W alone."""
+        """Ȳ reaches the observed labels only through L. So find it at the default λ₃, λ₄ and α, then fit W alone."""
+        defaults = {name: getattr(DLCL, name) for name in ("lambda3", "lambda4", "alpha")}
 
         @lru_cache(maxsize=2)
         def latent(**point: Any) -> Array:
@@ -133,9 +134,9 @@ class DLCL(DiscoveringEstimator):
             return model._learn(train, Y, known).latent_ if model.n_unobserved else np.empty((train.n, 0), model.dtype)
 
         def scores(point: Point) -> Array:
-            model, of_W = self._at(point), ("lambda3", "lambda4", "alpha", "fit_intercept")
+            model = self._at(point)
             X, X_valid = (each.with_constant() if model.fit_intercept else each for each in (train, valid))
-            targets = _Targets(X, Y, latent(**{name: point[name] for name in point if name not in of_W}))
+            targets = _Targets(X, Y, latent(**(point | defaults)))
             descent, L = targets.start(), model.lambda3 * targets.laplacian(model.alpha)
             lipschitz = descent.lipschitz(L)
             for _ in range(model.max_iter):

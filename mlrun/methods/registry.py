@@ -69,8 +69,8 @@ LOGISTIC_GRID: Grid = {"C": ALPHAS[2:], "negative_weight": ALPHAS[:5]}
 DLCL_GRID: Grid = {
     "lambda4": [0.01, 0.03, 0.1, 0.3, 1.0, 10.0],
     "lambda3": _powers_of_two(-2, 4),
-    "fit_intercept": [True, False],
     "alpha": [0.4, 0.5, 0.6],
+    "fit_intercept": [True, False],
     "lambda2": _decades(2, 6),
     "lambda1": _decades(2, 6),
 }

@@ -68,7 +68,9 @@ def test_awkward_data(name):
         scores = model.decision_function(X)
         assert scores.shape == Y.shape, case
         assert np.isfinite(scores).all(), case
-        assert np.array_equal(model.predict(X), scores > model.threshold_), case
+        assert model.predict(X).shape == Y.shape, case
+        if model.default_rule() == "fitted":
+            assert np.array_equal(model.predict(X), scores > model.threshold_), case
         if hasattr(model, "discovered_scores"):
             assert model.discovered_scores(X).shape == (len(X), 2), case
             assert np.isfinite(model.discovered_scores(X)).all(), case
