@@ -33,5 +33,7 @@ def revise(
     if not done.decisions:
         console.notice(f"Wrote {out} unchanged. Save your decisions in {review.name}, then run again with --overwrite.")
         return
+    if done.labels:
+        options["labels"] = done.labels
     command = reading.command_line("train", out, "--out", f"{out.stem}.model", **options)
     console.notice(f"Wrote {out}. To tag new rows like it: {command}")

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +15,7 @@ from mlrun.errors import DataError
 
 # Wide enough that `Y.T @ Y` and `Y - Y_other` are right: 8-bit labels overflow in silence past 127 rows.
 LABEL_DTYPE = np.int32
+UsualScaling: TypeAlias = Literal["auto", "unit-rows", "standard"]
 DIGEST_LENGTH = 20
 _BLOCK_VALUES = 2**22
 
@@ -64,6 +65,8 @@ class Dataset:
     """The name or folder of the model that made `vectors`. None if they are the user's own."""
     folds: Array | None = None
     """The user's own: the fold, from 0, in which each row is tested; -1 for a row that is only trained on."""
+    scaling: UsualScaling = "auto"
+    """What `scaling: auto` stands for. Some datasets of the catalogue fix it."""
     layout: dict[str, Any] = field(default_factory=dict)
     """How the file was laid out, as JSON can hold it. `load_rows` reads new rows in the same way."""
 
@@ -86,8 +89,8 @@ class Dataset:
     def digest(self) -> str:
         """A hash of the matrices and texts, without names or split. `run.json` records it, and keys hold it."""
         matrices = {"X": self.X, "Y": self.Y, "known": self.known, "candidates": self.candidates}
-        stop_words = [] if self.stop_words is None else [self.stop_words]
-        return digest([matrices_digest(matrices | {"vectors": self.vectors}), self.texts, *stop_words])
+        given = [value for value in (self.stop_words, self.scaling) if value not in (None, "auto")]
+        return digest([matrices_digest(matrices | {"vectors": self.vectors}), self.texts, *given])
 
     def __repr__(self) -> str:
         rows, features = self.X.shape
@@ -118,12 +121,12 @@ def stack_rows(blocks: list[Matrix]) -> Matrix:
 
 
 def digest(value: Any) -> str:
-    """Of anything that JSON can hold."""
+    """Hash anything that JSON can hold. The keys of stored results hold such hashes, so the recipe must not change."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:DIGEST_LENGTH]
 
 
 def matrices_digest(matrices: Mapping[str, Matrix | None]) -> str:
-    """Of the values alone, whatever their type, and whether they are held dense or sparse."""
+    """Hash the values of matrices, whatever their type and whether they are dense or sparse."""
     return digest({name: _matrix_digest(matrix) for name, matrix in matrices.items() if matrix is not None})
 
 

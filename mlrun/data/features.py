@@ -1,7 +1,7 @@
 """From typed columns to the features of a Dataset."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -9,11 +9,11 @@ from scipy import sparse
 
 from mlrun.arrays import Array, Matrix
 from mlrun.data import limits
-from mlrun.data.cells import is_missing, parse_finite, spelling_key
+from mlrun.data.cells import is_missing, looks_like_number, parse_finite, spelling_key
 from mlrun.data.dataset import Dataset, as_features
 from mlrun.data.folds import number_folds
 from mlrun.data.frame import EXACT_BELOW, Frame, look_up, truth
-from mlrun.data.labels import Target, find_columns
+from mlrun.data.labels import Target, find_columns, shared_prefix, split_names
 from mlrun.data.source import Options
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted
@@ -35,19 +35,16 @@ _ROWS_TO_TELL_IDENTIFIER = 20
 _ENOUGH_ROWS = 20  # fewer agree by chance
 
 
-def assemble(frame: Frame, target: Target, options: Options) -> Dataset:
-    """Whatever is not a label, a text, an identifier, the folds or ignored is a feature."""
+def assemble(frame: Frame, target: Target, options: Options, chosen: list[int] | None = None) -> Dataset:
+    """Give each column its role. Unless the features are `chosen`, they are the columns that have no other."""
     roles = dict.fromkeys(target.columns, "labels")
     text, given, ignored, folds = (_claim(frame, roles, options, role) for role in ("text", "id", "ignore", "folds"))
-    if len(given) > 1:
-        raise DataError(f"`id` must name one column of {frame.name}. Leave others out with `ignore`.")
-    if len(folds) > 1:
-        raise DataError(f"`folds` must name one column of {frame.name}. Leave others out with `ignore`.")
     _say_dropped(frame, ignored, "ignored")
     rest = [index for index in range(len(frame.columns)) if index not in roles]
-    identifiers = [index for index in rest if is_identifier(frame, index)]
+    named = split_names(options.features, frame.names)
+    identifiers = [index for index in rest if frame.columns[index].name not in named and is_identifier(frame, index)]
     _say_dropped(frame, given + identifiers, "identifier")
-    rest = [index for index in rest if index not in identifiers]
+    rest = sorted(set(rest if chosen is None else chosen) - set(identifiers))
     for kind in ("empty", "string", "date"):
         _say_dropped(frame, [index for index in rest if frame.columns[index].kind == kind], kind)
     features = [index for index in rest if frame.columns[index].kind in ("numeric", "nominal")]
@@ -95,6 +92,8 @@ def join_texts(frame: Frame, columns: list[int]) -> list[str] | None:
 
 def _claim(frame: Frame, roles: dict[int, str], options: Options, role: str) -> list[int]:
     columns = find_columns(frame.name, frame.names, getattr(options, role), role)
+    if len(columns) > 1 and role in ("id", "folds"):
+        raise DataError(f"`{role}` must name one column of {frame.name}. Leave others out with `ignore`.")
     for index in columns:
         if roles.setdefault(index, role) != role:
             name = quoted(frame.columns[index].name)
@@ -120,6 +119,11 @@ def is_identifier(frame: Frame, index: int) -> bool:
         return True
     many = column.kind == "nominal" and rows >= _ROWS_TO_TELL_IDENTIFIER and 2 * len(column.levels) >= rows
     return many and _hardly_repeats(frame.strings(index), None)
+
+
+def names_items(name: str) -> bool:
+    """Whether a column's name says that it identifies items, and does not merely number the rows."""
+    return bool(_ID_NAME.fullmatch(name)) and not re.match(r"(?i)unnamed|_*index|row|#", name)
 
 
 def _hardly_repeats(cells: list[str], train_rows: int | None) -> bool:
@@ -201,6 +205,8 @@ def _one_hot(frame: Frame, index: int, values: list[str]) -> sparse.csc_array:
         code_of |= dict.fromkeys(unseen, None if count == 2 else count)  # of two, 0 would stand for the first
     codes = np.array([code_of[cell] for cell in cells], dtype=float)
     codes[np.isnan(frame.column(index))] = np.nan
+    if frame.empty_is_no_category and count > 2:
+        codes[np.isnan(codes)] = count
     present, missing = np.flatnonzero(codes < count), np.flatnonzero(np.isnan(codes))
     limits.IMPLIED.check(len(missing) * count, f"The one-hot encoding of missing values in {frame.name}")
     data = np.concatenate([np.ones(len(present)), np.full(len(missing) * count, np.nan)])
@@ -209,29 +215,48 @@ def _one_hot(frame: Frame, index: int, values: list[str]) -> sparse.csc_array:
     return sparse.csc_array((data, (rows, columns)), shape=(len(cells), count))[:, int(count == 2) :]
 
 
-def warn_of_leaks(frame: Frame, columns: list[int], Y: Array) -> None:
-    """`columns` still hold the codes of their cells."""
-    rows, uses = len(Y), Y.sum(axis=0)
-    if rows < _ENOUGH_ROWS:
-        return
-    common = np.flatnonzero(np.minimum(uses, rows - uses) >= _ENOUGH_ROWS // 4)
+def find_leaks(frame: Frame, columns: list[int], target: Target) -> list[int]:
+    """The columns that give the labels away: one equals a label, names labels, or has a code for each set of them."""
+    Y, rows = target.Y, len(target.Y)
+    uses = Y.sum(axis=0)
+    common = np.flatnonzero(np.minimum(uses, rows - uses) >= _ENOUGH_ROWS // 4) if rows >= _ENOUGH_ROWS else []
     patterns = {_pattern(Y[:, label]) for label in common}
     sets = np.unique([row.tobytes() for row in np.packbits(Y > 0, axis=1)], return_inverse=True)[1]
     count = int(sets.max()) + 1
+    # The labels tag_a and tag_b may also be written as a and b.
+    prefixes = ("", shared_prefix(target.names))
+    label_of = {spelling_key(name.removeprefix(cut)): at for cut in prefixes for at, name in enumerate(target.names)}
+
+    def names_labels(index: int) -> bool:
+        cells = [cell for cell in frame.strings(index)[:: rows // 500 + 1] if not is_missing(cell)]
+        right = sum(_is_made_of(cell, label_of) for cell in cells)
+        if not cells or right < 0.9 * len(cells):
+            return False
+        if not all(looks_like_number(cell) or truth(cell) is not None for cell in cells):
+            return True
+        # A rating may merely use the same numbers as the tags.
+        labels = [label_of.get(spelling_key(cell)) for cell in frame.strings(index)]
+        agree = [Y[row, label] for row, label in enumerate(labels) if label is not None]
+        return len(agree) >= _ENOUGH_ROWS and bool(np.mean(agree) >= 0.9)
 
     def leaks(index: int) -> bool:
-        codes, levels = frame.column(index), len(frame.columns[index].levels)
-        if levels == 2 and _pattern(codes) in patterns:
+        codes, levels = frame.column(index), frame.columns[index].levels
+        if len(levels) <= 4 and _pattern(look_up(codes, [bool(truth(cell)) for cell in levels])) in patterns:
+            return True
+        if len(levels) == 2 and _pattern(codes) in patterns:
             return True
         # The same labels may be listed in several orders.
-        names_sets = 2 < count <= levels <= min(1.5 * count, rows - _ENOUGH_ROWS // 2)
-        return names_sets and len(np.unique(codes * count + sets)) == levels
+        may_code_sets = rows >= _ENOUGH_ROWS and 2 < count <= len(levels) <= min(1.5 * count, rows - _ENOUGH_ROWS // 2)
+        if may_code_sets and len(np.unique(codes * count + sets)) == len(levels):
+            return True
+        return any(_is_made_of(cell, label_of) for cell in levels[:5]) and names_labels(index)
 
-    if found := frame.names_of(filter(leaks, columns)):
-        frame.notices.append(
-            f"Warning: the labels can be read from {listing(found)}, so scores would be too good. "
-            "Leave out with `ignore` any column that was made from the labels."
-        )
+    return list(filter(leaks, columns))
+
+
+def _is_made_of(cell: str, names: Container[str]) -> bool:
+    parts = [[cell], list(filter(str.strip, re.split(r"""[|;,<>\[\]{}'"\n]""", cell))), cell.split()]
+    return any(several and all(spelling_key(part) in names for part in several) for several in parts)
 
 
 def _pattern(values: Array) -> bytes:

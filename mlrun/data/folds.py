@@ -51,7 +51,7 @@ def number_folds(cells: Sequence[str], origin: str, notices: list[str]) -> Array
 def with_folds_file(data: Dataset, file: str | os.PathLike[str]) -> Dataset:
     """The file has a line for each row: its fold, or its identifier and its fold. A header is optional."""
     path, notices = user_path(file), list(data.notices)
-    lines = _lines(path)
+    lines = _without_index(_lines(path), data, path.name)
     if len(lines[0]) == 2:
         cells = _by_identifier(lines, data, path.name)
     else:
@@ -74,10 +74,31 @@ def _lines(path: Path) -> list[list[str]]:
         lines = [[cell.strip() for cell in line] for line in csv.reader(texts, delimiter=separator)]
     except csv.Error as error:
         raise DataError(f"Cannot read {path.name}: {error}.") from None
-    # A column without a heading is empty, or holds the row numbers that pandas and R write.
-    lines = [[cell for column, cell in enumerate(line) if lines[0][column : column + 1] != [""]] for line in lines]
-    if {len(line) for line in lines} not in ({1}, {2}):
+    if len(set(map(len, lines))) > 1:
         raise DataError(f"Each line of {path.name} must hold a row's fold, or its identifier and its fold.")
+    return [list(line) for line in zip(*filter(any, zip(*lines, strict=True)), strict=True)] or [[""]]
+
+
+def _without_index(lines: list[list[str]], data: Dataset, file: str) -> list[list[str]]:
+    """A first column without a heading is the index that pandas and R write: identifiers, or else row numbers."""
+    if len(lines[0]) > 2 and not lines[0][0]:
+        lines = [line[1:] for line in lines]
+    if len(lines[0]) > 2:
+        raise DataError(f"Each line of {file} must hold a row's fold, or its identifier and its fold.")
+    if len(lines[0]) == 1 or lines[0][0]:
+        return lines
+    index, ids = [line[0] for line in lines[1:]], (data.id_column and data.row_ids) or []
+    for start in (0, 1):
+        numbers = [str(start + row) for row in range(len(index))]
+        if set(index) == set(numbers) and not (ids and set(ids) <= set(index)):
+            return [line[1:] for line in sorted(lines[1:], key=lambda line: int(line[0]))]
+        if index == numbers != ids and not str(data.id_column).startswith("Unnamed"):
+            raise DataError(
+                f"The first column of {file} could hold row numbers or the {quoted(str(data.id_column))} of each "
+                "row. Give it a heading if it holds identifiers, or else delete it."
+            )
+    if not set(ids) & set(index) and all(map(str.isdigit, index)) and index == sorted(index, key=int):
+        return [line[1:] for line in lines]  # the numbers of rows that a filter left
     return lines
 
 

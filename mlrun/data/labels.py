@@ -3,20 +3,22 @@
 import fnmatch
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
+from scipy import sparse
 
 from mlrun.arrays import Array
 from mlrun.data import limits
 from mlrun.data.cells import is_missing, parse_number
 from mlrun.data.dataset import LABEL_DTYPE
 from mlrun.data.frame import Frame, look_up, truth
-from mlrun.data.source import ColumnNames, LabelColumns, Source, decode, family, read_file, user_path
+from mlrun.data.source import ColumnNames, LabelColumns, Source, family, read_file, user_path
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted, suggestion
 
@@ -32,6 +34,15 @@ class Target:
     names: list[str]
     Y: Array
     known: Array | None = None
+
+    def united(self, items: Array, filled: Array) -> Self:
+        """Give each item the union of its rows' labels. Empty rows count only if an item has no others."""
+        rows = sparse.csr_array((np.ones(len(items), LABEL_DTYPE), (items, np.arange(len(items)))))
+        Y = np.minimum(rows @ self.Y, 1)
+        if self.known is None:
+            return replace(self, Y=Y)
+        known = (rows @ (self.known & filled[:, np.newaxis]) > 0) | (rows @ ~self.known == 0)
+        return replace(self, Y=Y, known=None if known.all() else known)
 
 
 def choose_labels(file: str, names: list[str], labels: LabelColumns) -> tuple[list[int], str]:
@@ -64,7 +75,7 @@ def labels_from_xml(file: str, names: list[str], xml: Source) -> tuple[list[int]
     """The labels of a MULAN file, at every level of its hierarchy."""
     try:
         # Decoding first forgives an editor that saved the file in another encoding than it declares.
-        text = re.sub(r"^<\?xml[^>]*\?>", "", decode(xml, []).lstrip())
+        text = re.sub(r"^<\?xml[^>]*\?>", "", xml.text([]).lstrip())
         nodes = ElementTree.fromstring(text).iter()
     except DefusedXmlException as error:
         raise DataError(f"{xml.name} declares XML entities, which a label file may not do.") from error
@@ -95,27 +106,47 @@ def xml_beside(source: Source) -> Source | None:
 
 def find_columns(file: str, names: list[str], wanted: ColumnNames | None, option: str) -> list[int]:
     """Match names or patterns such as `tag_*`; letter case matters only where it tells columns apart."""
-    position = {name: index for index, name in enumerate(names)}
-    if isinstance(wanted, str):
-        wanted = [wanted] if _matches(wanted, position) else list(filter(None, wanted.split(",")))
     found: list[int] = []
-    for name in map(str, () if wanted is None else wanted):
-        matches = _matches(name, position)
+    for name in split_names(wanted, names):
+        matches = _matches(name, names)
         if not matches:
             hint = suggestion(name, names) or f" Its columns are {listing(names, 12)}."
-            if re.fullmatch(r"column[0-9]+", name) and "column1" not in position:
+            if re.fullmatch(r"column[0-9]+", name) and "column1" not in names:
                 hint = " Columns have such names in a table without a header: set `header` to false."
             raise DataError(f"{file} has no column {quoted(name)}, which `{option}` asks for.{hint}")
         found += matches
     return list(dict.fromkeys(found))
 
 
-def _matches(wanted: str, position: dict[str, int]) -> list[int]:
-    if wanted in position:
-        return [position[wanted]]
+def split_names(wanted: ColumnNames | None, names: list[str]) -> list[str]:
+    """The names in an option. Commas separate them, unless the whole of it names a column."""
+    if isinstance(wanted, str):
+        return [wanted] if wanted and _matches(wanted, names) else list(filter(None, wanted.split(",")))
+    return [] if wanted is None else list(map(str, wanted))
+
+
+def shared_prefix(names: list[str]) -> str:
+    """The start that several names share, such as the `tag_` of tag_a and tag_b."""
+    start = re.match(r"\w+?[-_.:]", names[0])
+    return start[0] if start and len(names) > 1 and all(name.startswith(start[0]) for name in names) else ""
+
+
+def heading(name: str) -> str:
+    """A column's name, without the number that tells repeated headings apart, as in `Labels#2`."""
+    return re.sub(r"(?<=\S)#[0-9]+$", "", name)
+
+
+def _matches(wanted: str, names: list[str]) -> list[int]:
+    """Take the first rule that finds any: the name, the name in any case, a pattern, the fields of an object."""
     loose = wanted.strip().casefold()
-    same = [index for name, index in position.items() if name.casefold() == loose]
-    return same or [index for name, index in position.items() if fnmatch.fnmatchcase(name.casefold(), loose)]
+    rules: list[Callable[[str], bool]] = [
+        lambda name: name == wanted or (name.startswith(wanted) and heading(name) == wanted),
+        lambda name: loose in (name.casefold(), heading(name).casefold()),
+        lambda name: fnmatch.fnmatchcase(name.casefold(), loose),
+        lambda name: name.casefold().startswith(f"{loose}."),
+    ]
+    found = ([index for index, name in enumerate(names) if rule(name)] for rule in rules)
+    return next(filter(None, found), [])
 
 
 def target_from_columns(frame: Frame, columns: list[int], origin: str) -> Target:

@@ -1,6 +1,7 @@
 """Load a Dataset from a catalogue name or a path, or new rows that are read like one."""
 
 import os
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,14 +15,32 @@ from mlrun.data.dataset import LABEL_DTYPE, Dataset, as_features
 from mlrun.data.features import encode_features, feature_names, identify_rows, is_identifier, join_texts
 from mlrun.data.folds import is_file_name, with_folds_file
 from mlrun.data.formats.arff import read_arff_frame
-from mlrun.data.formats.detect import TEXT_READERS, detect_format, read_sources
+from mlrun.data.formats.detect import detect_format, read_sources
 from mlrun.data.formats.fasttext import read_text_frame
 from mlrun.data.formats.libsvm import read_part
 from mlrun.data.formats.matrices import read_features
 from mlrun.data.frame import Frame
-from mlrun.data.source import ColumnNames, LabelColumns, Options, Source, family, open_sources, transcode, user_path
+from mlrun.data.source import (
+    FORMAT_BY_SUFFIX,
+    ColumnNames,
+    LabelColumns,
+    Options,
+    Source,
+    family,
+    open_sources,
+    user_path,
+)
 from mlrun.data.table.column_types import FeatureTyper
-from mlrun.data.table.reader import TABLE_FORMATS, Table, is_data_frame, open_grid, read_table
+from mlrun.data.table.layout import Grid
+from mlrun.data.table.reader import (
+    TABLE_FORMATS,
+    Table,
+    count_conflicts,
+    is_data_frame,
+    number_items,
+    open_grid,
+    read_table,
+)
 from mlrun.data.text_options import Embed, StopWords, with_stop_words, with_vectors
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted, suggestion
@@ -38,7 +57,8 @@ def load_dataset(
     *,
     test: "str | os.PathLike[str] | DataFrame | None" = None,
     text: ColumnNames | None = None,
-    tags: str | None = None,
+    tags: ColumnNames | None = None,
+    features: ColumnNames | None = None,
     id: str | None = None,
     ignore: ColumnNames | None = None,
     separator: str | None = None,
@@ -50,6 +70,7 @@ def load_dataset(
     variables: ColumnNames | None = None,
     header: bool | None = None,
     sheet: str | None = None,
+    skip_rows: int | None = None,
     folds: str | os.PathLike[str] | None = None,
 ) -> Dataset:
     """Load a catalogue dataset by name, a data file or a pandas DataFrame.
@@ -60,8 +81,9 @@ def load_dataset(
             names, or a pattern such as `tag_*`.
         test: A second file, whose rows follow the first's; `Dataset.train_rows` marks the border.
         text: The column or columns of free text; an empty list for none.
-        tags: The one column of a table that lists each row's labels.
-        id: The column that identifies rows.
+        tags: The columns of a table that name each row's labels: names, a pattern, or a dotted path into nested values.
+        features: The columns of a table that are features; `*` for all. Beside a text there are none by default.
+        id: The column that identifies rows. In a table, rows with the same identifier are one item.
         ignore: Columns to leave out, by name or pattern.
         separator: What separates a table's columns.
         tag_separator: What separates the tags in a cell.
@@ -72,6 +94,7 @@ def load_dataset(
         variables: The names of the features and the labels in a .mat or .npz file, then of any candidates.
         header: False if a table's first row is data; its columns are then column1, column2 and so on.
         sheet: The name of a workbook's sheet.
+        skip_rows: How many rows to drop below a table's header.
         folds: Your own folds: a column, or a .csv, .tsv or .txt file with a line for each row.
 
     What is not given is worked out from the file, and `Dataset.notices` says what was assumed or dropped.
@@ -83,6 +106,7 @@ def load_dataset(
     options = Options(
         labels, text, tags, id, ignore, separator, tag_separator, decimal, encoding, variables, header, sheet
     )
+    options = replace(options, features=features, skip_rows=skip_rows)
     if folds is not None and not is_file_name(folds):
         options = replace(options, folds=str(folds))
     data = with_vectors(with_stop_words(_read(name_or_path, test, options), stop_words), embed)
@@ -105,13 +129,13 @@ def _read(
         options.allow_only(f"the catalogue dataset {entry.name}")
         if test is not None:
             raise DataError(f"The option `test` does not apply to the catalogue dataset {entry.name}.")
-        return _finish(load_benchmark(entry), entry.name)
+        return _finish(replace(load_benchmark(entry), scaling=entry.scaling), entry.name)
     if not path.suffix and path.name == name and not os.path.exists(path):
         hint = suggestion(name, entries()) or " `mlrun datasets list` shows the names."
         raise DataError(f"{quoted(name)} is neither a catalogue dataset nor a file.{hint}")
-    parts = open_sources(path)
+    parts = open_sources(path, options.encoding)
     if test is not None:
-        parts += open_sources(user_path(test))
+        parts += open_sources(user_path(test), options.encoding)
     if len(parts) > 2:
         raise DataError(f"{path.name} and its test file hold more than one train and one test part.")
     try:
@@ -129,7 +153,7 @@ def _finish(data: Dataset, name: str) -> Dataset:
         notices.append(f"{plural(missing, 'missing feature value')} will be filled in from each training fold.")
     if data.known is not None:
         unknown = plural(int((~data.known).sum()), "unknown label value")
-        notices.append(f"{unknown} will count as absent in training and will not be scored.")
+        notices.append(f"{unknown} will not be scored.")
     if warning := label_warning(data):
         notices.append(warning)
     return replace(data, name=name, notices=tuple(dict.fromkeys(notices)))
@@ -145,16 +169,18 @@ def load_rows(
     vectors: str | os.PathLike[str] | None = None,
     header: bool | None = None,
     sheet: str | None = None,
+    skip_rows: int | None = None,
 ) -> Dataset:
     """Read new rows with the features and text columns of `like`, from anything that `load_dataset` reads.
 
-    Columns are matched by name, in any order, and others are left out. The result has the labels of `like`,
-    all unknown. The keywords mean what they do for `load_dataset`, but a format that has no use for one passes over
-    it, so that those of the training file can be given again. If `like` has vectors, its model embeds the new
-    texts, or `vectors` names a file of them.
+    They are read as the rows of `like` were. Columns are matched by name, in any order, and others are left out.
+    The result has the labels of `like`, all unknown. The keywords mean what they do for `load_dataset`, but a format
+    that has no use for one passes over it. If `like` has vectors, its model embeds the new texts, or `vectors` names
+    a file of them.
     """
+    header = like.layout.get("header", True if like.layout else None) if header is None else header
     options = Options(
-        text=like.text_columns, separator=separator, decimal=decimal, encoding=encoding, header=header, sheet=sheet
+        separator=separator, decimal=decimal, encoding=encoding, header=header, sheet=sheet, skip_rows=skip_rows
     )
     rows = _read_rows(path, like, options)
     if like.vectors is not None and not (vectors or like.embedder):
@@ -165,14 +191,16 @@ def load_rows(
 def _read_rows(path: "str | os.PathLike[str] | DataFrame", like: Dataset, options: Options) -> Dataset:
     if is_data_frame(path):
         return _from_frame("DataFrame", _table_frame(path, like, options, []), like)
-    source, *parts = open_sources(user_path(path))
+    source, *parts = open_sources(user_path(path), options.encoding)
     if parts:
         raise DataError(f"{path} holds a train and a test file. Name one, as in {path}/{parts[0].name}")
+    if like.layout.get("encoding"):
+        source = replace(source, legacy_encoding=like.layout["encoding"].lower())
     kind, notices = detect_format(source), list(source.notices)
+    if like.layout.get("format") == "fastText" and kind in ("CSV", "LIBSVM") and _is_plain_lines(source):
+        kind = "fastText"
     if kind in TABLE_FORMATS:
         return _from_frame(source.stem, _table_frame(source, like, options, notices), like)
-    if kind in TEXT_READERS:
-        source = transcode(source, options.encoding)
     if kind in _FRAME_READERS:
         frame = _FRAME_READERS[kind](source)
         frame.notices[:0] = notices
@@ -181,6 +209,12 @@ def _read_rows(path: "str | os.PathLike[str] | DataFrame", like: Dataset, option
         raise DataError(f"{source.name} is a {kind} file, which cannot hold the text that {like.name} has.")
     X = _libsvm_features(source, like, notices) if kind == "LIBSVM" else _matrix_features(source, like)
     return _unlabelled(source.stem, X, like, notices)
+
+
+def _is_plain_lines(source: Source) -> bool:
+    """Whether neither its suffix nor a header with the column `text` makes a file a table."""
+    first = re.split(r"[,;|\t]", source.text([]).lstrip().partition("\n")[0].casefold())
+    return not FORMAT_BY_SUFFIX.get(source.suffix) and "text" not in (cell.strip('" ') for cell in first)
 
 
 def _from_frame(name: str, frame: Frame, like: Dataset) -> Dataset:
@@ -209,23 +243,42 @@ def _unlabelled(name: str, X: Matrix, like: Dataset, notices: list[str]) -> Data
     )
 
 
-def _match(frame: Frame, like: Dataset) -> tuple[dict[str, int], list[int]]:
-    """Where the frame has each column that the features of `like` were made of, and its text columns."""
+def _columns_of(like: Dataset) -> list[str]:
+    """The text columns of a dataset, and then the columns that its features were made of."""
     made_of = {name: column for column, values in like.categories.items() for name in feature_names(column, values)}
-    features = [made_of.get(name, name) for name in like.feature_names]
+    return [*like.text_columns, *dict.fromkeys(made_of.get(name, name) for name in like.feature_names)]
+
+
+def _match(frame: Frame, like: Dataset) -> tuple[dict[str, int], list[int]]:
+    """Find the feature columns and the text columns of `like` in a frame."""
+    columns = _columns_of(like)
     position = {spell(name): index for spell in (str.casefold, str) for index, name in enumerate(frame.names)}
-    found = {name: position.get(name, position.get(name.casefold(), -1)) for name in [*like.text_columns, *features]}
+    found = {name: position.get(name, position.get(name.casefold(), -1)) for name in columns}
     if absent := [name for name, index in found.items() if index < 0]:
         raise DataError(
             f"{frame.name} lacks {plural(len(absent), 'column')} of {like.name}: {listing(absent)}. "
             f"Its columns are {listing(frame.names)}."
         )
-    return {name: found[name] for name in features}, [found[name] for name in like.text_columns]
+    return {name: found[name] for name in columns[len(like.text_columns) :]}, [
+        found[name] for name in like.text_columns
+    ]
 
 
 def _table_frame(table: Table, like: Dataset, options: Options, notices: list[str]) -> Frame:
     """Only the columns that `like` uses are typed, and as it typed them."""
-    grid = open_grid(table, options, notices, sole_column=next(iter(like.text_columns), ""))
+    if options.header is False and options.separator is None and isinstance(table, Source):
+        # No header can show that a guess is wrong. Only a suffix says that the separator is another.
+        trained = like.layout.get("separator") or None
+        by_suffix = {".tsv": "\t", ".csv": "," if trained == "\t" and b"\t" not in table.data else trained}
+        options = replace(options, separator=by_suffix.get(table.suffix, trained))
+    grid = _with_absent_fields(open_grid(table, options, notices, like), like)
+    grid = replace(grid, plain_rows=not like.layout)
+    if not grid.plain_rows and (ids := grid.columns.get(like.id_column or "")):
+        items, used = number_items(ids), [grid.columns[name] for name in _columns_of(like) if name in grid.columns]
+        repeats = items.max() + 1 < len(items)
+        if repeats and (like.layout.get("merged") or not any(count_conflicts(items, cells) for cells in used)):
+            notices.append(f"Rows of {grid.name} with the same {quoted(like.id_column or '')} are one item.")
+            grid = grid.merged(items, like.text_columns)
     frame = grid.frame(notices)
     plain = {name: index for name, index in _match(frame, like)[0].items() if name not in like.categories}
     typer = FeatureTyper(frame, grid, plain.values(), options.decimal)
@@ -234,6 +287,16 @@ def _table_frame(table: Table, like: Dataset, options: Options, notices: list[st
     for name, index in plain.items():
         typer.type(index, like.decimal_marks.get(name, sole_mark), like.blank_is_no.get(name))
     return frame
+
+
+def _with_absent_fields(grid: Grid, like: Dataset) -> Grid:
+    """A field of an object is empty where the object is null, or has only other fields."""
+    if "header" in grid.layout:  # a text file or a sheet has no objects
+        return grid
+    objects = {name.partition(".")[0] for name, cells in grid.columns.items() if "." in name or not any(cells)}
+    names = {name.casefold() for name in grid.columns}
+    absent = [name for name in _columns_of(like) if name.casefold() not in names and name.partition(".")[0] in objects]
+    return replace(grid, columns={**grid.columns, **dict.fromkeys(absent, ("",) * len(grid.places))})
 
 
 def _r_frame(source: Source) -> Frame:

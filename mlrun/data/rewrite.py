@@ -2,24 +2,31 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
+import numpy as np
+
+from mlrun.arrays import Array
+from mlrun.data.catalogue.entries import find_entry
 from mlrun.data.cells import spelling_key
+from mlrun.data.dataset import Dataset
 from mlrun.data.formats.detect import detect_format
-from mlrun.data.labels import Target
 from mlrun.data.source import Options, Source, open_sources, user_path
 from mlrun.data.table.edits import Changes, Edits, edit_cells
-from mlrun.data.table.reader import TABLE_FORMATS, find_target, open_grid
-from mlrun.data.table.tags import Tags
+from mlrun.data.table.layout import Grid
+from mlrun.data.table.reader import TABLE_FORMATS, Reading, check_options, find_target, open_grid, read_grid
 from mlrun.errors import DataError
-from mlrun.wording import plural, quoted
+from mlrun.wording import listing, plural, quoted
+
+Pairs: TypeAlias = Iterable[tuple[int, str]]
 
 
 def rewrite_labels(
     path: str | os.PathLike[str],
-    add: Iterable[tuple[int, str]] = (),
-    remove: Iterable[tuple[int, str]] = (),
+    add: Pairs = (),
+    remove: Pairs = (),
     *,
     notices: list[str] | None = None,
     **options: Any,
@@ -36,78 +43,124 @@ def rewrite_labels(
     Raises:
         DataError: The file is no table, or its style cannot hold the new labels.
     """
-    reading = Options(**options)
-    source, *others = open_sources(user_path(path))
-    kind = detect_format(source)
-    if others or kind not in TABLE_FORMATS:
-        raise DataError(f"Labels can be written back to one CSV, TSV, xlsx, Parquet or JSON file, and {path} is none.")
-    grid = open_grid(source, reading, [])
-    frame = grid.frame([])
-    target = find_target(frame, source, reading)
-    changes = _changes(target, add, remove)
-    if not changes:
-        return source.data
-    edits = edit_cells(grid, frame, target, changes, [] if notices is None else notices)
-    revised = replace(source, data=_write(kind, source, reading, edits))
-    _check(revised, reading, target, changes, edits)
-    return revised.data
+    return TableFile(path, Options(**options)).rewrite(add, remove, [] if notices is None else notices)[0]
 
 
-def _changes(target: Target, add: Iterable[tuple[int, str]], remove: Iterable[tuple[int, str]]) -> Changes:
-    """Labels are spelled as in the file, and what is already so is left out."""
-    position = {name: label for label, name in enumerate(target.names)}
-    spelling = {spelling_key(name): name for name in target.names}
+class TableFile:
+    """A user's table, parsed once to be read and to be written again."""
+
+    def __init__(self, path: str | os.PathLike[str], options: Options) -> None:
+        refusal = DataError(f"Only one CSV, TSV, xlsx, Parquet or JSON file can be revised, and {path} is none.")
+        if find_entry(os.fspath(path)) and not os.path.isfile(path):
+            raise refusal
+        self.source, *others = open_sources(user_path(path), options.encoding)
+        self.kind, self.options = detect_format(self.source), options
+        if others or self.kind not in TABLE_FORMATS:
+            raise refusal
+        check_options([self.source], options)
+        self.grid = open_grid(self.source, options, [])
+        reading = read_grid(self.grid, self.source, options, [])
+        self.reading = replace(reading, data=replace(reading.data, name=self.source.stem))
+
+    def plain_rows(self) -> Dataset:
+        """Each row of the table with all its columns, which is what earlier reviews took their fingerprints of."""
+        data = read_grid(replace(self.grid, plain_rows=True), self.source, replace(self.options, features="*"), []).data
+        return replace(data, name=self.source.stem)
+
+    def rewrite(self, add: Pairs, remove: Pairs, notices: list[str]) -> tuple[bytes, list[str] | None]:
+        """The new file, and its label columns if the old options no longer find them."""
+        from mlrun.data.table.writers import WRITERS  # it imports pandas
+
+        changes = _changes(self.reading.data, add, remove)
+        if not changes:
+            return self.source.data, None
+        edits = edit_cells(self.grid, self.reading.target, _by_table_row(self.reading, changes), notices)
+        revised = replace(self.source, data=WRITERS[self.kind](self.source, self.grid, edits))
+        labels = [*self.reading.target.names, *edits.new_columns] if edits.new_columns else None
+        try:
+            grid = open_grid(revised, self.options, [])
+            if labels and _finds(grid, revised, self.options, labels):
+                labels = None
+            new = read_grid(grid, revised, replace(self.options, labels=labels or self.options.labels), []).data
+            _compare(self.grid, grid, edits)
+            _compare_labels(self.reading.data, new, changes, edits)
+        except DataError as error:
+            raise DataError(
+                f"The revised {self.source.name} would not read back, so it was not written. {error}"
+            ) from error
+        if labels:
+            notices.append(f"To read the new file, `labels` must also name {listing(edits.new_columns)}.")
+        if more := sorted(set(new.feature_names) - set(self.reading.data.feature_names)):
+            notices.append(f"{listing(more)} went with the old labels. Leave it out of the new file with `ignore`.")
+        return revised.data, labels
+
+
+def _changes(data: Dataset, add: Pairs, remove: Pairs) -> Changes:
+    """Spell the labels as the file does, and leave out what is already so."""
+    position = {name: label for label, name in enumerate(data.label_names)}
+    spelling = {spelling_key(name): name for name in data.label_names}
     wanted = {}
     for present, pairs in ((True, add), (False, remove)):
         for row, name in pairs:
-            if not 0 <= row < len(target.Y) or not name.strip():
-                raise DataError(
-                    f"Cannot change the label {quoted(name)} in row {row} of {plural(len(target.Y), 'row')}."
-                )
+            if not 0 <= row < len(data.Y) or not name.strip():
+                raise DataError(f"Cannot change the label {quoted(name)} in row {row} of {plural(len(data.Y), 'row')}.")
             name = name if name in position else spelling.setdefault(spelling_key(name), " ".join(name.split()))
             wanted[int(row), name] = present
     changes: Changes = {}
     for (row, name), present in wanted.items():
-        if present != (name in position and bool(target.Y[row, position[name]])):
+        if present != (name in position and bool(data.Y[row, position[name]])):
             changes.setdefault(row, {})[name] = present
     return changes
 
 
-def _write(kind: str, source: Source, options: Options, edits: Edits) -> bytes:
-    from mlrun.data.table import writers  # it imports pandas
+def _by_table_row(reading: Reading, changes: Changes) -> Changes:
+    """An item of several rows gains a label in its first, and loses one wherever it has it."""
+    by_row: Changes = {}
+    seen, target = set(), reading.target
+    for row, item in enumerate(reading.items.tolist()):
+        for name, present in changes.get(item, {}).items():
+            if (present and item not in seen) or (not present and target.Y[row, target.names.index(name)]):
+                by_row.setdefault(row, {})[name] = present
+        seen.add(item)
+    return by_row
 
-    if kind == "CSV":
-        return writers.write_delimited(source, options, edits)
-    if kind == "Excel":
-        return writers.write_workbook(source, options, edits)
-    return writers.write_json(source, options, edits) if kind == "JSON" else writers.write_parquet(source, edits)
+
+def _finds(grid: Grid, source: Source, options: Options, labels: list[str]) -> bool:
+    with suppress(DataError):
+        return find_target(grid.frame([]), source, options).names == labels
+    return False
 
 
-def _check(revised: Source, options: Options, old: Target, changes: Changes, edits: Edits) -> None:
-    """Read the new file back, so that a wrong one is never handed over."""
-    expected = _pairs(old)
+def _compare(old: Grid, new: Grid, edits: Edits) -> None:
+    if len(new.places) != len(old.places):
+        raise DataError("A row would no longer be read as one.")
+    for name, cells in old.columns.items():
+        if name not in edits.cells and list(cells) != list(new.columns.get(name, cells)):
+            raise DataError(f"The column {quoted(name)} would change.")
+
+
+def _compare_labels(old: Dataset, new: Dataset, changes: Changes, edits: Edits) -> None:
+    """Each label must be present, absent or unknown as it was, but for the changes."""
+    if len(new.Y) != len(old.Y) or new.texts != old.texts:
+        raise DataError("Its rows or its text would be read in another way. Name the columns with `text` and `id`.")
+    before, after = _states(old), _states(new)
     for row, labels in changes.items():
         for name, present in labels.items():
-            (expected.add if present else expected.discard)((row, spelling_key(edits.renamed.get(name, name))))
-    fault = f"The new labels cannot be written in the style of {revised.name}"
-    try:
-        frame = open_grid(revised, options, []).frame([])
-        columns = frame.names_of(old.columns)
-        if isinstance(old, Tags):
-            separator = edits.separator or options.tag_separator
-            options = replace(options, tags=columns[0], tag_separator=separator)
-        else:
-            columns += frame.names[len(frame.names) - len(edits.new_columns) :]
-            options = replace(options, tags=None, tag_separator=None, labels=columns)
-        new = find_target(frame, revised, options) if expected else old
-    except DataError as error:
-        raise DataError(f"{fault}: {error}") from error
-    if frame.values.shape[0] != len(old.Y):
-        raise DataError(f"{fault}: a row would no longer be read as one.")
-    if expected and (wrong := sorted(expected ^ _pairs(new))):
-        raise DataError(f"{fault}: {quoted(wrong[0][1])} would be misread in {frame.locate(wrong[0][0])}.")
+            key = spelling_key(edits.renamed.get(name, name))
+            if key not in before:  # only the rows that have a new label are certain
+                before[key] = np.minimum(after.get(key, np.zeros(len(old.Y), np.int8)), 0)
+            before[key][row] = present
+    for key in before | after:
+        # A label that is no longer there must only have lost its last row.
+        wrong = before.get(key, 0) != after[key] if key in after else before[key] == 1
+        if wrong.any():
+            raise DataError(
+                f"{quoted(key)} would be misread in {old.row_names[0]} {old.row_names[1][wrong.argmax()]}. "
+                "Choose another name, set `tag_separator`, or write ? in the cells whose tags are unknown."
+            )
 
 
-def _pairs(target: Target) -> set[tuple[int, str]]:
-    keys = list(map(spelling_key, target.names))
-    return {(int(row), keys[label]) for row, label in zip(*target.Y.nonzero(), strict=True)}
+def _states(data: Dataset) -> dict[str, Array]:
+    """For each label, 1 where it is present, 0 where it is absent and -1 where it is unknown."""
+    states = data.Y.astype(np.int8) - (0 if data.known is None else ~data.known)
+    return dict(zip(map(spelling_key, data.label_names), states.T, strict=True))

@@ -12,12 +12,12 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Literal, TypeAlias
 
 from mlrun.data import limits
-from mlrun.decoding import decode_text
+from mlrun.decoding import WINDOWS, decode_text
 from mlrun.errors import DataError
 from mlrun.wording import listing, suggestion
 
@@ -59,7 +59,7 @@ class Options:
 
     labels: LabelColumns | None = None
     text: ColumnNames | None = None
-    tags: str | None = None
+    tags: ColumnNames | None = None
     id: ColumnNames | None = None
     ignore: ColumnNames | None = None
     separator: str | None = None
@@ -69,6 +69,8 @@ class Options:
     variables: ColumnNames | None = None
     header: bool | None = None
     sheet: str | None = None
+    features: ColumnNames | None = None
+    skip_rows: int | None = None
     folds: str | None = None
     """A column. A file of folds suits every format, and is no option of a reader."""
 
@@ -90,6 +92,28 @@ class Source:
     archived: bool = False
     notices: tuple[str, ...] = ()
     """What was left out of its archive."""
+    encoding: str | None = None
+    """The encoding that the user named."""
+    legacy_encoding: str = WINDOWS
+    """Without one, the encoding of a file that is not Unicode."""
+
+    @cached_property
+    def decoded(self) -> tuple[str, list[str]]:
+        """The text, with its own line ends, and the notices about its encoding."""
+        notices: list[str] = []
+        limits.LINES.check(max(map(self.data.count, (b"\n", b"\r"))), f"The length of {self.name}")
+        try:
+            data = self.data if self.encoding is None else self.data.decode(self.encoding).encode()
+        except LookupError as error:
+            raise DataError(f"There is no encoding named {self.encoding!r}. Examples: cp1251, gbk.") from error
+        except ValueError as error:
+            raise DataError(f"{self.name} is not in the encoding {self.encoding}: {error}") from error
+        return decode_text(self.name, data, notices, self.legacy_encoding), notices
+
+    def text(self, notices: list[str]) -> str:
+        """The text, with Unix line ends."""
+        notices += self.decoded[1]
+        return self.decoded[0].replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
     @property
     def suffix(self) -> str:
@@ -115,16 +139,17 @@ def user_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))
 
 
-def open_sources(path: Path) -> list[Source]:
+def open_sources(path: Path, encoding: str | None = None) -> list[Source]:
     """Open a file. A zip gives its one data file, or its train and test files; `x.zip/y.arff` picks one."""
     archive = next((parent for parent in path.parents if os.path.isfile(parent)), None)
     if archive is not None and zipfile.is_zipfile(archive):
-        return _unzip(archive.name, read_file(archive), path.relative_to(archive).as_posix())
-    data = read_file(path)
-    if data.startswith((b"PK\3\4", b"PK\5\6")):
-        return _unzip(path.name, data, None)
-    beside = {xml.name: partial(read_file, xml) for xml in path.parent.glob("*.[xX][mM][lL]")}
-    return [Source(path.name, data, beside)]
+        sources = _unzip(archive.name, read_file(archive), path.relative_to(archive).as_posix())
+    elif (data := read_file(path)).startswith((b"PK\3\4", b"PK\5\6")):
+        sources = _unzip(path.name, data, None)
+    else:
+        beside = {xml.name: partial(read_file, xml) for xml in path.parent.glob("*.[xX][mM][lL]")}
+        sources = [Source(path.name, data, beside)]
+    return [replace(source, encoding=encoding) for source in sources]
 
 
 def read_file(path: Path) -> bytes:
@@ -180,9 +205,7 @@ def _unzip(name: str, data: bytes, wanted: str | None) -> list[Source]:
         archive = zipfile.ZipFile(io.BytesIO(data))
     except _DAMAGE as error:
         raise DataError(f"Cannot open {name}: the archive is damaged or cut short ({error}).") from error
-    if archive.namelist() and all(member.endswith(".npy") for member in archive.namelist()):
-        return [Source(name, data)]
-    if "xl/workbook.xml" in archive.namelist():
+    if "xl/workbook.xml" in archive.namelist() or {Path(member).suffix for member in archive.namelist()} == {".npy"}:
         return [Source(name, data)]
     if {"xl/workbook.bin", "content.xml"} & set(archive.namelist()):
         raise DataError(f"{name} is an OpenDocument or binary workbook. Save it as .xlsx or CSV and give that file.")
@@ -244,24 +267,6 @@ def _without_part(member: str) -> list[str]:
     return [rest for step in uncompressed(member.lower()).with_suffix("").parts if (rest := _PART.sub("", step))]
 
 
-def transcode(source: Source, encoding: str | None) -> Source:
-    """The file in UTF-8, given the encoding that the user says it has."""
-    if encoding is None:
-        return source
-    try:
-        return replace(source, data=source.data.decode(encoding).encode())
-    except LookupError as error:
-        raise DataError(f"There is no encoding named {encoding!r}. Examples: cp1251, gbk, shift_jis.") from error
-    except ValueError as error:
-        raise DataError(f"{source.name} is not in the encoding {encoding}: {error}") from error
-
-
-def decode(source: Source, notices: list[str]) -> str:
-    """The file as text with Unix line ends."""
-    return decode_lines(source.name, source.data, notices)
-
-
-def decode_lines(name: str, data: bytes, notices: list[str] | None = None) -> str:
-    """As `decode_text`, with Unix line ends."""
-    limits.LINES.check(max(map(data.count, (b"\n", b"\r"))), f"The length of {name}")
-    return decode_text(name, data, notices).replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+def decode_lines(name: str, data: bytes) -> str:
+    """Decode a file's bytes, with Unix line ends."""
+    return Source(name, data).text([])

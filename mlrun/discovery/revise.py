@@ -4,18 +4,18 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from mlrun.data import load_dataset, rewrite_labels
 from mlrun.data.cells import is_missing, spelling_key
 from mlrun.data.dataset import Dataset
 from mlrun.data.formats.detect import detect_format
-from mlrun.data.source import FORMAT_BY_SUFFIX, open_sources, uncompressed, user_path
+from mlrun.data.rewrite import TableFile
+from mlrun.data.source import FORMAT_BY_SUFFIX, Options, open_sources, uncompressed, user_path
 from mlrun.data.table.reader import TABLE_FORMATS
-from mlrun.discovery.findings import row_names
 from mlrun.discovery.output import output_path
 from mlrun.discovery.review import TAG, Key, Kind, Line, Marks, id_heading, is_value, may_show, read_review, unpack_rows
 from mlrun.errors import DataError
@@ -38,12 +38,18 @@ _REMARK = re.compile(
 )
 _PLAIN_NAME = re.compile(r"[^-=+@#*?!,;|\ufffd][^?!,;|\ufffd]*")
 _MARKED_NAME = re.compile(r"tag ?:(?!:) ?(.+)", re.IGNORECASE)
+SHOWN_FAULTS = 5
+_SAME_DATA = "Give the file that was searched, with the options for reading it that `mlrun discover` had."
+
+Pairs: TypeAlias = set[tuple[int, str]]
+"""Rows from 0, each with the name of a tag."""
 
 
 class Decisions:
-    def __init__(self, tags: Iterable[str]) -> None:
-        """`tags` are those that exist or were proposed. Each new name joins them."""
-        self._tags = {spelling_key(tag): tag for tag in tags}
+    def __init__(self, tags: Iterable[str], proposed: Iterable[str] = ()) -> None:
+        """A tag that exists keeps its spelling. Any other is spelled as the first decision that names it."""
+        self._spellings = {spelling_key(tag): tag for tag in tags}
+        self._tags = {spelling_key(tag): tag for tag in proposed} | self._spellings
 
     def read(self, cell: str, place: str) -> bool | str | None:
         """True for accept, False for reject, the name of a tag, or None for no decision."""
@@ -52,7 +58,7 @@ class Decisions:
         if not text:
             return None
         if marked := _MARKED_NAME.fullmatch(text):
-            return self._tags.setdefault(spelling_key(marked[1]), marked[1])
+            return self._name(marked[1])
         if key in _VERDICTS and (key in ("accept", "reject") or key not in self._tags):
             return _VERDICTS[key]
         if doubt := self._doubt(key):
@@ -60,7 +66,11 @@ class Decisions:
                 f"{place}: the decision {quoted(text)} is unclear, as it {doubt}. Write accept or reject, or leave "
                 f"the cell empty. If it is the name of a tag, write {quoted(f'tag: {text}')}."
             )
-        return self._tags.setdefault(key, text)
+        return self._name(text)
+
+    def _name(self, text: str) -> str:
+        self._tags.setdefault(spelling_key(text), text)
+        return self._spellings.setdefault(spelling_key(text), text)
 
     def _doubt(self, key: str) -> str | None:
         if key in self._tags:
@@ -76,13 +86,6 @@ class Decisions:
         first = key.split()[0]
         remark = first in _VERDICTS or _REMARK.fullmatch(first) or not _PLAIN_NAME.fullmatch(key)
         return "looks like a remark" if remark or len(key.split()) > MOST_WORDS else None
-
-
-SHOWN_FAULTS = 5
-_SAME_DATA = "Give the file that was searched, with the options for reading it that `mlrun discover` had."
-
-Pairs: TypeAlias = set[tuple[int, str]]
-"""Rows from 0, each with the name of a tag."""
 
 
 class _Decided(NamedTuple):
@@ -117,7 +120,7 @@ def find_changes(lines: list[Line], data: Dataset, notices: list[str]) -> tuple[
 
 def _decide(lines: list[Line], data: Dataset) -> list[_Decided]:
     """Each suggestion once. Unclear decisions are reported together, to be mended in one go."""
-    decisions, faults = Decisions([*(line.key.tag for line in lines), *data.label_names]), []
+    decisions, faults = Decisions(data.label_names, (line.key.tag for line in lines)), []
     decided: dict[Key, _Decided] = {}
     for line in lines:
         try:
@@ -146,7 +149,7 @@ class _Rows:
 
     def __init__(self, data: Dataset, lines: list[Line], notices: list[str]) -> None:
         self._data, self._marks = data, Marks(data)
-        self._heading, self._ids = id_heading(data).casefold(), row_names(data)[1]
+        self._heading, self._ids = id_heading(data).casefold(), data.row_names[1]
         self._by_mark = {mark: row for row, mark in enumerate(self._marks.rows)}
         if any(line.key.data != self._marks.data for line in lines):
             if not any(line.key.row in self._by_mark for line in lines):
@@ -208,6 +211,8 @@ class Revision:
     decisions: int
     """How many lines of the review had one."""
     notices: list[str]
+    labels: list[str] | None = None
+    """The label columns of the new file, if the options that read the old one no longer find them."""
 
 
 def table_suffix(data: str | os.PathLike[str]) -> str | None:
@@ -238,25 +243,42 @@ def revise(
         DataError: A decision is unclear, or is about a row that the data does not have. Nothing is written.
     """
     target = output_path(out, [data, review, options.get("labels")])
-    dataset, lines = load_dataset(data, **options), read_review(user_path(review))
-    _check_format(data, Path(out))
-    notices: list[str] = []
-    add, remove = find_changes(lines, dataset, notices)
+    table, lines = TableFile(data, Options(**options)), read_review(user_path(review))
+    _check_suffix(table.source.suffix, data, Path(out))
+    dataset, notices = table.reading.data, list[str]()
+    add, remove = _changes_of_items(lines, table, notices)
     position = {name: label for label, name in enumerate(dataset.label_names)}
     add = {(row, name) for row, name in add if name not in position or not dataset.Y[row, position[name]]}
-    content = rewrite_labels(data, sorted(add), sorted(remove), notices=notices, **options)
+    content, labels = table.rewrite(sorted(add), sorted(remove), notices)
     with writing_to(target):
         if not overwrite and target.exists() and target.read_bytes() != content:
             raise DataError(f"{out} exists. Choose another --out, or replace it with --overwrite.")
         write_atomically(target, content)
     new_tags = Counter(sorted(name for _, name in add if name not in position))
-    return Revision(add, remove, dict(new_tags), sum(bool(line.decision) for line in lines), notices)
+    return Revision(add, remove, dict(new_tags), sum(bool(line.decision) for line in lines), notices, labels)
 
 
-def _check_format(data: str | os.PathLike[str], out: Path) -> None:
-    suffix, given = table_suffix(data), out.suffix.lower()
-    if suffix is None:
-        raise DataError(f"Only a CSV, TSV, xlsx, Parquet or JSON file can be revised, and {data} is none.")
+def _changes_of_items(lines: list[Line], table: TableFile, notices: list[str]) -> tuple[Pairs, Pairs]:
+    """Earlier reviews are about the table's plain rows. The reading that knows more of the lines is the right one."""
+
+    def matches(data: Dataset) -> int:
+        marks = Marks(data)
+        rows = set(marks.rows)
+        return sum(line.key.data == marks.data or line.key.row in rows for line in lines)
+
+    data, items = table.reading.data, table.reading.items.tolist()
+    if (found := matches(data)) < len(lines):
+        with suppress(DataError):  # a column that is no longer a feature may be unreadable
+            if matches(plain := table.plain_rows()) > found:
+                data = plain
+    add, remove = find_changes(lines, data, notices)
+    if len(data.Y) == len(items):
+        return {(items[row], tag) for row, tag in add}, {(items[row], tag) for row, tag in remove}
+    return add, remove
+
+
+def _check_suffix(suffix: str, data: str | os.PathLike[str], out: Path) -> None:
+    given = out.suffix.lower()
     packed = given == ".zip" or uncompressed(out.name).name != out.name
     if packed or (given != suffix and FORMAT_BY_SUFFIX.get(given) and FORMAT_BY_SUFFIX.get(suffix)):
         raise DataError(f"The revised file has the format of {data}, uncompressed, so --out should end in {suffix}.")

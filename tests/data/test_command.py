@@ -50,3 +50,9 @@ def test_variables_are_named_on_the_command_line_and_in_a_config(datasets, write
     assert "the variable group" in datasets("info", tmp_path / "a.mat", "--variables", "network,group").stdout
     config = write("a.yaml", "datasets:\n  - {path: a.mat, variables: [network, group]}\nmethods: [br]\n")
     assert load_sources(load_config(config).datasets, print)[0]["a"].Y.shape == (12, 3)
+
+
+def test_info_gives_the_share_of_equal_rows(datasets, write):
+    path = write("a.csv", "text,n,tags\nText,N,Tags\none,1,a\none,2,b\ntwo,1,a\nthree,1,b\n")
+    assert "50.0% (2 rows" in datasets("info", path, "--skip-rows", "1").stdout
+    assert " 0.0% (0 rows" in datasets("info", path, "--skip-rows", "1", "--features", "n").stdout

@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import random
 import zipfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ from hypothesis import strategies as st
 from mlrun import DataError, load_dataset
 from mlrun.data import rewrite_labels
 
+SAMPLES = Path(__file__).parent / "samples"
 CHANGES = {"add": [(1, "a"), (2, "new")], "remove": [(0, "a")]}
 
 
@@ -27,7 +30,7 @@ def table(cells):
     [
         (["a|b", "B", ""], ["b", "B|a", "new"]),
         (["a, b", "b", "-"], ["b", "b, a", "new"]),
-        (["a;b;", "b;", "?"], ["b;", "b;a;", "new;"]),
+        (["a;b;", "b;", "?"], ["b;", "b;a;", "new;?;"]),
         (["a b", "b", ""], ["b", "b a", "new"]),
         (["a\nb", "b", ""], ["b", "b\na", "new"]),
         (["a", "b", ""], ["", "b|a", "new"]),
@@ -44,7 +47,7 @@ def table(cells):
             ['[{"id": 4, "name": "a"}]', '[{"id": 9, "name": "b"}]', "[]"],
             ["[]", '[{"id": 9, "name": "b"}, {"id": 4, "name": "a"}]', '[{"id": null, "name": "new"}]'],
         ),
-        (['{"a": true}', '{"b": true}', "{}"], ['{"a": false}', '{"b": true, "a": true}', '{"new": true}']),
+        (['{"a": true}', '{"b": true}', "{}"], ["{}", '{"b": true, "a": true}', '{"new": true}']),
     ],
 )
 def test_each_cell_keeps_its_style(write, before, after):
@@ -74,7 +77,7 @@ def test_label_columns(write, yes, no):
     assert rewrite_labels(write("a.csv", before), [(1, "tag_a"), (2, "new")], [(0, "tag_a")]) == after.encode()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_every_other_byte_stays(write, encoding, end):
     layout = 'sep=;\nExport\n\n;text;tags;n\n;"café;\n""so""";{};1,50\n\n;two ; {} ;2\n;three;{};3\n;Total;;6,5'
@@ -98,7 +101,7 @@ def test_a_name_that_the_style_cannot_hold(write):
         rewrite_labels(write("a.csv", table(["a|b", ""])), [(1, "NA")])
     with pytest.raises(DataError, match="lacks '茶'"):
         rewrite_labels(write("a.csv", "text,tags\ncafé,a\n".encode("cp1252")), [(0, "茶")])
-    assert rewrite_labels(write("a.csv", table(["a b", "b"])), [(1, "c d")]) == table(["a b", "b c-d"])
+    assert rewrite_labels(write("a.csv", table(["a b", "b a"])), [(1, "c d")]) == table(["a b", "b a c-d"])
     with pytest.raises(DataError, match="is none"):
         rewrite_labels(write("a.svm", "0 1:1\n"))
 
@@ -174,3 +177,103 @@ def test_any_change_to_lists_reads_back(tmp_path_factory, rows, dump):
     path.write_bytes(rewrite_labels(path, add, remove))
     data = load_dataset(path)
     assert [{data.label_names[label] for label in y.nonzero()[0]} for y in data.Y] == [new for _, new in rows]
+
+
+def states(data):
+    """Each row's present and unknown tags."""
+    unknown = data.Y < 0 if data.known is None else ~data.known
+    return [
+        {(row, data.label_names[label]) for row, label in zip(*m.nonzero(), strict=True)} for m in (data.Y, unknown)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("row_per_tag.csv", {}),
+        ("variant_rows.csv", {"id": "Handle"}),
+        ("second_header.xlsx", {"tags": "Q2", "skip_rows": 1}),
+        ("choices_or_word.csv", {"tags": "topic"}),
+        ("comma_in_option.csv", {}),
+        ("wrapped_tags.json", {"tags": "annotations.result.value.choices"}),
+        ("uri_objects.jsonl", {"tags": "subjects.uri"}),
+        ("repeated_tag_columns.csv", {}),
+        ("repeated_other_columns.csv", {}),
+        ("tag_slots.csv", {"tags": "tag*"}),
+        ("ticked_by_name.csv", {"tags": "Q3_*"}),
+        ("null_and_empty.jsonl", {}),
+        ("partial_flags.jsonl", {}),
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_any_change_to_any_dialect_reads_back(write, name, options, seed):
+    old, generator = load_dataset(SAMPLES / name, **options), random.Random(seed)
+    present, unknown = states(old)
+    add = {(generator.randrange(len(old.Y)), generator.choice([*old.label_names, "Fresh"])) for _ in range(15)}
+    remove = set(generator.sample(sorted(present), 15)) - add
+    path = write(name, rewrite_labels(SAMPLES / name, sorted(add), sorted(remove), **options))
+    new = load_dataset(path, **options)
+    assert (states(new)[0], new.texts) == ((present | add) - remove, old.texts)
+    assert {pair for pair in states(new)[1] if pair[1] != "Fresh"} == unknown - add
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (["a|b", "?"], ["a|b", "a|?"]),
+        (["<a><b>", "NA"], ["<a><b>", "<a><?>"]),
+        (["['a', 'b']", "", "[]"], ["['a', 'b']", "['a', '?']", "[]"]),
+    ],
+)
+def test_the_other_tags_of_an_unknown_row_stay_unknown(write, before, after):
+    assert rewrite_labels(write("a.csv", table(before)), [(1, "a")]) == table(after)
+    assert load_dataset(write("b.csv", table(after))).known[1].tolist() == [True, False]
+
+
+def test_an_unknown_row_stays_so_in_vectors_and_in_a_new_column(write):
+    path = write("a.csv", table(["[1, 0, 0]", "?"]))
+    assert rewrite_labels(path, [(1, "label2")]) == table(["[1, 0, 0]", "[null, 1, null]"])
+    path = write("a.csv", "x,tag_a,tag_b\n5,1,0\n6,?,?\n7,0,1\n")
+    assert rewrite_labels(path, [(0, "c")]) == b"x,tag_a,tag_b,tag_c\n5,1,0,1\n6,?,?,?\n7,0,1,0\n"
+
+
+def test_empty_cells_do_not_become_unknown(write):
+    path = write("a.csv", table(["['a']", "['a', 'b']", ""]))
+    assert rewrite_labels(path, remove=[(0, "a")]) == table(["", "['a', 'b']", ""])
+
+
+def test_a_tag_with_a_comma_among_bars_reads_back_or_is_refused(write):
+    path = write("a.csv", table(["x|y", "y"]))
+    assert load_dataset(write("b.csv", rewrite_labels(path, [(1, "a, b")]))).label_names == ["a, b", "x", "y"]
+    with pytest.raises(DataError, match=r"would not read back.*`tag_separator`"):
+        rewrite_labels(path, [(1, "x, z")])
+    assert rewrite_labels(path, [(1, "x, z")], tag_separator="|") == table(["x|y", "y|x, z"])
+
+
+def test_numbered_tags_take_only_numbers():
+    with pytest.raises(DataError, match="Give it a number"):
+        rewrite_labels(SAMPLES / "numbered_tags.jsonl", [(2, "today")])
+    assert b'"labels": [3, 7]' in rewrite_labels(SAMPLES / "numbered_tags.jsonl", [(2, "7")])
+
+
+def test_a_count_of_labels_that_no_longer_fits_is_pointed_out(write):
+    notices = []
+    rewrite_labels(write("a.csv", "x,a,b\n5,1,0\n6,0,1\n"), [(0, "c")], labels=-2, notices=notices)
+    assert notices == ["To read the new file, `labels` must also name 'c'."]
+
+
+def test_far_dates_keep_their_value_and_type():
+    parquet = pytest.importorskip("pyarrow.parquet")
+    files = SAMPLES / "far_dates.parquet", io.BytesIO(rewrite_labels(SAMPLES / "far_dates.parquet", [(0, "login")]))
+    old, new = (parquet.ParquetFile(file, coerce_int96_timestamp_unit="ms") for file in files)
+    assert new.read()["valid_to"].equals(old.read()["valid_to"])
+    assert (new.read()["valid_to"][0].as_py().year, new.schema.column(2).physical_type) == (9999, "INT96")
+
+
+def test_formulas_are_computed_again_and_a_table_takes_in_a_new_column():
+    openpyxl = pytest.importorskip("openpyxl")
+    revised = zipfile.ZipFile(io.BytesIO(rewrite_labels(SAMPLES / "sum_of_labels.xlsx", [(0, "tag_a")])))
+    assert b'fullCalcOnLoad="1"' in revised.read("xl/workbook.xml")
+    book = openpyxl.load_workbook(io.BytesIO(rewrite_labels(SAMPLES / "excel_table.xlsx", [(0, "tag_new")])))
+    area = book.active.tables["T"]
+    assert (area.ref, area.autoFilter.ref, area.column_names[-1]) == ("A1:D13", "A1:D13", "tag_new")

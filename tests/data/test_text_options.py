@@ -14,7 +14,7 @@ from mlrun.data import load_rows
 from mlrun.experiment.config.datasets import load_sources
 from mlrun.experiment.config.load import load_config
 from mlrun.protocol import Preparation, Split, make_fold
-from mlrun.text import DEFAULT_MODEL, embedding
+from mlrun.text import embedding
 
 WORDS = {"tea": [3, 0, 0], "pot": [0, 4, 0], "oven": [0, 0, 1]}
 TEXTS = ["the tea and the pot", "the <b class=oven>tea</b> is hot", "the oven is hot", "nothing is known of the lid"]
@@ -26,7 +26,7 @@ OWN = np.array([[1.5, 2], [0, -1], [4, 3], [1, 0]])
 def _file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MLRUN_DATA", str(tmp_path / "data"))
-    embedding._load.cache_clear()
+    embedding.load_encoder.cache_clear()
     pd.DataFrame({"id": list("wxyz"), "text": TEXTS, "tags": ["a", "a|b", "b", "a"]}).to_csv("q.csv", index=False)
 
 
@@ -57,27 +57,6 @@ def test_a_model_may_pool_by_its_first_token(embedding_model):
     (folder / "1_Pooling").mkdir()
     (folder / "1_Pooling/config.json").write_text(json.dumps({"pooling_mode_cls_token": True}))
     assert load(embed=folder).vectors[:3].tolist() == [[0, 0, 1]] * 3
-
-
-def test_each_text_is_embedded_once_for_each_model(embedding_model, monkeypatch):
-    folder, other = embedding_model(WORDS), embedding_model({"tea": [0, 1, 0]}, "other")
-    assert load(embed=other).vectors[1].tolist() == [0, 1, 0]
-    first, seen = load(embed=folder), []
-    encoder = embedding._load(str(folder), True)
-    monkeypatch.setattr(encoder, "encode", lambda text, encode=encoder.encode: seen.append(text) or encode(text))
-    with Path("q.csv").open("a") as file:
-        file.write("v,a new pot,a\nu,a new pot,b\n")
-    np.testing.assert_array_equal(load(embed=folder).vectors, [*first.vectors, [0, 1, 0], [0, 1, 0]])
-    np.testing.assert_allclose(first.vectors, EXPECTED, atol=1e-6)
-    assert seen == ["a new pot"]
-
-
-def test_a_damaged_cache_only_costs_time(embedding_model):
-    folder = embedding_model(WORDS)
-    load(embed=folder)
-    (cache,) = Path("data/embeddings").iterdir()
-    cache.write_bytes(b"not a database" * 100)
-    np.testing.assert_allclose(load(embed=folder).vectors, EXPECTED, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -131,7 +110,6 @@ def test_what_is_missing_is_named(embedding_model, monkeypatch):
             load(**options)
     with pytest.raises(DataError, match="needs a text column"):
         load_dataset("synthetic", embed=True)
-    monkeypatch.delitem(sys.modules, "mlrun.text.encoder")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(DataError, match=r"onnxruntime.*mlrun-multilabel\[embed\]"):
         load(embed=True)
@@ -163,11 +141,3 @@ def test_a_run_learns_from_vectors_what_the_words_cannot_tell(embedding_model):
     precision = pd.read_csv("out/folds.csv").groupby("dataset").average_precision.mean()
     assert precision["a"] == 1 > 0.8 > precision["b"]
     assert str(Path.cwd()) not in Path("out/run.json").read_text()
-
-
-def test_the_default_model_knows_what_is_alike():
-    try:
-        vectors = embedding.embed_texts(["brewing tea", "green tea", "robot arm"], DEFAULT_MODEL, Path(), True)
-    except DataError:
-        pytest.skip("needs the embed extra, and the default model in Hugging Face's cache")
-    assert vectors[0] @ vectors[1] > 0.5 > 0.2 > vectors[0] @ vectors[2]

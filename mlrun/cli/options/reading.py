@@ -27,8 +27,9 @@ Embed = Annotated[
 TABLE_ROLES = {
     "labels": "An XML file, a count (-6: the last six), a pattern, or names.",
     "text": 'The columns of free text; "" for none.',
-    "tags": "The column that lists each row's tags.",
-    "id": "The column that identifies rows.",
+    "tags": "The columns that name each row's tags: names, a pattern or a dotted path.",
+    "features": "The columns that are features; '*' for all. Beside a text, none by default.",
+    "id": "The column that identifies rows. Rows that share one are one item.",
     "ignore": "Columns to leave out.",
     "tag_separator": "What separates the tags in a cell.",
 }
@@ -39,6 +40,7 @@ LAYOUT = {
     "encoding": "The encoding of a text file.",
     "header": "Whether a table's first row has names.",
     "sheet": "The name of a workbook's sheet.",
+    "skip_rows": "How many rows to drop below the header.",
 }
 """The options that also apply to new rows."""
 
@@ -61,12 +63,13 @@ def flags(helps: Mapping[str, str]) -> Callable[[_Function], _Function]:
 
 
 def _flag(name: str, help: str) -> inspect.Parameter:
-    kind, option = bool if name == "header" else str, typer.Option(help=help)
+    kind, option = {"header": bool, "skip_rows": int}.get(name, str), typer.Option(help=help)
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
 
 
 def command_line(*words: object, **options: Any) -> str:
     """A command to show to the user, ready to be pasted."""
+    options = {name: ",".join(value) if isinstance(value, list) else value for name, value in options.items()}
     given = [
         f"--{'' if value else 'no-'}{name}" if isinstance(value, bool) else f"--{name.replace('_', '-')}={value}"
         for name, value in options.items()

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import resources
 from itertools import groupby
+from typing import cast
 
+from mlrun.data.dataset import UsualScaling
 from mlrun.errors import DataError
 from mlrun.wording import fold_name, quoted, suggestion
 
@@ -31,6 +33,7 @@ class Benchmark:
     cardinality: float
     credit: str
     files: tuple[File, ...]
+    scaling: UsualScaling = "auto"
 
 
 @cache
@@ -43,7 +46,8 @@ def entries() -> dict[str, Benchmark]:
         first = rows[0]
         sizes = int(first["rows"]), int(first["features"]), int(first["labels"]), float(first["cardinality"])
         files = tuple(File(row["file"], row["digest"], row["url"]) for row in rows if row["file"])
-        found[name] = Benchmark(name, first["group"], *sizes, first["credit"], files)
+        scaling = cast(UsualScaling, first["scaling"] or "auto")
+        found[name] = Benchmark(name, first["group"], *sizes, first["credit"], files, scaling)
     return found
 
 

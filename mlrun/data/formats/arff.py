@@ -20,7 +20,7 @@ from mlrun.data.dataset import Dataset, as_features, stack_rows
 from mlrun.data.features import assemble
 from mlrun.data.frame import Column, Frame
 from mlrun.data.labels import choose_labels, labels_by_count, labels_from_xml, target_from_columns, xml_beside
-from mlrun.data.source import Options, Source, decode, family
+from mlrun.data.source import Options, Source, family
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted
 
@@ -73,7 +73,7 @@ def read_arff_frame(parts: list[Source]) -> tuple[Frame, str]:
     headers, line_numbers = [], []
     for source in parts:
         limits.WIDTH.check(source.data.count(b"\n@") - 1, f"The width of {source.name}")
-        lines = decode(source, notices).split("\n")
+        lines = source.text(notices).split("\n")
         headers.append(header := read_header(source.name, lines))
         if source is parts[0]:
             reader = RowReader(header.columns)

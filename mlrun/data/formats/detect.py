@@ -7,7 +7,7 @@ from mlrun.data.formats.arff import read_arff
 from mlrun.data.formats.fasttext import read_fasttext
 from mlrun.data.formats.libsvm import read_libsvm
 from mlrun.data.formats.matrices import read_variables_file
-from mlrun.data.source import FORMAT_BY_SUFFIX, FileFormat, Options, Source, is_r_binary, transcode
+from mlrun.data.source import FORMAT_BY_SUFFIX, FileFormat, Options, Source, is_r_binary
 from mlrun.data.table.reader import TABLE_FORMATS, read_table, table_format
 from mlrun.errors import DataError
 
@@ -17,6 +17,7 @@ _NOT_DATA = {
     rb"(?i)\s*(<\?xml|<labels)": "an XML file. Give the data file, and name a MULAN label file with `labels`",
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself with `git lfs pull`",
     rb"Rar!\x1a|7z\xbc\xaf|(?s:.{257})ustar *\0": "a RAR, 7z or tar archive. Unpack it first",
+    rb"\d+ \d+\s+\d+:[\d.]+\s": "one half of a pair of matrices. Join labels and features, as in 2,5 1:0.5 7:1",
     rb"\x93NUMPY|\x80[\x02-\x05]": "one NumPy array or a pickle. Save X and Y together with numpy.savez",
 }
 _LIBSVM_ROW = re.compile(rb"^[^\s:]*+( *, *\d+)*+[ \t]++(qid:\d+ +)?\d+:[-+.\deE]+([ \t]+\d+:|[ \t]*(#.*)?$)", re.M)
@@ -59,7 +60,7 @@ def read_sources(parts: list[Source], options: Options) -> Dataset:
     if others and others != [kind]:
         raise DataError(f"{parts[0].name} is {kind} and {parts[1].name} is {others[0]}; use one format for both.")
     if kind in TEXT_READERS:
-        return TEXT_READERS[kind]([transcode(source, options.encoding) for source in parts], options)
+        return TEXT_READERS[kind](parts, options)
     if kind in ("MATLAB", "NumPy"):
         datasets = [read_variables_file(source, options, kind) for source in parts]
     else:

@@ -8,7 +8,7 @@ import numpy as np
 from mlrun.data import limits
 from mlrun.data.dataset import LABEL_DTYPE, Dataset
 from mlrun.data.frame import Column, Frame
-from mlrun.data.source import Options, Source, decode
+from mlrun.data.source import Options, Source
 from mlrun.errors import DataError
 from mlrun.wording import plural
 
@@ -40,6 +40,7 @@ def read_fasttext(sources: list[Source], options: Options) -> Dataset:
         notices=tuple(notices),
         label_origin="the words that start with __label__",
         text_columns=(_TEXT_COLUMN,),
+        layout={"format": "fastText"},
     )
 
 
@@ -53,7 +54,7 @@ def read_text_frame(source: Source) -> Frame:
 
 def _read_lines(source: Source, notices: list[str]) -> list[tuple[list[str], str]]:
     """The labels and the text of each line that is not empty."""
-    lines = unicodedata.normalize("NFC", decode(source, notices)).rstrip().split("\n")
+    lines = unicodedata.normalize("NFC", source.text(notices)).rstrip().split("\n")
     rows = []
     for number, line in enumerate(lines, 1):
         labels, text = _LABEL.findall(line), _LABEL.sub("", line).strip()

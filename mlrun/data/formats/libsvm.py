@@ -10,7 +10,7 @@ from scipy import sparse
 from mlrun.data import limits
 from mlrun.data.cells import blocks, parse_bulk, parse_number, rows_from_pairs
 from mlrun.data.dataset import LABEL_DTYPE, Dataset, as_features
-from mlrun.data.source import Options, Source, decode
+from mlrun.data.source import Options, Source
 from mlrun.errors import DataError
 from mlrun.wording import plural, quoted
 
@@ -69,7 +69,7 @@ def read_libsvm(sources: list[Source], options: Options) -> Dataset:
 
 
 def read_part(source: Source, notices: list[str]) -> Part:
-    text = decode(source, notices).removesuffix("\n")
+    text = source.text(notices).removesuffix("\n")
     lines = {
         number: line.partition("#")[0].strip()
         for number, line in enumerate(text.split("\n"), 1)

@@ -21,7 +21,7 @@ _HEADER = 128
 # From MathWorks' "MAT-File Format": the types of data elements, and the classes of arrays.
 _NUMBER_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13}
 _MATRIX, _COMPRESSED = 14, 15
-_SPARSE, _NUMERIC, _OPAQUE = 5, range(6, 16), 17
+_CELL, _SPARSE, _NUMERIC, _OPAQUE = 1, 5, range(6, 16), 17
 _COMPLEX = 0x800
 
 
@@ -63,7 +63,7 @@ def _read_version_5(source: Source, wanted: set[str]) -> Iterator[tuple[str, Any
     order = {b"IM": "<", b"MI": ">"}.get(source.data[_HEADER - 2 : _HEADER])
     if order is None:
         raise ValueError("its header is wrong")
-    inflated = 0
+    inflated, groups = 0, {}
     for kind, content in _elements(memoryview(source.data)[_HEADER:], order):
         if kind not in (_MATRIX, _COMPRESSED):
             raise ValueError(f"a variable has the unknown type {kind}")
@@ -73,6 +73,7 @@ def _read_version_5(source: Source, wanted: set[str]) -> Iterator[tuple[str, Any
         group = flags & 0xFF
         shape = [] if group == _OPAQUE else np.frombuffer(next(parts)[1], order + "i4").tolist()
         name = bytes(next(parts)[1]).decode("latin-1")
+        groups[name.lower()] = group
         if name.lower() not in wanted or flags & _COMPLEX or group not in (_SPARSE, *_NUMERIC):
             yield from [(name, None)] if name else []  # the nameless variable holds MATLAB's own objects
             continue
@@ -85,6 +86,8 @@ def _read_version_5(source: Source, wanted: set[str]) -> Iterator[tuple[str, Any
             raise ValueError(f"{name} has numbers of an unknown type")
         tag = struct.pack(order + "II", _MATRIX, len(content))
         yield name, _load(b"".join([source.data[:_HEADER], tag, content]), name)
+    if set(groups.values()) == {_CELL} and not wanted & set(groups):
+        raise DataError(f"{source.name} holds cell arrays. Save the matrices in them as the variables data and target.")
 
 
 def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:

@@ -68,7 +68,7 @@ def _usual_parts(file: str, variables: dict[str, Matrix | None]) -> list[dict[st
     if not parts:
         raise DataError(
             f"{file} needs the variables data and target, or X and Y. It has {listing(list(variables), 12) or 'none'}. "
-            "Name the features and the labels, in that order, with `variables`."
+            "Name the features and the labels, in that order, with `variables`. Cell arrays and structs are not read."
         )
     return [parts[""]] if "" in parts else list(parts.values())
 
@@ -179,7 +179,9 @@ def read_matrices(source: Source, wanted: set[str]) -> tuple[dict[str, Matrix], 
 
 def require(source: Source, variables: dict[str, Matrix | None], name: str) -> Matrix:
     if (matrix := variables[name]) is None:
-        raise DataError(f"{source.name}: variable {name} must be a matrix of real numbers, and not empty.")
+        raise DataError(
+            f"{source.name}: variable {name} must be a matrix of real numbers, and not empty or a cell array."
+        )
     return matrix
 
 

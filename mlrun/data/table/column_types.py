@@ -18,7 +18,7 @@ from mlrun.data.cells import (
     spelling_key,
 )
 from mlrun.data.frame import Frame, truth
-from mlrun.data.labels import label_meanings
+from mlrun.data.labels import heading, label_meanings
 from mlrun.data.table.layout import Grid
 from mlrun.data.table.values import is_bracketed
 from mlrun.errors import DataError
@@ -36,7 +36,7 @@ _FLAG = ("0", "1")
 
 def holds_text(frame: Frame, index: int) -> bool:
     """Whether a column is plainly free text, by its name or by its long and varied cells."""
-    name, cells = frame.columns[index].name, list(filter(None, frame.strings(index)))
+    name, cells = heading(frame.columns[index].name), list(filter(None, frame.strings(index)))
     sample = [cell for cell in cells[:: len(cells) // 200 + 1] if not is_missing(cell)]
     wordy = [cell for cell in sample if any(map(str.isalpha, cell)) and not looks_like_number(cell)]
     wordy = [cell for cell in wordy if truth(cell) is None and not is_date(cell)]
@@ -128,7 +128,7 @@ class FeatureTyper:
                 f"{frame.name} does not show its decimal mark; the training file's is {trained_mark!r}."
             )
             return trained_mark
-        if "." in doubtful and self._grid.separator != ";":
+        if "." in doubtful and self._grid.layout.get("separator") != ";":
             return "."
         raise DataError(
             f"{frame.place(index, doubtful)}: column {quoted(frame.columns[index].name)} is {doubtful}, where the "

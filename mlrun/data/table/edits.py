@@ -3,19 +3,19 @@
 import ast
 import json
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple, TypeAlias
 
 from mlrun.data.cells import is_missing, spelling_key
-from mlrun.data.frame import Frame, truth
-from mlrun.data.labels import Target
+from mlrun.data.frame import truth
+from mlrun.data.labels import Target, shared_prefix
 from mlrun.data.table.layout import Grid
-from mlrun.data.table.tags import Tags, name_field, names_in
-from mlrun.data.table.values import DIGITS, SEPARATORS, Vectors, is_bracketed, parse_value
+from mlrun.data.table.tags import UNKNOWN, Spelling, Tags
+from mlrun.data.table.values import DIGITS, SEPARATORS, Vectors, is_bracketed, names_at, parse_value
 from mlrun.errors import DataError
 from mlrun.wording import quoted
 
@@ -50,7 +50,6 @@ class Edits:
     new_columns: list[str] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)
     """What new labels are called when the file is read again."""
-    separator: str = ""
 
 
 def cut_separated(cell: str, separators: str) -> Pieces:
@@ -84,15 +83,17 @@ def cut_list(cell: str) -> Pieces:
     return Pieces(cell[:start], items, gaps[0][0] if gaps else "", cell[end:])
 
 
-def edit_cells(grid: Grid, frame: Frame, target: Target, changes: Changes, notices: list[str]) -> Edits:
-    edits = Edits(frame.columns[target.columns[-1]].name)
+def edit_cells(grid: Grid, target: Target, changes: Changes, notices: list[str]) -> Edits:
+    columns = [list(grid.columns)[index] for index in target.columns]
+    edits = Edits(columns[-1])
     new = sorted({name for labels in changes.values() for name in labels} - set(target.names))
+    unknown = set() if target.known is None else set((~target.known.any(axis=1)).nonzero()[0].tolist())
     if isinstance(target, Tags):
-        _edit_tags(edits, frame.strings(target.columns[0]), target, changes, new)
+        _edit_tags(edits, {name: grid.columns[name] for name in columns}, target.spelling, changes, new, unknown)
     elif isinstance(target, Vectors):
-        _edit_vectors(edits, frame.strings(target.columns[0]), target, changes, new)
+        _edit_vectors(edits, grid.columns[edits.model], target, changes, new, unknown)
     else:
-        _edit_columns(edits, grid, target, changes, new)
+        _edit_columns(edits, grid, target, changes, new, unknown)
     notices += [f"The new label {quoted(a)} is written as {quoted(b)}." for a, b in edits.renamed.items() if a != b]
     return edits
 
@@ -105,10 +106,10 @@ def _yes_and_no(cells: Iterable[str]) -> dict[bool, str]:
     return {True: yes, False: spelled.get(False, "" if "" in counts else _NO_FOR.get(yes, "0"))}
 
 
-def _edit_columns(edits: Edits, grid: Grid, target: Target, changes: Changes, new: list[str]) -> None:
-    start = re.match(r"\w+?[-_.:]", target.names[0])  # as in label_a and label_b
-    shared = start and len(target.names) > 1 and all(name.startswith(start[0]) for name in target.names)
-    prefix = start[0] if start and shared else ""
+def _edit_columns(
+    edits: Edits, grid: Grid, target: Target, changes: Changes, new: list[str], unknown: set[int]
+) -> None:
+    prefix = shared_prefix(target.names)
     headerless = all(re.fullmatch(r"column[0-9]+", name) for name in grid.columns)
     for place, name in enumerate(new, len(grid.columns) + 1):
         column = f"column{place}" if headerless else prefix + name.removeprefix(prefix)
@@ -124,14 +125,23 @@ def _edit_columns(edits: Edits, grid: Grid, target: Target, changes: Changes, ne
         return {present: own[present] if own[present] in cells else usual[present] for present in own}
 
     edits.new_columns = [column for column in edits.renamed.values() if column not in grid.columns]
-    edits.cells = {column: dict.fromkeys(range(len(target.Y)), usual[False]) for column in edits.new_columns}
+    absent = {row: cell if row in unknown else usual[False] for row, cell in enumerate(grid.columns[edits.model])}
+    edits.cells = {column: dict(absent) for column in edits.new_columns}
     for row, labels in changes.items():
         for name, present in labels.items():
             column = edits.renamed.get(name, name)
             edits.cells.setdefault(column, {})[row] = spelling(column)[present]
 
 
-def _edit_vectors(edits: Edits, cells: list[str], target: Target, changes: Changes, new: list[str]) -> None:
+def _plain_word(item: str) -> str:
+    """An item of a vector without its quotes or its type, as in np.int64(1)."""
+    value = parse_value(f"[{item}]")
+    return value[0] if isinstance(value, list) and value and isinstance(value[0], str) else item
+
+
+def _edit_vectors(
+    edits: Edits, cells: Sequence[str], target: Target, changes: Changes, new: list[str], unknown: set[int]
+) -> None:
     width, given = len(target.names), [cell for cell in dict.fromkeys(cells) if not is_missing(cell)]
     digits = all(map(DIGITS.fullmatch, given))
 
@@ -141,7 +151,7 @@ def _edit_vectors(edits: Edits, cells: list[str], target: Target, changes: Chang
         return cut_list(cell) if is_bracketed(cell) else cut_separated(cell, SEPARATORS)
 
     samples = [pieces for pieces in map(cut, given[:_SAMPLE]) if pieces.items]
-    meaning = {item: "".join(names_in(parse_value(f"[{item}]")) or [item]) for one in samples for item in one.items}
+    meaning = {item: _plain_word(item) for one in samples for item in one.items}
     plain = _yes_and_no(meaning.values())
     spelling = {present: next((i for i in meaning if meaning[i] == word), word) for present, word in plain.items()}
     position = {name: place for place, name in enumerate([*target.names, *new])}
@@ -150,119 +160,179 @@ def _edit_vectors(edits: Edits, cells: list[str], target: Target, changes: Chang
     for row in range(len(cells)) if new else changes:
         pieces = cut("" if is_missing(cells[row]) else cells[row])
         if pieces.items or row in changes:
-            items = pieces.items + [spelling[False]] * (len(position) - len(pieces.items))
+            filling = ("null" if samples[0].before else UNKNOWN) if row in unknown else spelling[False]
+            items = pieces.items + [filling] * (len(position) - len(pieces.items))
             for name, present in changes.get(row, {}).items():
                 items[position[name]] = spelling[present]
             edits.cells[edits.model][row] = (pieces if pieces.items else samples[0]).join(items, "")
 
 
-def _edit_tags(edits: Edits, cells: list[str], target: Tags, changes: Changes, new: list[str]) -> None:
-    edit: Callable[[str, dict[str, bool]], str]
-    if target.style != "lists":
-        separators = "<>" if target.style == "angled" else target.separators
-        edits.renamed = {name: name.replace(" ", "-") for name in new if " " in separators}
-        if clash := [name for name in new if set(name) & set(separators) - {" "}]:
-            raise DataError(f"The tag {quoted(clash[0])} cannot be written where {separators!r} separates tags.")
-        cut = partial(cut_separated, separators=separators)
-        samples = list(map(cut, islice(target.by_cell, _SAMPLE)))
-        shown = (pieces.between for pieces in map(cut, target.by_cell) if pieces.between)
-        between = _commonest(
-            islice(shown, _SAMPLE), "><" if target.style == "angled" else separators[0].replace("\n", "|")
-        )
-        edits.separator = "" if target.style == "angled" else target.separators + between.strip(" ")
-        edit = partial(_edit_separated, cut, samples[0], between, edits.renamed)
+def _edit_tags(
+    edits: Edits,
+    columns: Mapping[str, Sequence[str]],
+    spelling: Spelling,
+    changes: Changes,
+    new: list[str],
+    unknown: set[int],
+) -> None:
+    separators, tags = spelling.separators, spelling.by_cell
+    if " " in separators:
+        edits.renamed = {name: re.sub("[,;]? ", "-", name) for name in new}
+    if clash := [name for name in new if set(name) & set(separators) - {" "}]:
+        raise DataError(f"The tag {quoted(clash[0])} cannot be written where {separators!r} separates tags.")
+    if separators:
+        edit = _separated_editor(spelling)
+    elif spelling.style == "flags":
+        edit = partial(_edit_flags, spelling)
     else:
-        edit = _ListEditor(target).edit
-    edits.cells[edits.model] = {
-        row: edit(cells[row] if cells[row] in target.by_cell else "", labels) for row, labels in changes.items()
-    }
+        edit = partial(_edit_nested if spelling.keys else _edit_list, spelling)
+    # Where an empty cell means no tags, a first [] would make those cells unknown.
+    has_blanks = any(not cell and row not in changes for cells in columns.values() for row, cell in enumerate(cells))
+    used_in = {name: set(cells) for name, cells in columns.items()}
+    for row, labels in changes.items():
+        added = [edits.renamed.get(name, name) for name, present in labels.items() if present]
+        removed = {spelling_key(name) for name, present in labels.items() if not present}
+        free = [name for name, cells in columns.items() if not tags.get(cells[row])]
+        slots = defaultdict(list)
+        for tag in added:  # to a free column, by choice one that has this tag elsewhere
+            free.sort(key=lambda name: tag not in used_in[name])
+            slots[free.pop(0) if free else edits.model].append(tag)
+        if row in unknown and not any(spelling.denied.values()):
+            for several in slots.values():
+                several.append(UNKNOWN)
+        for name, cells in columns.items():
+            cell = cells[row] if tags.get(cells[row]) or (spelling.keys and is_bracketed(cells[row])) else ""
+            if slots[name] or removed & set(map(spelling_key, tags.get(cell, ()))):
+                text = edit(cells[row] if cells[row] in spelling.denied else cell, slots[name], removed)
+                if not text and (spelling.none or (spelling.style == "lists" and not has_blanks)):
+                    text = spelling.none or ("character(0)" if cell.startswith("c(") else "[]")
+                edits.cells.setdefault(name, {})[row] = text
 
 
-def _commonest(texts: Iterable[str], default: str) -> str:
-    return next((text for text, _ in Counter(texts).most_common(1)), default)
+def _separated_editor(spelling: Spelling) -> Callable[[str, list[str], set[str]], str]:
+    cut = partial(cut_separated, separators=spelling.separators)
+    samples = (cut(cell) for cell, tags in spelling.by_cell.items() if tags)
+    example = next(samples)
+    shown = Counter(islice(filter(None, (pieces.between for pieces in chain([example], samples))), _SAMPLE))
+    usual = "><" if spelling.style == "angled" else spelling.separators[0].replace("\n", "|")
+    between = shown.most_common(1)[0][0] if shown else usual
+
+    def edit(cell: str, added: list[str], removed: set[str]) -> str:
+        items = [tag for tag in spelling.by_cell.get(cell, ()) if spelling_key(tag) not in removed] + added
+        return (cut(cell) if cell else example).join(items, between) if items else ""
+
+    return edit
 
 
-def _removed(labels: dict[str, bool]) -> set[str]:
-    return {spelling_key(name) for name, present in labels.items() if not present}
+def _example(spelling: Spelling, name: str = "") -> str:
+    """A cell that has this tag, or else one that shows how several are written."""
+    having = (cell for cell, tags in spelling.by_cell.items() if name in tags and is_bracketed(cell))
+    cells = list(islice(having, 1)) if name else []
+    cells = cells or list(islice(filter(spelling.by_cell.get, spelling.by_cell), _SAMPLE))
+    return max(cells, key=lambda cell: (is_bracketed(cell), min(len(spelling.by_cell[cell]), 2)))
 
 
-def _edit_separated(
-    cut: Callable[[str], Pieces],
-    example: Pieces,
-    between: str,
-    renamed: dict[str, str],
-    cell: str,
-    labels: dict[str, bool],
-) -> str:
-    pieces = cut(cell)
-    items = [item for item in pieces.items if spelling_key(item) not in _removed(labels)]
-    items += [renamed.get(name, name) for name, present in labels.items() if present]
-    return (pieces if pieces.items else example).join(items, between) if items else ""
-
-
-class _ListEditor:
-    """Adds a tag as the column writes it elsewhere, with its quotes or its other fields."""
-
-    def __init__(self, target: Tags) -> None:
-        self._first_cell = {spelling_key(tag): cell for cell, tags in reversed(target.by_cell.items()) for tag in tags}
-        self._example_cell = max(
-            target.by_cell, key=lambda cell: (min(len(target.by_cell[cell]), 2), is_bracketed(cell))
-        )
-        self._example = cut_list(self._example_cell)
-        self._empty = next((cell for cell, tags in target.by_cell.items() if not tags and parse_value(cell) == []), "")
-        self._in_r = self._example.before == "c("
-
-    def edit(self, cell: str, labels: dict[str, bool]) -> str:
-        example = parse_value(self._example_cell)
-        if isinstance(example, dict) and not name_field(example):
-            return self._edit_flags(cell or "{}", labels)
-        pieces = cut_list(cell)
-        items = [item for item, key in self._items(cell) if key not in _removed(labels)]
-        items += [self._written(name) for name, present in labels.items() if present]
-        if not items:
-            return self._empty or ("character(0)" if self._in_r else "[]")
-        shape = pieces if pieces.before or (pieces.items and not self._in_r) else self._example
-        if cell.startswith("{") and not shape.before:  # a lone object
-            shape = Pieces("[", [], "", "]")
-        return shape.join(items, self._example.between or ", ")
-
-    def _items(self, cell: str) -> list[tuple[str, str]]:
-        """Each item as it is written, with the key of its tag."""
-        if not is_bracketed(cell):  # R's vector of one item
-            return [(json.dumps(cell, ensure_ascii=False), spelling_key(cell))] if cell else []
+def _edit_list(spelling: Spelling, cell: str, added: list[str], removed: set[str]) -> str:
+    """Write a tag as the column writes others, with their quotes."""
+    example, pieces = cut_list(_example(spelling)), cut_list(cell)
+    if is_bracketed(cell):
         value = parse_value(cell)
-        values = value if isinstance(value, list) else [value]
-        keys = [spelling_key("".join(names_in([item]) or [])) for item in values]
-        return list(zip(cut_list(cell).items, keys, strict=False))
-
-    def _written(self, name: str) -> str:
-        key = spelling_key(name)
-        for item, its_key in self._items(self._first_cell.get(key, "")):
-            if its_key == key:
-                return item
-        model = self._example.items[0]
-        string, in_json = STRING.search(model), json.dumps(name, ensure_ascii=False)
-        if model.startswith("{"):
-            fields, dump = _load(model)
-            return dump(dict.fromkeys(fields) | {name_field(fields): name})
-        if string:
-            literal = repr(name) if string[0].startswith("'") else in_json
-            return model[: string.start()] + literal + model[string.end() :]
-        bare = name.isdigit() or (not model.isdigit() and re.fullmatch(r"[\w -]+", name))
-        return name if bare else in_json
-
-    def _edit_flags(self, cell: str, labels: dict[str, bool]) -> str:
-        example, dump = _load(self._example_cell)
-        flags = _load(cell)[0]
-        yes = next(flag for flag in example.values() if truth(str(flag)))
-        no = _NO_FOR.get(yes, "no") if isinstance(yes, str) else type(yes)(0)
-        spelled = {spelling_key(name): name for name in flags}
-        for name, present in labels.items():
-            flags[spelled.get(spelling_key(name), name)] = yes if present else no
-        return dump(flags)
+        names = value if isinstance(value, list) else [value]
+        items = [
+            item for item, name in zip(pieces.items, names, strict=False) if spelling_key(str(name)) not in removed
+        ]
+    else:  # R prints a short vector bare
+        added = [name for name in spelling.by_cell.get(cell, ()) if spelling_key(name) not in removed] + added
+        items = []
+    model = example.items[0]
+    for name in added:
+        if string := STRING.search(model):
+            literal = repr(name) if string[0].startswith("'") else json.dumps(name, ensure_ascii=False)
+            items.append(model[: string.start()] + literal + model[string.end() :])
+        elif _plain_word(model).isdigit():
+            items.append(str(_as_number(name)))
+        else:
+            items.append(name if re.fullmatch(r"[\w ?-]+", name) else json.dumps(name, ensure_ascii=False))
+    return (pieces if pieces.before else example).join(items, example.between or ", ") if items else ""
 
 
-def _load(cell: str) -> tuple[dict[str, Any], Callable[[object], str]]:
+def _as_number(name: str) -> int:
+    if name == UNKNOWN:
+        raise DataError("A list of numbers cannot say that a row's other tags stay unknown. Tag that row by hand.")
+    if not name.isdecimal():
+        raise DataError(f"The tags of this file are numbers, so {quoted(name)} cannot join them. Give it a number.")
+    return int(name)
+
+
+def _edit_flags(spelling: Spelling, cell: str, added: list[str], removed: set[str]) -> str:
+    """Write a no only where the column has some, as the first would make every left-out name unknown."""
+    example, dump = _load(_example(spelling))
+    flags = _load(cell or "{}")[0]
+    yes = next(flag for flag in example.values() if truth(str(flag)))
+    no = _NO_FOR.get(yes, "no") if isinstance(yes, str) else type(yes)(0)
+    spelled = {spelling_key(name): name for name in flags}
+    for key in removed & set(spelled):
+        flags[spelled[key]] = no
+        if not any(spelling.denied.values()):
+            del flags[spelled[key]]
+    return dump(flags | {spelled.get(spelling_key(name), name): yes for name in added})
+
+
+def _edit_nested(spelling: Spelling, cell: str, added: list[str], removed: set[str]) -> str:
+    """Change the tags at a path inside the cell. A new object is modelled on one that the column has."""
+    if not is_bracketed(cell):
+        added, cell = [name for name in spelling.by_cell.get(cell, ()) if spelling_key(name) not in removed] + added, ""
+    value, dump = _load(cell) if cell else (None, _load(_example(spelling))[1])
+    value = _without(value, spelling.keys, removed)
+    for name in added:
+        value = _joined(value, _with_only(_load(_example(spelling, name))[0], spelling.keys, name), spelling.keys)
+    return dump(value) if value else ""
+
+
+def _holds_list(value: Any, keys: Sequence[str]) -> bool:
+    if keys and isinstance(value, dict):
+        return _holds_list(value.get(keys[0]), keys[1:])
+    return isinstance(value, list)
+
+
+def _without(value: Any, keys: Sequence[str], removed: set[str]) -> Any:
+    """An item of a list goes whole if it stands for just one tag."""
+    gone = any(spelling_key(str(name)) in removed for name in names_at(value, keys) or [])
+    if not gone:
+        return value
+    if isinstance(value, list):
+        items = ((item, _without(item, keys, removed)) for item in value)
+        return [new for old, new in items if new is old or _holds_list(old, keys)]
+    return value | {keys[0]: _without(value[keys[0]], keys[1:], removed)} if keys else None
+
+
+def _with_only(model: Any, keys: Sequence[str], name: str) -> Any:
+    """The model with this one tag. The fields that describe another tag become null."""
+    names = list(map(str, names_at(model, keys) or []))
+    if isinstance(model, list):
+        items = sorted(model, key=lambda item: (name not in map(str, found := names_at(item, keys) or []), not found))
+        return [_with_only(items[0], keys, name)]
+    if not keys:
+        return _as_number(name) if isinstance(model, int) else name
+    fields = model if name in names or _holds_list(model, keys) else dict.fromkeys(model)
+    return fields | {keys[0]: _with_only(model[keys[0]], keys[1:], name)}
+
+
+def _joined(value: Any, new: Any, keys: Sequence[str]) -> Any:
+    """Put the tag of `new` into the innermost list that `value` has on the path."""
+    if not value:
+        return new
+    if keys and isinstance(value, dict) and isinstance(new, dict):
+        return value | {keys[0]: _joined(value.get(keys[0]), new[keys[0]], keys[1:])}
+    items, more = (list(part) if isinstance(part, list) else [part] for part in (value, new))
+    for at, item in enumerate(items):
+        if keys and _holds_list(item, keys):
+            items[at] = _joined(item, more[0], keys)
+            return items
+    return items + more
+
+
+def _load(cell: str) -> tuple[Any, Callable[[object], str]]:
     """An object in JSON or Python, and the function that writes it so."""
     try:
         return json.loads(cell), partial(json.dumps, ensure_ascii=False)

@@ -5,19 +5,21 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice, zip_longest
-from typing import Final, NamedTuple
+from itertools import islice, takewhile, zip_longest
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 
+from mlrun.arrays import Array
 from mlrun.data import limits
 from mlrun.data.cells import is_missing, looks_like_number
+from mlrun.data.dataset import Dataset, digest
 from mlrun.data.frame import Column, Frame
-from mlrun.data.source import Source, decode
+from mlrun.data.source import Options, Source
 from mlrun.errors import DataError
-from mlrun.wording import listing, plural, quoted
+from mlrun.wording import listing, plural
 
 # In order of preference: a file that splits evenly at both ; and , has decimal commas.
 _SEPARATORS = ("\t", ";", ",", "|")
@@ -52,21 +54,41 @@ class Grid:
     """What each row is called where the user sees it: its row in a spreadsheet, or its index in a DataFrame."""
     places: list[str]
     """Where each row stands, as in "a.csv line 7"."""
-    separator: str = ""
     stored_numbers: set[str] = field(default_factory=set)
     """The columns whose fractions were stored as numbers, so that their decimal mark is not in doubt."""
     index_name: str | None = None
+    layout: dict[str, Any] = field(default_factory=dict)
+    """See `Dataset.layout`."""
+    headers: Sequence[int] = ()
+    """In a text file or a sheet, the numbers of the header row and its repeats."""
+    positions: Mapping[str, int] = field(default_factory=dict)
+    """In a text file or a sheet, each column's place in a row, which counts empty columns too."""
+    plain_rows: bool = False
+    """Read as the models and reviews of format 1 need: each row is an item, and an empty category is missing."""
+    parsed: Any = None
+    """What the reader of the format made of the file, so that its writer need not parse it again."""
 
-    def frame(self, notices: list[str]) -> Frame:
+    def frame(self, notices: list[str], train_rows: int | None = None) -> Frame:
         """Every column as strings, which are typed once the column's role is known."""
         columns, values = [], np.empty((len(self.places), len(self.columns)), order="F")
         for index, (name, cells) in enumerate(self.columns.items()):
             codes = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
             columns.append(Column(name, "string", list(codes)))
             values[:, index] = list(map(codes.__getitem__, cells))
-        return Frame(
-            self.name, columns, values, self.places.__getitem__, None, notices, self.row_numbers, self.index_name
-        )
+        frame = Frame(self.name, columns, values, self.places.__getitem__, train_rows, notices, self.row_numbers)
+        return replace(frame, index_name=self.index_name, empty_is_no_category=not self.plain_rows)
+
+    def merged(self, items: Array, texts: Collection[str]) -> "Grid":
+        """One row for each item, with the first value of each column, and every distinct text of those in `texts`."""
+        first, columns = np.unique(items, return_index=True)[1].tolist(), {}
+        for name, cells in self.columns.items():
+            values: list[list[str]] = [[] for _ in first]
+            for item, cell in dict.fromkeys(zip(items.tolist(), cells, strict=True)):
+                if not is_missing(cell) and (name in texts or not values[item]):
+                    values[item].append(cell)
+            columns[name] = ["\n".join(several) or cells[row] for several, row in zip(values, first, strict=True)]
+        numbers, places = [self.row_numbers[row] for row in first], [self.places[row] for row in first]
+        return replace(self, columns=columns, row_numbers=numbers, places=places)
 
 
 @dataclass(frozen=True)
@@ -79,23 +101,17 @@ class Delimited:
     """The line that each row ends on, empty rows included."""
 
 
-@dataclass(frozen=True)
-class Layout:
-    """A table, and where its parts stand among the rows around it."""
-
-    grid: Grid
-    headers: list[int]
-    """The numbers of the header row and its repeats."""
-    positions: dict[str, int]
-    """Each column's place in a row, which counts empty columns too."""
-
-
-def column_names(file: str, header: Sequence[str]) -> list[str]:
-    """Names with plain spacing. A column without one is named as pandas names it."""
-    names = [" ".join(cell.split()) or f"Unnamed: {place}" for place, cell in enumerate(header)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise DataError(f"{file} has two columns named {quoted(repeated[0])}. Rename one of them.")
-    return names
+def column_names(header: Sequence[str]) -> list[str]:
+    """Names with plain spacing. A repeated one is numbered, and a column without one is named as pandas names it."""
+    names: dict[str, None] = {}
+    seen = Counter[str]()
+    for place, cell in enumerate(header):
+        name = plain = " ".join(cell.split()) or f"Unnamed: {place}"
+        while name in names:
+            seen[plain] += 1
+            name = f"{plain}#{seen[plain] + 1}"
+        names[name] = None
+    return list(names)
 
 
 def join(train: Grid, test: Grid) -> Grid:
@@ -113,9 +129,10 @@ def join(train: Grid, test: Grid) -> Grid:
     )
 
 
-def read_delimited(source: Source, separator: str | None, notices: list[str], sole_column: str = "") -> Delimited:
-    """A file whose first line is `sole_column` has only that column, whatever its rows contain."""
-    name, text = source.name, unicodedata.normalize("NFC", decode(source, notices))
+def read_delimited(source: Source, separator: str | None, notices: list[str], like: Dataset | None = None) -> Delimited:
+    """Cut a text file into cells. New rows whose first line names the text of `like` have only that column."""
+    sole_column = "".join(like.text_columns[:1]) if like else ""
+    name, text = source.name, unicodedata.normalize("NFC", source.text(notices))
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
     hint = re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE)
     if hint:  # Excel's own way to name the separator
@@ -126,13 +143,13 @@ def read_delimited(source: Source, separator: str | None, notices: list[str], so
             raise DataError(f"The separator is {separator!r}; give one character, or the word tab.")
     elif sole_column and text.lstrip().partition("\n")[0].strip('" ').casefold() == sole_column.casefold():
         separator = _NO_SEPARATOR
-    separator = separator or (hint[1] if hint and hint[1] != '"' else _find_separator(text))
+    separator = separator or (hint[1] if hint and hint[1] != '"' else _find_separator(text, like))
     limits.WIDTH.check(text.partition("\n")[0].count(separator), f"The width of {name}")
     limits.CELLS.check(text.count(separator), f"The size of {name}")
     return _split(name, text, separator, notices)
 
 
-def _find_separator(text: str) -> str:
+def _find_separator(text: str, like: Dataset | None) -> str:
     """The separator that cuts the largest share of rows into the same number of cells."""
 
     def evenness(separator: str) -> float:
@@ -141,8 +158,9 @@ def _find_separator(text: str) -> str:
         widths = Counter(map(len, islice(filter(None, rows), SAMPLE)))
         return max((count / widths.total() for width, count in widths.items() if width > 1), default=0)
 
-    best = max(_SEPARATORS, key=evenness)
-    return best if evenness(best) else " "
+    trained = like.layout.get("separator") if like else None
+    best = max([*_SEPARATORS, trained or ","], key=evenness)
+    return best if evenness(best) else _NO_SEPARATOR if like and like.text_columns and not like.feature_names else " "
 
 
 def _split(name: str, text: str, separator: str, notices: list[str], quotes: bool = True) -> Delimited:
@@ -178,8 +196,13 @@ def _are_whole_rows(lines: list[str], spans: list[slice]) -> bool:
     return tabs > 0 and all(line.count("\t") == tabs for span in spans for line in lines[span] if line)
 
 
-def find_layout(name: str, records: list[Record], header: bool | None, separator: str, notices: list[str]) -> Layout:
-    """`header` says whether the table has one; None leaves that to its first row."""
+def find_grid(
+    name: str, records: list[Record], options: Options, separator: str, notices: list[str], like: Dataset | None
+) -> Grid:
+    """Find the table among the rows of a text file or a sheet. New rows lose the rows that `like` skipped."""
+    header, skip = options.header, options.skip_rows
+    if not isinstance(skip or 0, int) or (skip or 0) < 0:
+        raise DataError(f"`skip_rows` is {skip!r}; give the number of rows to drop below the header.")
     if not records:
         raise DataError(f"{name} is empty.")
     if header is not False and _lacks_row_names(records[0], records[1:]):
@@ -200,16 +223,21 @@ def find_layout(name: str, records: list[Record], header: bool | None, separator
         notices.append(f"Skipped {plural(len(headers) - 1, 'repeat')} of the header row in {name}.")
     if headers and records and all(map(_RULE.fullmatch, filter(None, records[0].cells))) and records[0].filled > 1:
         notices.append(f"Skipped the dashes under the header, in {records.pop(0).place}.")
+    if skip is None and like:
+        known = {*like.layout.get("skipped", ()), digest("")}
+        skip = len(list(takewhile(lambda record: known.issuperset(map(digest, record.cells)), records)))
+    skipped, records = [digest(cell) for record in records[: skip or 0] for cell in record.cells], records[skip or 0 :]
     if not records:
         raise DataError(f"{name} has a header and no rows.")
     _check_widths(names, records, separator)
     limits.CELLS.check(len(names) * len(records), f"The size of {name}")
     columns = zip_longest(names, *(record.cells for record in records), fillvalue="")
     kept = {position: cells for position, cells in enumerate(columns) if any(cells)}
-    positions = dict(zip(column_names(name, [cells[0] for cells in kept.values()]), kept, strict=True))
+    positions = dict(zip(column_names([cells[0] for cells in kept.values()]), kept, strict=True))
     numbers, places = [str(record.number) for record in records], [record.place for record in records]
-    grid = Grid(name, {column: kept[at][1:] for column, at in positions.items()}, numbers, places, separator)
-    return Layout(grid, headers, positions)
+    cells_by_name = {column: kept[at][1:] for column, at in positions.items()}
+    layout = {"header": bool(headers), "separator": separator, "skipped": skipped}
+    return Grid(name, cells_by_name, numbers, places, layout=layout, headers=headers, positions=positions)
 
 
 def _lacks_row_names(header: Record, rows: list[Record]) -> bool:

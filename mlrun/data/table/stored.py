@@ -11,6 +11,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
@@ -18,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from mlrun.data import limits
-from mlrun.data.source import Source, decode
+from mlrun.data.source import Source
 from mlrun.data.table.layout import Grid, column_names
 from mlrun.data.table.tags import TAGS_NAMES
 from mlrun.errors import DataError
@@ -26,6 +27,8 @@ from mlrun.wording import listing, quoted
 
 _LISTS = (list, tuple, set, frozenset, range, np.ndarray, pd.Series)
 _FRACTIONS = (float, np.floating, Decimal)
+Spreads: TypeAlias = Callable[[str], bool | None]
+"""Whether a column of objects or lists becomes a column for each field. None leaves that to its values."""
 Rows: TypeAlias = list[dict[str, Any]]
 _SPACE = re.compile(r"\s*")
 _TAGS = re.compile("|".join(TAGS_NAMES), re.IGNORECASE)
@@ -47,7 +50,7 @@ class Unpacked(NamedTuple):
     """The name of each row, if the file gives them."""
 
 
-def grid_of(name: str, table: pd.DataFrame, stays_whole: Callable[[str], bool], row_word: str = "row") -> Grid:
+def grid_of(name: str, table: pd.DataFrame, spreads: Spreads, row_word: str = "row") -> Grid:
     """The index names the rows, and is no column."""
     if table.empty:
         raise DataError(f"{name} is empty.")
@@ -55,24 +58,25 @@ def grid_of(name: str, table: pd.DataFrame, stays_whole: Callable[[str], bool], 
     header = [" ".join(map(cell_text, key if isinstance(key, tuple) else [key])) for key in table.columns]
     columns = [
         part
-        for column, (_, values) in zip(column_names(name, header), table.items(), strict=True)
-        for part in _spread(column, values, stays_whole)
+        for column, (_, values) in zip(column_names(header), table.items(), strict=True)
+        for part in _spread(column, values, spreads)
     ]
-    names = column_names(name, [column for column, _ in columns])
+    names = column_names([column for column, _ in columns])
     cells = {column: _cells(values) for column, (_, values) in zip(names, columns, strict=True)}
     stored = {column for column, values in columns if values.dtype.kind == "f" or has_fractions(values)}
     named_rows = table.index.is_unique
     numbers = list(map(cell_text, table.index if named_rows else range(len(table))))
     index_name = cell_text(table.index.name) if named_rows else ""
-    return Grid(name, cells, numbers, [f"{name} {row_word} {row}" for row in numbers], "", stored, index_name or None)
+    return Grid(name, cells, numbers, [f"{name} {row_word} {row}" for row in numbers], stored, index_name or None)
 
 
-def _spread(name: str, values: pd.Series, stays_whole: Callable[[str], bool]) -> Iterator[tuple[str, pd.Series]]:
+def _spread(name: str, values: pd.Series, spreads: Spreads) -> Iterator[tuple[str, pd.Series]]:
     """A column for each field of a column of objects, or for each item of vectors such as embeddings."""
-    present = values.dropna() if values.dtype.kind == "O" and not stays_whole(name) else ()
+    present = values.dropna() if values.dtype.kind == "O" and spreads(name) is not False else ()
     objects = len(present) > 0 and all(isinstance(value, dict) for value in present)
     lists = len(present) > 0 and all(isinstance(value, list | np.ndarray) for value in present)
-    if not objects and not (lists and len(set(map(len, present))) == 1 and any(map(has_fractions, present))):
+    vectors = lists and (spreads(name) or (len(set(map(len, present))) == 1 and any(map(has_fractions, present))))
+    if not objects and not vectors:
         yield name, values
         return
     rows = [
@@ -80,8 +84,10 @@ def _spread(name: str, values: pd.Series, stays_whole: Callable[[str], bool]) ->
         for value in values
     ]
     limits.CELLS.check(len(rows) * len(set().union(*rows)), f"The size of column {name!r}")
+    if not any(rows):
+        yield name, values.map(lambda _: None)
     for field, part in pd.DataFrame(rows, dtype=object).items():
-        yield from _spread(f"{name}.{field}", part, stays_whole)
+        yield from _spread(f"{name}.{field}", part, spreads)
 
 
 def has_fractions(values: Iterable[object]) -> bool:
@@ -155,19 +161,21 @@ def read_parquet(source: Source) -> pd.DataFrame:
         return pd.read_parquet(io.BytesIO(source.data), "pyarrow", dtype_backend="numpy_nullable", use_threads=False)
 
 
-def read_json(source: Source, stays_whole: Callable[[str], bool], notices: list[str]) -> Grid:
-    documents = parse_documents(source.name, decode(source, notices))
-    rows, _, keys = unpack(source.name, documents)
+def read_json(source: Source, spreads: Spreads, notices: list[str]) -> Grid:
+    documents = _parse_documents(source.name, source.decoded[0])
+    notices += source.decoded[1]
+    rows, pack, keys = _unpack(source.name, documents)
     fields = Counter(field for row in rows for field in row)
     limits.CELLS.check(len(rows) * len(fields), f"The size of {source.name}")
     if partial := [str(field) for field, count in fields.items() if count < len(rows)]:
         notices.append(f"Some rows of {source.name} lack {listing(partial)}, which were read as empty cells there.")
     lines = len(documents) > 1
     index = [document.line for document in documents] if lines else keys or range(1, len(rows) + 1)
-    return grid_of(source.name, pd.DataFrame(rows, index=index, dtype=object), stays_whole, "line" if lines else "row")
+    grid = grid_of(source.name, pd.DataFrame(rows, index=index, dtype=object), spreads, "line" if lines else "row")
+    return replace(grid, parsed=(documents, rows, pack))
 
 
-def parse_documents(name: str, text: str) -> list[Document]:
+def _parse_documents(name: str, text: str) -> list[Document]:
     def unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(members := dict(pairs)) < len(pairs):
             key = Counter(key for key, _ in pairs).most_common(1)[0][0]
@@ -177,7 +185,7 @@ def parse_documents(name: str, text: str) -> list[Document]:
     decoder = json.JSONDecoder(object_pairs_hook=unrepeated, strict=False)
     documents, start, end, line = [], 0, 0, 1
     while (end := skip_space(text, end)) < len(text):
-        start, line = end, line + text.count("\n", start, end)
+        start, line = end, line + (text.count("\n", start, end) or text.count("\r", start, end))
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
@@ -197,7 +205,7 @@ def skip_space(text: str, position: int) -> int:
     return space.end() if space else position
 
 
-def unpack(name: str, documents: list[Document]) -> Unpacked:
+def _unpack(name: str, documents: list[Document]) -> Unpacked:
     """The rows of a file. `pack` gives a value for each document."""
     if len(documents) == 1 and (table := _table_in(name, documents[0].value)):
         return table._replace(pack=lambda rows: [table.pack(rows)])

@@ -2,24 +2,28 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from mlrun.arrays import Array
 from mlrun.data import limits
-from mlrun.data.cells import is_missing, looks_like_number, spelling_key
+from mlrun.data.cells import is_date, is_missing, looks_like_number, spelling_key
 from mlrun.data.dataset import LABEL_DTYPE
 from mlrun.data.frame import Frame, truth
 from mlrun.data.labels import Target
 from mlrun.data.table.layout import SPELLED
 from mlrun.data.table.values import (
+    TagCells,
     Value,
     bare_r_vector,
-    cell_fault,
     is_bracketed,
+    names_at,
     parse_value,
+    paths_in,
     read_vectors,
     vector_doubt,
 )
@@ -28,9 +32,11 @@ from mlrun.wording import listing, quoted
 
 # The usual names of a column of tags. The first group that matches a column decides.
 TAGS_NAMES = (r"tags|labels", r"tag|label|categories|topics|genres|keywords|classes|cats|(tag|label)[-_ ]?list")
+UNKNOWN = "?"
+"""Beside tags, it says that the others are unknown."""
 _ANGLED = re.compile("<.*>", re.DOTALL)
 _OPENED = re.compile(r"""[\[{]+\s*['"]""")
-_UNMISTAKABLE = re.compile(r"""[\w.]*[\[{(]+\s*['"]|\[np\.|<[^<>]*><""")
+_UNMISTAKABLE = re.compile(r"""c\(.*,|[\w.]*[\[{(]+\s*['"]|\[np\.|<[^<>]*><""")
 _NAME_FIELDS = ("name", "label", "tag", "display_name", "tag_name", "term", "title", "value", "text")
 TagsByCell: TypeAlias = Mapping[str, list[str]]
 SEPARATORS = "|;,，、；،"
@@ -49,69 +55,241 @@ _CONJUNCTION = re.compile(r"(?:^| )(?:and|&) ", re.IGNORECASE)
 _ENTITY = re.compile(r"&(amp|lt|gt|quot|#[0-9]+);")
 
 
+@dataclass(frozen=True)
+class Spelling:
+    """How a column writes its tags."""
+
+    style: Literal["separated", "angled", "lists", "flags"]
+    by_cell: dict[str, list[str]]
+    """The tags of each cell that is not empty or unknown, as they are spelled there."""
+    separators: str = ""
+    keys: tuple[str, ...] = ()
+    """The path to the tags inside a cell."""
+    denied: dict[str, list[str]] = field(default_factory=dict)
+    """The names that each cell gives a no."""
+    none: str = ""
+    """The cell that says "no tags", such as [] or 0. Beside one, an empty cell is unknown."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Tags(Target):
-    style: Literal["separated", "angled", "lists"]
-    separators: str
-    by_cell: dict[str, list[str]]
-    """The tags in each cell that has any, as they are spelled there."""
+    spelling: Spelling
 
 
-def read_tags(frame: Frame, index: int, separator: str | None) -> Target:
+def read_tags(column: TagCells, keys: tuple[str, ...], separator: str | None) -> Target:
     """Labels in alphabetical order, so that the order of the rows does not decide which come last."""
-    name, cells = frame.columns[index].name, frame.strings(index)
-    given = [cell for cell in frame.columns[index].levels if not is_missing(cell)]
-    if placeholders := _placeholders(given):
-        frame.notices.append(f"Read {listing(placeholders)} in column {quoted(name)} as no tags.")
-        given = [cell for cell in given if cell not in placeholders]
-        blanked = ["" if cell in placeholders else cell for cell in frame.columns[index].levels]
-        frame.recode(index, "string", range(len(blanked)), blanked)
-        cells = frame.strings(index)
-    doubt = vector_doubt(frame, index)
-    if doubt is None and (vectors := read_vectors(frame, index)):
+    frame, rows = column.frame, column.frame.values.shape[0]
+    if placeholders := _placeholders(column.given):
+        frame.notices.append(f"Read {listing(placeholders)} in column {column.name} as no tags.")
+        column.given = [cell for cell in column.given if cell not in placeholders]
+    doubt = vector_doubt(column) if len(column.columns) == 1 else ""
+    if doubt is None and (vectors := read_vectors(column)):
         return vectors
     if doubt and not separator:
         question = "For a 0 or 1 for each label, give it as `labels`; for the numbers of tags, set `tag_separator`"
-        raise cell_fault(frame, index, doubt, f"can be read in two ways. {question}")
+        raise column.fault(doubt, f"can be read in two ways. {question}")
 
-    style: Literal["separated", "angled", "lists"]
-    separators = _checked(separator) if separator else ""
-    if all(map(is_bracketed, given)) or (not separator and _is_written_as_lists(frame, index, given)):
-        style, words, parts = "lists", "written as lists", _listed_tags(frame, index, given)
-    elif not separator and _is_written_as(frame, index, given, list(filter(_ANGLED.fullmatch, given))):
-        style, words, parts = "angled", "written as <a><b>", {cell: re.split("[<>]", cell) for cell in given}
-    else:
-        separators = separators or _find_separator(frame, index, given)
-        split = re.compile(f"[{re.escape(separators)}\n]").split
-        words = "one to a line" if separators == "\n" else f"separated by {separators!r}"
-        style, parts = "separated", {cell: split(cell) for cell in given}
-    tags = {cell: [tag for part in parts[cell] if (tag := " ".join(part.split()))] for cell in given}
-    refuse_errors(frame, index, tags)
+    spelling = _find_spelling(column, keys, _checked(separator) if separator else "")
+    tags = {
+        cell: [tag for part in parts if (tag := " ".join(part.split()))] for cell, parts in spelling.by_cell.items()
+    }
+    _refuse_spreadsheet_damage(column, tags, spelling.separators)
     if not separator:
-        refuse_values(frame, index, tags)
-        if style == "lists":
-            refuse_joined(frame, index, tags)
+        _refuse_values(column, tags)
+        if spelling.style in ("lists", "flags"):
+            _refuse_joined(column, tags)
         else:
-            refuse_pieces(frame, index, tags)
-            refuse_leftovers(frame, index, tags)
-    tags = without_padding(frame, tags)
+            _refuse_pieces(column, tags)
+            _refuse_leftovers(column, tags)
+            tags = _rejoined(column, tags) if spelling.separators == "," else tags
+    none = next(filter(_FILLED_IN.fullmatch, placeholders), spelling.none)
+    spelling = replace(spelling, by_cell=_without_padding(frame, tags) | {cell: [] for cell in placeholders}, none=none)
+    names, Y, known = _label_matrix(column, spelling)
+    words = {"angled": "written as <a><b>", "separated": f"separated by {spelling.separators!r}"}
+    style = "one to a line" if spelling.separators == "\n" else words.get(spelling.style, "written as lists")
+    target = Tags(column.columns, f"the tags in column {column.name}, {style}", names, Y, known, spelling=spelling)
+    if len(column.columns) == 1:
+        return target
+    return target.united(np.arange(len(Y)) % rows, np.array(list(map(bool, column.cells))))
 
-    uses = Counter(tag for cell in cells for tag in tags.get(cell, ()))
+
+def _label_matrix(column: TagCells, spelling: Spelling) -> tuple[list[str], Array, Array | None]:
+    """The names of the labels, which of them each cell has, and which it knows of."""
+    frame, cells, tags = column.frame, column.cells, spelling.by_cell
+    uses = Counter(tag for cell in cells for tag in tags.get(cell, ()) if tag != UNKNOWN)
     keys = {tag: spelling_key(tag) for tag in uses}
-    spelling = {keys[tag]: tag for tag, _ in reversed(uses.most_common())}
-    if not spelling:
-        raise DataError(f"{frame.name}: column {quoted(name)} holds no tags.")
-    if merged := [tag for tag in uses if spelling[keys[tag]] != tag]:
+    names = {keys[tag]: tag for tag, _ in reversed(uses.most_common())}
+    if not names:
+        raise DataError(f"{frame.name}: column {column.name} holds no tags.{suggest_paths(frame, column.columns)}")
+    if merged := [tag for tag in uses if names[keys[tag]] != tag]:
         frame.notices.append(f"Merged tags that differ only in letter case or punctuation: {listing(merged)}.")
-    position = {key: place for place, key in enumerate(sorted(spelling, key=_natural_order))}
+    position = {key: place for place, key in enumerate(sorted(names, key=_natural_order))}
     limits.CELLS.check(len(cells) * len(position), f"The label matrix of {frame.name}")
-    Y = np.zeros((len(cells), len(position)), dtype=LABEL_DTYPE)
+    Y, known = np.zeros((len(cells), len(position)), LABEL_DTYPE), np.ones((len(cells), len(position)), bool)
+    says_no = any(spelling.denied.values())
     for row, cell in enumerate(cells):
-        Y[row, [position[keys[tag]] for tag in tags.get(cell, ())]] = 1
-    stated = np.array([not cell or cell in tags for cell in cells])
-    known = None if stated.all() else np.repeat(stated[:, np.newaxis], len(position), axis=1)
-    origin, names = f"the tags in column {quoted(name)}, {words}", [spelling[key] for key in position]
-    return Tags([index], origin, names, Y, known, style=style, separators=separators, by_cell=tags)
+        Y[row, [position[keys[tag]] for tag in tags.get(cell, ()) if tag != UNKNOWN]] = 1
+        unstated = cell not in tags and (spelling.none or (cell and is_missing(cell)))
+        if says_no or unstated or UNKNOWN in tags.get(cell, ()):
+            denied = map(spelling_key, spelling.denied.get(cell, ()))
+            known[row] = Y[row]
+            known[row, [position[key] for key in denied if key in position]] = True
+    return [names[key] for key in position], Y, None if known.all() else known
+
+
+def _find_spelling(column: TagCells, keys: tuple[str, ...], separators: str) -> Spelling:
+    """A style that most cells have, or that one plainly has, must be that of all."""
+    given, lists = column.given, list(filter(is_bracketed, column.given))
+    broken = [cell for cell in given if _OPENED.match(cell) and not is_bracketed(cell)]
+    if broken and not separators:
+        raise column.fault(broken[0], "has a list that is not closed. Correct it, or set `tag_separator`")
+    if keys or len(lists) == len(given) or (not separators and _is_usual(column, lists)):
+        return _read_lists(column, keys)
+    angled = list(filter(_ANGLED.fullmatch, given))
+    if not separators and _is_usual(column, angled):
+        _refuse_others(column, [cell for cell in given if not _ANGLED.fullmatch(cell)], angled)
+        return Spelling("angled", {cell: re.split("[<>]", cell) for cell in given}, "<>")
+    separators = separators or _find_separator(column)
+    split = re.compile(f"[{re.escape(separators)}\n]").split
+    return Spelling("separated", {cell: split(cell) for cell in given}, separators)
+
+
+def _is_usual(column: TagCells, styled: list[str]) -> bool:
+    uses = Counter(column.cells)
+    most = 2 * sum(uses[cell] for cell in styled) > sum(uses[cell] for cell in column.given)
+    return most or any(map(_UNMISTAKABLE.match, styled))
+
+
+def _refuse_others(column: TagCells, odd: list[str], styled: list[str]) -> None:
+    if odd and styled:
+        mend = "Write this cell the same way, empty it for no tags, or set `tag_separator`"
+        raise column.fault(odd[0], f"is otherwise written like {quoted(styled[0])}. {mend}")
+
+
+def _read_lists(column: TagCells, keys: tuple[str, ...]) -> Spelling:
+    """Cells that hold lists or objects. R prints a list of one tag bare, and so do tools that wrap several."""
+    values = {cell: parse_value(cell) for cell in column.given if is_bracketed(cell)}
+    objects = [item for value in values.values() for item in names_at(value, ()) or [] if isinstance(item, dict)]
+    bare = [cell for cell in column.given if cell not in values]
+    is_flags = all(truth(str(flag)) is not None or flag is None for item in objects for flag in item.values())
+    if objects and is_flags and not keys and all(isinstance(value, dict) or value == [] for value in values.values()):
+        _refuse_others(column, bare, list(values))
+        flags = {cell: value if isinstance(value, dict) else {} for cell, value in values.items()}
+        yes = {cell: [name for name in said if truth(str(said[name]))] for cell, said in flags.items()}
+        no = {cell: [name for name in said if truth(str(said[name])) is False] for cell, said in flags.items()}
+        return Spelling("flags", yes, denied=no)
+    if objects and not keys:
+        keys = _usual_path(objects)
+        if others := sorted({name for item in objects for name in item} - set(keys)):
+            column.frame.notices.append(f"Took the names of the tags, and left out their {listing(others)}.")
+    wrapped = any(isinstance(value, dict) for value in values.values())
+    if not wrapped and not all(cell.startswith(("c(", "character(", "integer(")) for cell in values):
+        _refuse_others(column, bare, list(values))
+    tags: dict[str, Any] = {cell: names_at(bare_r_vector(cell), ()) for cell in bare}
+    for cell, value in values.items():
+        names = names_at(value, keys)
+        nested = not keys and isinstance(value, list) and any(isinstance(item, list) for item in value)
+        if value is None or nested or not all(isinstance(name, str) for name in names or []):
+            advice = suggest_paths(column.frame, column.columns) or " Correct the cell."
+            raise column.fault(cell, f"must hold lists of names, or objects that give each a yes or a no.{advice}"[:-1])
+        if names is not None:
+            tags[cell] = names
+    return Spelling("lists", tags, keys=keys, none=next((cell for cell, names in tags.items() if not names), ""))
+
+
+def _usual_path(objects: list[dict[str, Value]]) -> tuple[str, ...]:
+    """The field that holds the tags: one such as `name`, or a lone list. Not if another says whether they apply."""
+    shared = {name.casefold(): name for name in objects[0] if all(name in item for item in objects)}
+    found = [shared[name] for name in _NAME_FIELDS if name in shared]
+    found += [name for name, value in objects[0].items() if len(objects[0]) == 1 and isinstance(value, list)]
+    verdicts = {shared.get(name) for name in ("value", "present", "selected", "score")} - set(found[:1])
+    denies = any(truth(str(value)) is False for item in objects for name, value in item.items() if name in verdicts)
+    return () if denies else tuple(found[:1])
+
+
+def suggest_paths(frame: Frame, columns: Iterable[int]) -> str:
+    """A sentence with the dotted paths in these columns whose values could be tags, as they differ and recur."""
+    paths = []
+    for column in (frame.columns[index] for index in columns):
+        values = [parse_value(cell) for cell in column.levels[:200] if cell.startswith(("[", "{"))]
+        for path in dict.fromkeys(path for value in values for path in paths_in(value) if path):
+            names = [str(name) for value in values for name in names_at(value, path.split(".")[1:]) or []]
+            if 1 < len(set(names)) < len(names):
+                paths.append(column.name + path)
+    return f" For nested tags, give `tags` a dotted path: {listing(paths)}." if paths else ""
+
+
+def _find_separator(column: TagCells) -> str:
+    cells = column.given
+    if len(column.columns) > 1 and all(len({*column.frame.strings(i), ""}) <= 2 for i in column.columns):
+        return "\n"  # each column is ticked with the name of its tag
+    found = [mark for mark in SEPARATORS if any(mark in cell for cell in cells)]
+    if len(sound := [mark for mark in found if _leaves_whole_tags(cells, mark, found)]) == 1:
+        return sound[0]
+    if found:
+        example, doubt = next(cell for cell in cells if found[-1] in cell), " and ".join(map(repr, found))
+        raise column.fault(
+            example, f"uses {doubt}. Set `tag_separator` to the one that separates tags, or to all that do"
+        )
+    _refuse_joined(column, {cell: cell.split("\n") for cell in cells})
+    spaced = [cell for cell in cells if " " in cell]
+    if not spaced or len(column.columns) > 1 or any("\n" in cell for cell in cells):
+        return "\n"
+    # Tags recur in many combinations. The words of a name such as "machine learning" do not.
+    words = Counter(word for cell in cells for word in set(cell.split()))
+    if 2 * sum(words[word] > 1 for word in words) <= len(words) and len(words) > len(cells):
+        raise column.fault(
+            spaced[0], 'has spaces. Set `tag_separator` to " " if they separate tags, or to "," if they do not'
+        )
+    column.frame.notices.append(
+        f"Split tags such as {quoted(spaced[0])} at their spaces; "
+        'set `tag_separator` to "," if a tag can have several words.'
+    )
+    return " "
+
+
+def _leaves_whole_tags(cells: list[str], mark: str, marks: list[str]) -> bool:
+    """Whether the other marks are only parts of names, as no piece that they would cut off is in another tag."""
+    tags = {spelling_key(tag) for cell in cells for tag in cell.split(mark)}
+    pieces = Counter(piece.strip() for tag in tags for piece in re.split(f"[{''.join(marks)}]", tag) if piece)
+    return max(pieces.values(), default=1) == 1
+
+
+def _rejoined(column: TagCells, tags: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Pieces that only ever stand together may be one tag with a comma in it. Letter case tells, or else the user."""
+    rows = [tags.get(cell, []) for cell in column.cells]
+    uses, pairs = Counter(tag for row in rows for tag in row), Counter(pair for row in rows for pair in pairwise(row))
+    bound = {(a, b): count for (a, b), count in pairs.items() if uses[a] == count == uses[b] > 1}
+    capitals = not any(row[0][0].islower() for row in rows if row)
+    tails = {b: a for a, b in bound if capitals and b[0].islower() and any(tag[0].isupper() for tag in uses)}
+    for (a, b), count in bound.items():
+        if b not in tails and count >= max(5, len(rows) / 50) and len(uses) > 3:
+            mend = 'If they are one tag, separate tags with | instead; if not, set `tag_separator` to ","'
+            fault = f"has the pieces {quoted(a)} and {quoted(b)}, which only ever stand together. {mend}"
+            raise column.fault(next(cell for cell in tags if b in tags[cell]), fault)
+    if tails:
+        column.frame.notices.append(f"Kept the comma inside {listing([f'{a}, {b}' for b, a in tails.items()])}.")
+    joined: dict[str, list[str]] = {cell: [] for cell in tags}
+    for cell, several in tags.items():
+        for tag in several:
+            joined[cell].append(f"{joined[cell].pop()}, {tag}" if tag in tails else tag)
+    return joined
+
+
+def _refuse_spreadsheet_damage(column: TagCells, tags: TagsByCell, separators: str) -> None:
+    """A spreadsheet leaves errors in cells, and makes a decimal or a date of the numbers 1,3."""
+    for cell, several in tags.items():
+        if any(map(_SHEET_ERROR.fullmatch, several)):
+            raise column.fault(cell, "holds a spreadsheet's error. Correct it, or write ? for unknown")
+    changed = [cell for cell in tags if is_date(cell) or re.fullmatch(r"[0-9]+\.(?!0$)[0-9]+", cell)]
+    others = [several for cell, several in tags.items() if cell not in changed] if changed else []
+    numbers = {spelling_key(tag) for several in others for tag in several}
+    lists = any(len(several) > 1 for several in others) or all(set(cell.split(".")) <= numbers for cell in changed)
+    if separators and numbers and lists and all(map(str.isdigit, numbers)):
+        mend = "Format the column as text, and type those cells again"
+        raise column.fault(
+            changed[0], f"has whole numbers, of which a spreadsheet seems to have made {listing(changed)}. {mend}"
+        )
 
 
 def _natural_order(tag: str) -> list[str]:
@@ -128,100 +306,11 @@ def _checked(separators: str) -> str:
     return separators
 
 
-def _find_separator(frame: Frame, index: int, cells: list[str]) -> str:
-    found = [mark for mark in SEPARATORS if any(mark in cell for cell in cells)]
-    if len(found) == 1:
-        return found[0]
-    if not found:
-        refuse_joined(frame, index, {cell: cell.split("\n") for cell in cells})
-    spaced = [cell for cell in cells if " " in cell]
-    if found:
-        example, doubt = next(cell for cell in cells if found[-1] in cell), " and ".join(map(repr, found))
-        fault = f"uses {doubt}. Set `tag_separator` to the one that separates tags, or to all that do"
-    elif not spaced or any("\n" in cell for cell in cells):
-        return "\n"
-    else:
-        # Tags recur in many combinations. The words of a name such as "machine learning" do not.
-        words = Counter(word for cell in cells for word in set(cell.split()))
-        if 2 * sum(words[word] > 1 for word in words) > len(words) or len(words) <= len(cells):
-            frame.notices.append(
-                f"Split tags such as {quoted(spaced[0])} at their spaces; "
-                'set `tag_separator` to "," if a tag can have several words.'
-            )
-            return " "
-        example = spaced[0]
-        fault = 'has spaces. Set `tag_separator` to " " if they separate tags, or to "," if they do not'
-    raise cell_fault(frame, index, example, fault)
-
-
-def _is_written_as_lists(frame: Frame, index: int, cells: list[str]) -> bool:
-    lists = list(filter(is_bracketed, cells))
-    if broken := [cell for cell in cells if _OPENED.match(cell) and not is_bracketed(cell)]:
-        raise cell_fault(frame, index, broken[0], "has a list that is not closed. Correct it, or set `tag_separator`")
-    if all(cell.startswith(("c(", "character(")) for cell in lists) and any(
-        "," in cell or '"' in cell for cell in lists
-    ):
-        return True  # R prints a vector of one item bare
-    return _is_written_as(frame, index, cells, lists)
-
-
-def _is_written_as(frame: Frame, index: int, cells: list[str], styled: list[str]) -> bool:
-    """Whether all cells have a style's brackets. If most have, or one plainly has, the others are errors."""
-    bracketed = set(styled)
-    odd = [cell for cell in cells if cell not in bracketed]
-    rows = [cell in bracketed for cell in frame.strings(index) if not is_missing(cell)]
-    if odd and (2 * sum(rows) > len(rows) or any(map(_UNMISTAKABLE.match, styled))):
-        mend = "Write this cell the same way, empty it for no tags, or set `tag_separator`"
-        raise cell_fault(frame, index, odd[0], f"is otherwise written like {quoted(styled[0])}. {mend}")
-    return not odd
-
-
-def _listed_tags(frame: Frame, index: int, cells: list[str]) -> dict[str, list[str]]:
-    tags, unused = {}, set()
-    for cell in cells:
-        value = parse_value(cell) if is_bracketed(cell) else bare_r_vector(cell)
-        names = None if value is None else names_in(value)
-        if names is None:
-            raise cell_fault(
-                frame,
-                index,
-                cell,
-                "must hold whole lists of names, of objects with a `name`, or objects that give each name a yes or "
-                "a no. Correct the cell, or make a column with the names alone",
-            )
-        tags[cell] = names
-        objects = [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-        unused |= {field for item in objects for field in item if field != name_field(item)}
-    if unused:
-        frame.notices.append(f"Took the names of the tags, and left out their {listing(sorted(unused))}.")
-    return tags
-
-
-def names_in(value: Value) -> list[str] | None:
-    """The tags that a parsed cell names; None if it is not plain which they are."""
-    if isinstance(value, dict):
-        said = [truth(str(item)) for item in value.values()]
-        if None not in said:
-            return [name for name, yes in zip(value, said, strict=True) if yes]
-    items = value if isinstance(value, list) else [value]
-    names = [item.get(name_field(item), []) if isinstance(item, dict) else item for item in items if item is not None]
-    texts = [name for name in names if isinstance(name, str)]
-    return texts if len(texts) == len(names) else None
-
-
-def name_field(item: dict[str, Value]) -> str:
-    """The field of an object that names its tag; empty if none does, or if another says whether the tag applies."""
-    fields = {field.casefold(): field for field in item}
-    name = next((fields[field] for field in _NAME_FIELDS if field in fields), "")
-    verdicts = [fields[field] for field in ("value", "present", "selected", "score") if field in fields]
-    return "" if any(field != name and truth(str(item[field])) is False for field in verdicts) else name
-
-
 def _placeholders(cells: list[str]) -> list[str]:
     """The cells that stand for no tags. A word that also stands beside other tags is a tag."""
     found = set(filter(_PLACEHOLDER.fullmatch, cells))
     if any(map(is_bracketed, set(cells) - found)):  # among lists, an empty one is no placeholder
-        found = {cell for cell in found if not is_bracketed(cell) or parse_value(cell) != []}
+        found = {cell for cell in found if not is_bracketed(cell) or parse_value(cell) not in ([], [UNKNOWN])}
     filled_in = set(filter(_FILLED_IN.fullmatch, cells))
     others = set(cells) - found - filled_in
     if others and all(any(map(str.isalpha, cell)) and truth(cell) is None for cell in others):
@@ -231,12 +320,12 @@ def _placeholders(cells: list[str]) -> list[str]:
     return [cell for cell in cells if cell in found and spelling_key(cell) not in tags]
 
 
-def without_padding(frame: Frame, tags: TagsByCell) -> dict[str, list[str]]:
+def _without_padding(frame: Frame, tags: TagsByCell) -> dict[str, list[str]]:
     """Rows are padded to one length with a dash, a negative number among numbers, or the word for a missing value.
 
     As nan and null can be tags, such a word must show itself by coming twice in a cell.
     """
-    names = {tag for several in tags.values() for tag in several}
+    names = {tag for several in tags.values() for tag in several} - {UNKNOWN}
     padding = names & {"-", "–", "—", "...", "…"}
     if all(map(str.isdigit, names - {"-1", "-100"})):
         padding |= names & {"-1", "-100"}
@@ -249,13 +338,7 @@ def without_padding(frame: Frame, tags: TagsByCell) -> dict[str, list[str]]:
     return {cell: [tag for tag in several if tag not in padding] for cell, several in tags.items()}
 
 
-def refuse_errors(frame: Frame, index: int, tags: TagsByCell) -> None:
-    for cell, several in tags.items():
-        if any(map(_SHEET_ERROR.fullmatch, several)):
-            raise cell_fault(frame, index, cell, "holds a spreadsheet's error. Correct it, or write ? for unknown")
-
-
-def refuse_pieces(frame: Frame, index: int, tags: TagsByCell) -> None:
+def _refuse_pieces(column: TagCells, tags: TagsByCell) -> None:
     """Ask where a guessed separator cut through brackets, quotes or an HTML entity."""
     for cell, several in tags.items():
         pieces = [tag for tag in several if not _is_closed(tag)] if _is_closed(cell) else []
@@ -263,29 +346,29 @@ def refuse_pieces(frame: Frame, index: int, tags: TagsByCell) -> None:
             pieces += [tag for tag in several if tag.endswith(entity[0][:-1])]
         if pieces:
             mend = "Write the cell as a JSON list, or set `tag_separator`"
-            raise cell_fault(frame, index, cell, f"would be cut into pieces such as {quoted(pieces[0])}. {mend}")
+            raise column.fault(cell, f"would be cut into pieces such as {quoted(pieces[0])}. {mend}")
 
 
-def refuse_leftovers(frame: Frame, index: int, tags: TagsByCell) -> None:
+def _refuse_leftovers(column: TagCells, tags: TagsByCell) -> None:
     """Ask where tags keep a part of what separates them: the # of SharePoint's a;#b, or the and of a, b and c."""
     lists = {cell: several for cell, several in tags.items() if len(several) > 1}
     hashed = [cell for cell in lists if 0 < cell.count(";#") == cell.count(";") and not cell.startswith("#")]
     if 2 * len(hashed) > len(lists):
         mend = 'Set `tag_separator` to ";#" if that separates tags, or else to ";"'
-        raise cell_fault(frame, index, hashed[0], f"has # after each semicolon. {mend}")
+        raise column.fault(hashed[0], f"has # after each semicolon. {mend}")
     names = {tag for several in tags.values() for tag in several}
     endings = {cell: _CONJUNCTION.split(several[-1]) for cell, several in lists.items()}
     worded = [cell for cell, pieces in endings.items() if len(pieces) > 1 and not names.isdisjoint(pieces)]
     if 2 * len(worded) > len(lists):
         mend = "Replace it with the separator, or set `tag_separator` if it is part of a tag"
-        raise cell_fault(frame, index, worded[0], f"has a conjunction before its last tag. {mend}")
+        raise column.fault(worded[0], f"has a conjunction before its last tag. {mend}")
 
 
 def _is_closed(text: str) -> bool:
     return text.count('"') % 2 == 0 and all(text.count(start) == text.count(end) for start, end in ("()", "[]", "{}"))
 
 
-def refuse_joined(frame: Frame, index: int, parts: TagsByCell) -> None:
+def _refuse_joined(column: TagCells, parts: TagsByCell) -> None:
     """Where no row has several tags, ask about a tag that is made of others."""
     if any(len(several) > 1 for several in parts.values()):
         return
@@ -296,20 +379,20 @@ def refuse_joined(frame: Frame, index: int, parts: TagsByCell) -> None:
             usable = cell == tag and not any(map(str.isalpha, pieces[1]))
             mend = f'Set `tag_separator` to "{joint}"' if usable else f"Rewrite it with plain commas for {joint!r}"
             fault = f'also has its parts alone. {mend} if it separates tags, or else set `tag_separator` to ","'
-            raise cell_fault(frame, index, cell, fault)
+            raise column.fault(cell, fault)
 
 
-def refuse_values(frame: Frame, index: int, tags: TagsByCell) -> None:
+def _refuse_values(column: TagCells, tags: TagsByCell) -> None:
     """Ask about cells such as 1-0-0 or a=1, b=0, which also speak of the labels that a row does not have."""
     pairs = {tag: _WITH_VALUE.fullmatch(tag) for several in tags.values() for tag in several}
     one_each = max(map(len, tags.values()), default=0) == 1 and any(len(tag.removesuffix(".0")) > 1 for tag in pairs)
     if one_each and all(_DRESSED_VECTOR.fullmatch(tag.strip("b='\"")) for tag in pairs):
         mend = "Write them as in [1, 0, 0], or set `tag_separator` if these are tags"
-        raise cell_fault(frame, index, next(filter(tags.get, tags)), f"looks like vectors. {mend}")
+        raise column.fault(next(filter(tags.get, tags)), f"looks like vectors. {mend}")
     values = {tag: pair[1] for tag, pair in pairs.items() if pair}
     if len(values) < len(pairs) or not all(truth(v) is not None or looks_like_number(v) for v in values.values()):
         return
     for cell, several in tags.items():
         if any(truth(values[tag]) is False or values[tag].startswith("0.") for tag in several):
             mend = 'Write it as JSON, such as {"a": 1, "b": 0}, or set `tag_separator` if these are whole tags'
-            raise cell_fault(frame, index, cell, f"gives each name a value. {mend}")
+            raise column.fault(cell, f"gives each name a value. {mend}")

@@ -8,6 +8,7 @@ import re
 import tokenize
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import TypeAlias
@@ -20,7 +21,7 @@ from mlrun.data.dataset import LABEL_DTYPE
 from mlrun.data.frame import Frame
 from mlrun.data.labels import Target, refuse_three_values
 from mlrun.errors import DataError
-from mlrun.wording import quoted
+from mlrun.wording import listing, quoted
 
 # Numbers stay text, so that a tag keeps its spelling.
 Value: TypeAlias = "str | bool | list[Value] | dict[str, Value] | None"
@@ -115,18 +116,43 @@ def _bare_items(cell: str) -> Value:
     return None
 
 
-def cell_fault(frame: Frame, index: int, cell: str, fault: str) -> DataError:
-    place, name = frame.place(index, cell), frame.columns[index].name
-    return DataError(f"{place} has the tags {quoted(cell)}: column {quoted(name)} {fault}.")
+def names_at(value: Value, keys: Sequence[str]) -> list[Value] | None:
+    """The values at a dotted path, which passes through lists. None if the path is not there."""
+    if isinstance(value, list):
+        return [name for item in value for name in names_at(item, keys) or []]
+    if not keys:
+        return None if value is None else [value]
+    return names_at(value.get(keys[0]), keys[1:]) if isinstance(value, dict) else None
+
+
+def paths_in(value: Value) -> list[str]:
+    """The dotted path to each plain value, with a dot before every key."""
+    if isinstance(value, dict):
+        return [f".{key}{path}" for key, item in value.items() for path in paths_in(item)]
+    return [path for item in value for path in paths_in(item)] if isinstance(value, list) else [""]
+
+
+class TagCells:
+    """The cells of one or more columns of labels, one column after another."""
+
+    def __init__(self, frame: Frame, columns: list[int]) -> None:
+        self.frame, self.columns, self.name = frame, columns, listing(frame.names_of(columns), 3)
+        self.cells = [cell for index in columns for cell in frame.strings(index)]
+        self.given = [cell for cell in dict.fromkeys(self.cells) if not is_missing(cell)]
+
+    def fault(self, cell: str, fault: str) -> DataError:
+        column, row = divmod(self.cells.index(cell), self.frame.values.shape[0])
+        name = self.frame.columns[self.columns[column]].name
+        return DataError(f"{self.frame.locate(row)} has the tags {quoted(cell)}: column {quoted(name)} {fault}.")
 
 
 class Vectors(Target):
     """Labels that were read from one column of vectors."""
 
 
-def read_vectors(frame: Frame, index: int) -> Vectors | None:
+def read_vectors(column: TagCells) -> Vectors | None:
     """The column as labels; None unless it holds vectors. A cell's missing item is an unknown label."""
-    column, vectors = frame.columns[index], _vectors(frame, index)
+    frame, vectors = column.frame, _vectors(column)
     if not vectors:
         return None
     width = Counter(map(len, vectors.values())).most_common(1)[0][0]
@@ -136,24 +162,26 @@ def read_vectors(frame: Frame, index: int) -> Vectors | None:
     if width < 2:
         return None
     limits.CELLS.check(frame.values.shape[0] * width, f"The label matrix of {frame.name}")
-    table = np.zeros((len(column.levels), width), dtype=np.float32)
-    for code, cell in enumerate(column.levels):
-        vector = vectors.get(cell, [np.nan if cell and is_missing(cell) else 0] * width)
+    writes_none = any(1 not in vectors.get(cell, []) for cell in column.given if cell in vectors or cell == "[]")
+    code_of = {cell: code for code, cell in enumerate(dict.fromkeys(column.cells))}
+    table = np.zeros((len(code_of), width), dtype=np.float32)
+    for cell, code in code_of.items():
+        vector = vectors.get(cell, [np.nan if is_missing(cell) and (cell or writes_none) else 0] * width)
         if len(vector) != width or any(abs(item) not in (0, 1) for item in vector if item == item):
             fault = f"looks like vectors, so each cell must have {width} values that are 0 or 1. Correct the cell"
-            raise cell_fault(frame, index, cell, fault)
+            raise column.fault(cell, fault)
         table[code] = vector
-    refuse_three_values(table, f"{frame.name}: column {quoted(column.name)}")
-    values, names = table[frame.column(index).astype(int)], [f"label{place + 1}" for place in range(width)]
-    frame.notices.append(f"Read column {quoted(column.name)} as a 0 or 1 for each of {names[0]} to {names[-1]}.")
+    refuse_three_values(table, f"{frame.name}: column {column.name}")
+    values, names = table[[code_of[cell] for cell in column.cells]], [f"label{place + 1}" for place in range(width)]
+    frame.notices.append(f"Read column {column.name} as a 0 or 1 for each of {names[0]} to {names[-1]}.")
     known = ~np.isnan(values)
-    origin = f"the vectors in column {quoted(column.name)}"
-    return Vectors([index], origin, names, (values == 1).astype(LABEL_DTYPE), None if known.all() else known)
+    origin = f"the vectors in column {column.name}"
+    return Vectors(column.columns, origin, names, (values == 1).astype(LABEL_DTYPE), None if known.all() else known)
 
 
-def vector_doubt(frame: Frame, index: int) -> str | None:
+def vector_doubt(column: TagCells) -> str | None:
     """None if the cells can only be vectors, "" if they can only be tags, and else a cell that could be either."""
-    vectors = _vectors(frame, index)
+    vectors = _vectors(column)
     lengths = set(map(len, vectors.values()))
     if max(lengths, default=0) < 2:
         return ""
@@ -171,11 +199,10 @@ def vector_doubt(frame: Frame, index: int) -> str | None:
     return ""
 
 
-def _vectors(frame: Frame, index: int) -> dict[str, list[float]]:
+def _vectors(column: TagCells) -> dict[str, list[float]]:
     """The numbers in each cell that has any; nothing if a cell holds something else."""
-    cells = [cell for cell in frame.columns[index].levels if not is_missing(cell)]
-    digits, vectors = all(map(DIGITS.fullmatch, cells)), {}
-    for cell in cells:
+    digits, vectors = all(map(DIGITS.fullmatch, column.given)), {}
+    for cell in column.given:
         items = parse_value(cell) if is_bracketed(cell) else re.findall(f"[^{SEPARATORS}]+", cell)
         if isinstance(items, list) and len(items) == 1 and isinstance(items[0], list):  # a matrix of one row
             items = items[0]

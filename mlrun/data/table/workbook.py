@@ -10,20 +10,21 @@ import pandas as pd
 from defusedxml import ElementTree
 
 from mlrun.data import limits
+from mlrun.data.dataset import Dataset
 from mlrun.data.source import Options, Source
-from mlrun.data.table.layout import Layout, Record, find_layout
+from mlrun.data.table.layout import Grid, Record, find_grid
 from mlrun.data.table.stored import cell_text, has_fractions, reading, require
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted
 
-_UNCOMPUTED = re.compile(rb'<c r="(\w+)"[^<>]*><f\b[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
+_UNCOMPUTED = re.compile(rb'<c [^<>]*?\br="(\w+)"[^<>]*>\s*<f\b[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
 _ROW = re.compile(rb'<row r="([^"]+)"')
 _FILLED = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^<>]*(?<!/)><[^/]')
 _MERGED = re.compile(rb'<mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
 
 
-def read_sheet(source: Source, options: Options, notices: list[str]) -> tuple[str, Layout]:
-    """The chosen sheet's name, and its table."""
+def read_sheet(source: Source, options: Options, notices: list[str], like: Dataset | None) -> Grid:
+    """The table of the chosen sheet."""
     zipped = source.data.startswith(b"PK")
     require(engine := "openpyxl" if zipped else "xlrd", source)
     with reading(source, "an Excel workbook"):
@@ -35,7 +36,8 @@ def read_sheet(source: Source, options: Options, notices: list[str]) -> tuple[st
             names = _sheets_to_read(source, book.sheet_names, options.sheet)
             sheets = book.parse(names, header=None, dtype=object, na_filter=False)
         name = _choose_sheet(source, sheets, notices)
-        xml = zipfile.ZipFile(io.BytesIO(source.data)).read(sheet_member(source, name)) if zipped else b""
+        member = _sheet_member(source, name) if zipped else None
+        xml = _plain_xml(zipfile.ZipFile(io.BytesIO(source.data)), member) if member else b""
     sheet = sheets[name]
     if errors := int(sheet.isna().to_numpy().sum()):
         notices.append(f"{plural(errors, 'cell')} with an error such as #DIV/0! in {source.name} counted as missing.")
@@ -44,11 +46,16 @@ def read_sheet(source: Source, options: Options, notices: list[str]) -> tuple[st
     records = [
         Record(cells, f"{source.name} row {number}", number) for number, cells in enumerate(rows, 1) if any(cells)
     ]
-    layout = find_layout(source.name, records, options.header, "", notices)
-    if xml:
-        _refuse_hidden_values(source, xml, layout)
-    stored = {column for column, at in layout.positions.items() if has_fractions(sheet[at])}
-    return name, replace(layout, grid=replace(layout.grid, stored_numbers=stored))
+    grid = find_grid(source.name, records, options, "", notices, like)
+    _refuse_hidden_values(source, xml, grid)
+    stored = {column for column, at in grid.positions.items() if has_fractions(sheet[at])}
+    return replace(grid, stored_numbers=stored, parsed=member)
+
+
+def _plain_xml(archive: zipfile.ZipFile, member: str) -> bytes:
+    """A sheet's XML without the prefixes of its namespaces, so that patterns can search it."""
+    xml = archive.read(member)
+    return xml if b"<sheetData" in xml else re.sub(rb"(</?)[\w.-]+:", rb"\1", xml)
 
 
 def _check_size(source: Source) -> None:
@@ -58,7 +65,7 @@ def _check_size(source: Source) -> None:
     archive = zipfile.ZipFile(io.BytesIO(source.data))
     limits.BYTES.check(sum(entry.file_size for entry in archive.infolist()), f"The decompressed size of {source.name}")
     for member in filter(re.compile(r"xl/worksheets/[^/]*").fullmatch, archive.namelist()):
-        xml = archive.read(member)
+        xml = _plain_xml(archive, member)
         limits.LINES.check(max(map(float, _ROW.findall(xml)), default=0), f"The length of {source.name}")
         if filled := _FILLED.findall(xml):
             width = max(column_index_from_string(letters.decode()) for letters in {letters for letters, _ in filled})
@@ -83,7 +90,7 @@ def _choose_sheet(source: Source, sheets: dict[str, pd.DataFrame], notices: list
     return tables[0]
 
 
-def sheet_member(source: Source, sheet: str) -> str:
+def _sheet_member(source: Source, sheet: str) -> str:
     """The name of a sheet's XML file in the workbook's archive."""
     archive = zipfile.ZipFile(io.BytesIO(source.data))
     book, links = (
@@ -95,11 +102,11 @@ def sheet_member(source: Source, sheet: str) -> str:
     return posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
 
 
-def _refuse_hidden_values(source: Source, xml: bytes, layout: Layout) -> None:
+def _refuse_hidden_values(source: Source, xml: bytes, grid: Grid) -> None:
     """pandas gives an empty cell for a formula that was never computed, and for all but the first of merged cells."""
     from openpyxl.utils import coordinate_to_tuple, range_boundaries
 
-    rows, columns = set(map(int, layout.grid.row_numbers)), set(layout.positions.values())
+    rows, columns = set(map(int, grid.row_numbers)), set(grid.positions.values())
     for match in _UNCOMPUTED.finditer(xml):
         row, column = coordinate_to_tuple(cell := match[1].decode())
         if row in rows and column - 1 in columns and b't="str"' not in match[0]:

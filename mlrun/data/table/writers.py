@@ -11,12 +11,10 @@ from functools import partial
 from typing import Any
 
 from mlrun.data.frame import truth
-from mlrun.data.source import Options, Source, transcode
+from mlrun.data.source import Source
 from mlrun.data.table.edits import Edits
-from mlrun.data.table.layout import SAMPLE, Delimited, find_layout, read_delimited
-from mlrun.data.table.stored import Rows, cell_text, parse_documents, require, skip_space, unpack
-from mlrun.data.table.workbook import read_sheet, sheet_member
-from mlrun.decoding import decode_text
+from mlrun.data.table.layout import SAMPLE, Delimited, Grid
+from mlrun.data.table.stored import Rows, cell_text, require, skip_space
 from mlrun.errors import DataError
 from mlrun.wording import quoted
 
@@ -25,10 +23,10 @@ _LINE_END = re.compile(r"(\r\r\n|\r\n|\r|\n)")
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def open_text(source: Source, encoding: str | None) -> tuple[str, Callable[[str], bytes]]:
+def _open_text(source: Source) -> tuple[str, Callable[[str], bytes]]:
     """A file's text with its own line ends, and a function that encodes new text as the file is, mark and all."""
-    text = decode_text(source.name, transcode(source, encoding).data)
-    for codec in filter(None, (encoding, *_ENCODINGS)):
+    text = source.decoded[0]
+    for codec in filter(None, (source.encoding, *_ENCODINGS)):
         with suppress(UnicodeError):
             before, found, after = source.data.partition(text.encode(codec))
             if found and not (before + after).decode(codec).strip("\ufeff\x1a"):
@@ -46,17 +44,15 @@ def open_text(source: Source, encoding: str | None) -> tuple[str, Callable[[str]
     return text, encode
 
 
-def write_delimited(source: Source, options: Options, edits: Edits) -> bytes:
-    table = read_delimited(transcode(source, options.encoding), options.separator, [])
-    layout = find_layout(source.name, table.records, options.header, table.separator, [])
-    text, encode = open_text(source, options.encoding)
-    rows, numbers = _Rows(text, table), list(map(int, layout.grid.row_numbers))
+def write_delimited(source: Source, grid: Grid, edits: Edits) -> bytes:
+    text, encode = _open_text(source)
+    rows, numbers = _Rows(text, grid.parsed), list(map(int, grid.row_numbers))
     for column, cells in edits.cells.items():
-        model = layout.positions.get(column, layout.positions[edits.model])
+        model = grid.positions.get(column, grid.positions[edits.model])
         quote = any(rows.has_needless_quotes(number, model) for number in numbers[:SAMPLE])
         if new := column in edits.new_columns:
-            position = max(layout.positions.values()) + 1 + edits.new_columns.index(column)
-            for number in layout.headers:
+            position = max(grid.positions.values()) + 1 + edits.new_columns.index(column)
+            for number in grid.headers:
                 rows.put(number, position, column, rows.has_needless_quotes(number, model), insert=True)
         for row, cell in cells.items():
             rows.put(numbers[row], position if new else model, cell, quote, insert=new)
@@ -113,39 +109,86 @@ class _Rows:
         return "".join(self._parts)
 
 
-def write_workbook(source: Source, options: Options, edits: Edits) -> bytes:
+def write_workbook(source: Source, grid: Grid, edits: Edits) -> bytes:
     if not source.data.startswith(b"PK"):
         raise DataError(f"{source.name} is in Excel's old format, which cannot be written. Save it as .xlsx first.")
     require("lxml", source)
-    name, layout = read_sheet(source, options, [])
-    archive, member = zipfile.ZipFile(io.BytesIO(source.data)), sheet_member(source, name)
-    sheet, numbers = _Sheet(source.name, archive.read(member)), list(map(int, layout.grid.row_numbers))
+    archive, member = zipfile.ZipFile(io.BytesIO(source.data)), grid.parsed
+    sheet, numbers = _Sheet(source.name, archive.read(member)), list(map(int, grid.row_numbers))
     for column, cells in edits.cells.items():
-        position = model = layout.positions.get(column, layout.positions[edits.model])
+        position = model = grid.positions.get(column, grid.positions[edits.model])
         types = sheet.types(numbers, model)
         if column in edits.new_columns:
-            position = max(layout.positions.values()) + 1 + edits.new_columns.index(column)
-            for number in layout.headers:
+            position = max(grid.positions.values()) + 1 + edits.new_columns.index(column)
+            for number in grid.headers:
                 sheet.put(number, position, model, column, set())
         for row, text in cells.items():
             sheet.put(numbers[row], position, model, text, types)
+    parts = {member: _xml(sheet.root)} | _recalculated(archive)
+    if edits.new_columns:
+        parts |= _widened_tables(archive, member, max(grid.positions.values()) + 1, numbers[0], edits.new_columns)
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as revised:
         for entry in archive.infolist():
-            revised.writestr(entry, sheet.xml() if entry.filename == member else archive.read(entry))
+            revised.writestr(entry, parts.get(entry.filename) or archive.read(entry))
     return content.getvalue()
+
+
+def _parse_xml(xml: bytes) -> Any:
+    from lxml import etree
+
+    return etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
+
+
+def _xml(root: Any) -> bytes:
+    from lxml import etree
+
+    return etree.tostring(root, xml_declaration=True, encoding="UTF-8", standalone=True)
+
+
+def _recalculated(archive: zipfile.ZipFile) -> dict[str, bytes]:
+    """Ask for formulas to be computed on opening, as their stored values are those of the old labels."""
+    book = _parse_xml(archive.read("xl/workbook.xml"))
+    if (settings := book.find("{*}calcPr")) is None:
+        settings = book.makeelement(book.tag.removesuffix("workbook") + "calcPr")
+        *_, before = book.iterchildren("{*}sheets", "{*}functionGroups", "{*}externalReferences", "{*}definedNames")
+        before.addnext(settings)
+    elif settings.get("fullCalcOnLoad") in ("1", "true"):
+        return {}
+    settings.set("fullCalcOnLoad", "1")
+    return {"xl/workbook.xml": _xml(book)}
+
+
+def _widened_tables(archive: zipfile.ZipFile, sheet: str, width: int, row: int, names: list[str]) -> dict[str, bytes]:
+    """Take new columns into the Excel table that holds this row and ends where they begin."""
+    from openpyxl.packaging.relationship import get_dependents, get_rels_path
+    from openpyxl.worksheet.cell_range import CellRange
+
+    links = get_dependents(archive, get_rels_path(sheet)) if get_rels_path(sheet) in archive.namelist() else []
+    for member in (link.target for link in links if link.Type.endswith("/table")):
+        table = _parse_xml(archive.read(member))
+        if (area := CellRange(table.get("ref"))).max_col != width or not area.min_row <= row <= area.max_row:
+            continue
+        for node in table.iter("{*}table", "{*}autoFilter"):
+            (area := CellRange(node.get("ref"))).expand(right=len(names))
+            node.set("ref", area.coord)
+        columns = table.find("{*}tableColumns")
+        for name in names:
+            number = max(int(column.get("id")) for column in columns) + 1
+            columns.append(columns.makeelement(columns[0].tag, id=str(number), name=name))
+        columns.set("count", str(len(columns)))
+        return {member: _xml(table)}
+    return {}
 
 
 class _Sheet:
     """A sheet's XML. Saving with openpyxl instead would lose charts, pictures and the values of formulas."""
 
     def __init__(self, file: str, xml: bytes) -> None:
-        from lxml import etree
-
-        self._file, self._root = file, etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
-        self._space = self._root.tag.removesuffix("worksheet")
+        self._file, self.root = file, _parse_xml(xml)
+        self._space = self.root.tag.removesuffix("worksheet")
         self._rows, number = {}, 0
-        for row in self._root.iterfind("{*}sheetData/{*}row"):
+        for row in self.root.iterfind("{*}sheetData/{*}row"):
             self._rows[number := int(row.get("r", number + 1))] = row
 
     def _cells(self, number: int) -> dict[int, Any]:
@@ -174,8 +217,8 @@ class _Sheet:
             row.attrib.pop("spans", None)
             if style := cells.get(model, cells[position]).get("s"):
                 cells[position].set("s", style)
-            for size in self._root.findall("{*}dimension"):  # it is optional, and may now be too small
-                self._root.remove(size)
+            for size in self.root.findall("{*}dimension"):  # it is optional, and may now be too small
+                self.root.remove(size)
         cell = cells[position]
         if cell.find("{*}f") is not None:
             raise DataError(f"{self._file} cell {address} is a formula. Replace the labels by their values first.")
@@ -195,16 +238,10 @@ class _Sheet:
         parent.append(child := parent.makeelement(self._space + tag))
         return child
 
-    def xml(self) -> bytes:
-        from lxml import etree
 
-        return etree.tostring(self._root, xml_declaration=True, encoding="UTF-8", standalone=True)
-
-
-def write_json(source: Source, options: Options, edits: Edits) -> bytes:
-    text, encode = open_text(source, options.encoding)
-    documents = parse_documents(source.name, text)
-    rows, pack, _ = unpack(source.name, documents)
+def write_json(source: Source, grid: Grid, edits: Edits) -> bytes:
+    text, encode = _open_text(source)
+    documents, rows, pack = grid.parsed
     separators = (", ", ": ") if re.search(r'^[^:]*":\s', text) else (",", ":")
     dump = partial(json.dumps, ensure_ascii=text.isascii() and "\\u" in text, separators=separators)
     parts, end = [], 0
@@ -249,12 +286,20 @@ def _members(text: str, start: int, end: int, keyed: bool) -> list[tuple[int, in
     return members
 
 
-def write_parquet(source: Source, edits: Edits) -> bytes:
+def write_parquet(source: Source, grid: Grid, edits: Edits) -> bytes:
     import pyarrow as pa
     from pyarrow import parquet
 
     file = parquet.ParquetFile(io.BytesIO(source.data))
     table, wanted = file.read(), [edits.model, *edits.cells]
+    # Arrow reads the old INT96 times as nanoseconds, which wrap round outside the years 1678 to 2261.
+    times = {column.physical_type for column in file.schema if column.logical_type.type == "TIMESTAMP"}
+    if old_times := any(column.physical_type == "INT96" for column in file.schema):
+        for at, coarse in enumerate(
+            parquet.ParquetFile(io.BytesIO(source.data), coerce_int96_timestamp_unit="us").read()
+        ):
+            if coarse.type != table[at].type and not table[at].cast(coarse.type, safe=False).equals(coarse):
+                table = table.set_column(at, table.field(at).with_type(coarse.type), coarse)
     used = [key for key in table.column_names if any(f"{name}.".startswith(f"{_name(key)}.") for name in wanted)]
     rows = _edited(table.select(used).to_pylist(), edits)
     model = _path(rows, edits.model)
@@ -274,7 +319,10 @@ def write_parquet(source: Source, edits: Edits) -> bytes:
             else table.append_column(field, column)
         )
     content, compression = io.BytesIO(), file.metadata.row_group(0).column(0).compression
-    parquet.write_table(table, content, compression=compression.replace("UNCOMPRESSED", "NONE").replace("_RAW", ""))
+    compression = compression.replace("UNCOMPRESSED", "NONE").replace("_RAW", "")
+    parquet.write_table(
+        table, content, compression=compression, use_deprecated_int96_timestamps=old_times and not times
+    )
     return content.getvalue()
 
 
@@ -288,7 +336,8 @@ def _edited(rows: Rows, edits: Edits) -> Rows:
         beside_model = [*model[:-1], column.removeprefix(nest)] if column.startswith(nest) else [column]
         path = _path(rows, column) or beside_model
         values = (_value(row, known) for known in (path, model) for row in rows)
-        example = next((value for value in values if value is not None and value == value), "")
+        examples = [value for value in values if value is not None and value == value] or [""]
+        example = next((value for value in examples if isinstance(value, list | dict)), examples[0])
         for row, text in cells.items():
             holder = result[row]
             for key in path[:-1]:
@@ -325,8 +374,11 @@ def _stored_like(example: object, text: str) -> object:
         return text
     if not text:
         return None
-    if isinstance(example, list | dict):
+    if isinstance(example, list | dict) and text.startswith(("[", "{")):
         return json.loads(text)
     if isinstance(example, bool):
         return truth(text)
     return type(example)(text) if isinstance(example, int | float) and text.lstrip("-").isdecimal() else text
+
+
+WRITERS = {"CSV": write_delimited, "Excel": write_workbook, "JSON": write_json, "Parquet": write_parquet}

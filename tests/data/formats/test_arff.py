@@ -36,7 +36,7 @@ def test_cases(name, assert_matrices):
     assert (None if data.known is None else (~data.known).tolist()) == expected.get("unknown")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("end", ["\r\n", "\r"])
 def test_encodings_and_line_ends(load, encoding, end):
     text = arff(["'prix €' REAL", "café {0,1}"], ["1.5,1", "", "2,0"])

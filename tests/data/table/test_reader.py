@@ -141,7 +141,7 @@ def test_parts_share_tags_and_categories_and_drop_restarted_numbering(write):
         ("x,tags\n1,a and b\n", {"tag_separator": "and"}, "other than letters and digits"),
         ("x,label_a,label_b\n2,1,0\n", {"tag_separator": ";"}, "`tag_separator` does not apply"),
         ("p,y\n$5,1\n$6,0\n", {"labels": -1}, r"'\$5' is not a plain"),
-        ("a,a,y\n1,2,1\n", {"labels": -1}, "two columns named 'a'"),
+        ("a,y,y\n2,0,1\n", {"labels": -2}, "two columns named 'y'"),
         ("a,y\n", {"labels": -1}, "a header and no rows"),
         ('x,tags\n1,"a,b"\n2,a;b\n', {}, "Set `tag_separator`"),
         ("x,tags\n1,machine learning\n2,fine art\n", {}, "has spaces"),
@@ -227,7 +227,7 @@ def test_a_header_may_use_words_for_yes_and_no(load, text):
 @pytest.mark.parametrize("option", ["ignore", "id", "text"])
 @pytest.mark.parametrize("column", ["label_count", "tags"])
 def test_columns_with_a_role_are_not_guessed_as_labels(load, option, column):
-    data = load("a.csv", f"x,{column},label_a,label_b\n5,2,1,1\n6,1,0,1\n", **{option: column})
+    data = load("a.csv", f"x,{column},label_a,label_b\n5,2,1,1\n6,1,0,1\n", features="x", **{option: column})
     assert (data.feature_names, data.label_names) == (["x"], ["label_a", "label_b"])
 
 

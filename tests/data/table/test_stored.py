@@ -44,7 +44,7 @@ def save(folder, name, table=TABLE):
 
 @pytest.fixture
 def as_csv(load):
-    return load("a.csv", TABLE.to_csv(index=False))
+    return load("a.csv", TABLE.to_csv(index=False), features="*")
 
 
 def assert_same(data, expected):
@@ -56,7 +56,7 @@ def assert_same(data, expected):
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_format_gives_the_same_dataset(tmp_path, as_csv, name):
-    data = load_dataset(path := save(tmp_path, name), id="id")
+    data = load_dataset(path := save(tmp_path, name), id="id", features="*")
     assert_same(data, as_csv)
     assert (data.digest, data.row_ids) == (as_csv.digest, ["007", "8", "x9", "10"])
     np.testing.assert_array_equal(load_rows(path, as_csv).X, as_csv.X)
@@ -66,7 +66,7 @@ def test_a_data_frame(as_csv):
     assert as_csv.feature_names == ["size", "count", "colour=blue", "colour=green", "colour=red", "ripe"]
     before = TABLE.copy()
     for table in (TABLE, TABLE.convert_dtypes(), TABLE.astype({"colour": "category", "size": "float32"})):
-        assert_same(load_dataset(table), as_csv)
+        assert_same(load_dataset(table, features="*"), as_csv)
     assert load_dataset(TABLE[:2], test=TABLE[2:].iloc[:, ::-1]).train_rows == 2
     assert load_rows(TABLE.drop(columns="tags"), as_csv).texts == as_csv.texts
     pd.testing.assert_frame_equal(TABLE, before)
@@ -81,8 +81,8 @@ def test_the_index_names_the_rows():
 @pytest.mark.parametrize("kind", [list, tuple, set, lambda tags: np.array(tags, dtype=object)])
 def test_lists_of_tags(tmp_path, as_csv, kind):
     table = TABLE.assign(tags=[kind(["a", "b"]), kind(["b"]), kind([]), kind(["c"])])
-    assert_same(load_dataset(table), as_csv)
-    assert_same(load_dataset(save(tmp_path, "a.parquet", table)), as_csv)
+    assert_same(load_dataset(table, features="*"), as_csv)
+    assert_same(load_dataset(save(tmp_path, "a.parquet", table), features="*"), as_csv)
 
 
 def test_json_lines(load):

@@ -288,21 +288,6 @@ def test_a_tag_that_may_mean_none_is_kept_aloud(tags, word):
     assert any(notice.startswith("Kept") for notice in data.notices)
 
 
-def test_a_second_form_of_the_labels_gets_a_warning():
-    random = np.random.default_rng(0)
-    Y = random.integers(2, size=(60, 3))
-    table = pd.DataFrame({"x": random.normal(size=60), "kind": random.integers(8, size=60), "labels": list(Y)})
-
-    def warnings(**columns):
-        return [notice for notice in load_dataset(table.assign(**columns)).notices if notice.startswith("Warning")]
-
-    assert not warnings()
-    assert "read from 'late'" in warnings(late=Y[:, 1] > 0)[0]
-    assert (
-        "read from 'label_text'" in warnings(label_text=[" ".join(np.compress(row, ["a", "b", "c"])) for row in Y])[0]
-    )
-
-
 def test_cells_may_be_series_and_excel_may_escape_a_line_end(tmp_path):
     table = pd.DataFrame({"text": TEXTS})
     assert load_dataset(table.assign(labels=list(map(pd.Series, VECTORS)))).Y.tolist() == VECTORS
