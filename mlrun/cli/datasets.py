@@ -89,8 +89,8 @@ def _describe(data: "Dataset", asked_for: str) -> Iterator[tuple[str, str]]:
     """Headings and values that show how a dataset was understood."""
     import numpy as np
 
-    from mlrun.arrays import row_groups
     from mlrun.data.catalogue.entries import find_entry
+    from mlrun.protocol.folds import equal_rows
 
     (rows, features), labels = data.X.shape, data.Y.shape[1]
     name = data.name if data.name.isprintable() else repr(data.name)
@@ -120,8 +120,7 @@ def _describe(data: "Dataset", asked_for: str) -> Iterator[tuple[str, str]]:
     }
     if phrases := [f"{plural(count, noun)} {lack}" for lack, (count, noun) in empty.items() if count]:
         yield "empty", ", ".join(phrases)
-    vectors = [] if data.vectors is None else [map(bytes, data.vectors)]
-    groups = row_groups(data.X, *([] if data.texts is None else [data.texts]), *vectors)
+    groups = equal_rows(data)
     equal = int((np.bincount(groups)[groups] > 1).sum())
     yield "equal rows", f"{equal / rows:.1%} ({plural(equal, 'row')} with the same features and text as another)"
     yield "digest", data.digest
