@@ -8,10 +8,10 @@ import pandas as pd
 from mlrun.console import err, out
 from mlrun.errors import DataError
 from mlrun.metrics.catalogue import Metric
-from mlrun.report.results import Run
+from mlrun.report.results import Run, competes
 from mlrun.report.scores import GAP_CLOSED, Scores, score_all
 from mlrun.report.tables import Table, frames, listed, markup, significance
-from mlrun.report.tables.caveats import caveats, metric_notes
+from mlrun.report.tables.caveats import caveats, metric_notes, rule_note
 from mlrun.report.tables.means import Layout, metric_tables
 from mlrun.report.tables.papers import method_titles, titled
 from mlrun.report.tables.terminal import SCREEN, print_heading, print_notes, print_tables
@@ -47,14 +47,19 @@ class Means:
 
     def notes(self) -> list[str]:
         here = [metric for metric in self.metrics if metric.name in self.run.cells]
-        return [*metric_notes(self.run, here), *caveats(self.run)]
+        return [*metric_notes(self.run, here), *caveats(self.run, here)]
 
 
 class Tests(Means):
     """One experiment's part of the output of `mlrun stats`."""
 
+    @property
+    def scored(self) -> list[Scores]:
+        return score_all(self.run.without_sweeps(), self.metrics)
+
     def tables(self) -> list[Table]:
-        return significance.every_test(self.scored, self.layout.control)
+        tables = significance.every_test(self.scored, self.layout.control)
+        return [replace(table, notes=[*table.notes, *rule_note(self.scored)]) for table in tables]
 
     def frame(self) -> pd.DataFrame:
         control = self.layout.control
@@ -88,8 +93,9 @@ def sections(kind: type[Means], runs: list[Run], metrics: list[Metric], form: st
 def find_control(name: str, runs: list[Run]) -> str:
     entries = {entry.label: entry for run in runs for entry in run.methods}
     label = find_name("method", name, list(entries))
-    if entries[label].control:
-        raise DataError(f"{label} is a yardstick for discovery and enters no test; name a competing method")
+    if not competes(entries[label]):
+        what = "a yardstick for discovery" if entries[label].control else "a swept point"
+        raise DataError(f"{label} is {what} and enters no test; name a competing method")
     return label
 
 
@@ -109,13 +115,14 @@ def emit(parts: list[Means], form: str, named: bool, whole: bool) -> None:
         if form == "markdown":
             if named:
                 print(f"## {markup.escape_markdown(name)}\n", file=out.file)
-            notes = "".join(f"- {markup.escape_markdown(note)}\n" for note in part.notes())
-            print(*map(markup.markdown, part.tables()), notes, sep="\n", file=out.file)
+            bullets = "".join(f"- {markup.escape_markdown(note)}\n" for note in part.notes())
+            print(*map(markup.markdown, part.tables()), bullets, sep="\n", file=out.file)
             continue
         for table in part.tables() if form == "latex" else ():
             led = replace(table, title=f"{name}. {table.title}", caption=f"{name}. {table.caption or table.title}")
             print(markup.latex(led if named else table, labels), file=out.file)
-        print_notes(err, [f"{name}: {note}" if named else note for note in part.notes()])
+        notes = [*part.notes(), *rule_note(part.scored)] if form == "csv" else part.notes()
+        print_notes(err, [f"{name}: {note}" if named else note for note in notes])
 
 
 def _print(parts: list[Means], named: bool, whole: bool) -> None:
@@ -136,5 +143,5 @@ def _print(parts: list[Means], named: bool, whole: bool) -> None:
         out.print()
         print_notes(out, ["Older and longer, so not shown. Name one of these folders, or add --all:"], "bold")
         for run in folded:
-            methods = plural(sum(not entry.control for entry in run.methods), "method")
+            methods = plural(sum(map(competes, run.methods)), "method")
             print_notes(out, [f"  {run.folder} ({plural(len(run.datasets), 'dataset')}, {methods})"], wrap=False)

@@ -14,7 +14,7 @@ import yaml
 
 from mlrun.errors import DataError
 from mlrun.report.figures import Plot, as_files, dots, lines, styled
-from mlrun.report.results import Run
+from mlrun.report.results import Run, competes
 from mlrun.report.scores import RANKING, Scores, choose_metrics, score_all
 from mlrun.report.stats import Blocking, blockings
 from mlrun.report.tables import SUBSCRIPTED, Table, caveats, descriptions, heading, listed, significance, winners
@@ -111,13 +111,13 @@ def _rendered(run: Run, convention: str, curves: Sequence[str]) -> tuple[str, di
 
 
 def _facts(run: Run, convention: str) -> list[str]:
-    controls, repeats, folds = sum(entry.control for entry in run.methods), run.record["repeats"], run.record["folds"]
-    methods = plural(len(run.methods) - controls, "method")
+    controls, folds = sum(entry.control and not entry.sweep for entry in run.methods), run.record["folds"]
+    methods = plural(sum(map(competes, run.methods)), "method")
     return [
         plural(len(run.datasets), "dataset"),
         plural(len(run.conditions), "condition"),
         f"{methods} and {plural(controls, 'control')}" if controls else methods,
-        f"{repeats} × {folds} folds" if folds > 1 else plural(repeats, "split"),
+        f"{run.record['repeats']} × {folds} folds" if folds > 1 else plural(run.splits, run.unit),
         f"{run.finished.sum():,} of {plural(run.finished.size, 'cell')}",
         f"{convention} convention",
     ]
@@ -167,7 +167,8 @@ def _diagrams(rivals: list[Scores]) -> Part:
 
 
 def _observed(run: Run, observed: list[Scores], drawn: list[Scores]) -> Part:
-    notes = [*caveats.metric_notes(run, [scores.metric for scores in observed]), *caveats.skipped_rows(run)]
+    metrics = [scores.metric for scores in observed]
+    notes = [*caveats.metric_notes(run, metrics), *caveats.skipped_rows(run, metrics)]
     plots = {scores.metric: [dots.per_dataset(scores)] for scores in drawn}
     drawers = [replace(_drawer(scores), plots=plots.get(scores.metric, [])) for scores in observed]
     return Part("Observed labels", "Every metric, on each dataset and condition", notes, drawers=drawers)
@@ -180,7 +181,8 @@ def _drawer(scores: Scores) -> Part:
 def _noise(rivals: list[Scores], curved: list[Scores]) -> Part:
     each = Part("Each dataset", plots=[plot for scores in curved for plot in lines.for_each_dataset(scores)])
     means = [plot for scores in rivals for plot in lines.against_damage(scores)]
-    return Part("Effect of label noise", "Results against the amount of damage", plots=means, drawers=[each])
+    notes = caveats.rule_note(curved) if each else []
+    return Part("Effect of label noise", "Results against the amount of damage", notes, plots=means, drawers=[each])
 
 
 def _tests(rivals: list[Scores], blocking: Blocking) -> Part:
@@ -191,7 +193,7 @@ def _tests(rivals: list[Scores], blocking: Blocking) -> Part:
     part = Part("Rank tests", "Friedman and Nemenyi", tables=[significance.friedman_table(tested)], drawers=[ranks])
     if blocking == "dataset":  # its diagrams are at the top of the page
         return part
-    title, about = "Rank tests, the paper's blocks", "Each condition counted as if it were a dataset"
+    title, about = f"Rank tests, {significance.blocks_name(tested[0])}", "Each condition counted as a dataset"
     return replace(part, title=title, about=about, plots=[dots.critical_difference(each) for each in tested])
 
 

@@ -1,6 +1,8 @@
 """Reading result folders: what was planned, and which cells are finished."""
 
 import json
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -36,7 +38,8 @@ PROTOCOL = ("unobserved", "missing_rate", "masked_rate", "single_positive", "fal
 TIMES = ("tune_seconds", "fit_seconds")
 COUNTS = ("repeat", "fold", "rows_scored", "rows_skipped", "ignored_mask", *revisions.COLUMNS)
 NUMERIC = (*COUNTS, *PROTOCOL, *METRIC_COLUMNS, *TIMES)
-TEXT = (*IDENTITY[:3], "false_kind", "damage", "estimator", "params", "metric_versions", "key", "error")
+NAMES = (*IDENTITY[:3], "estimator", "threshold", "dependencies", "key")  # text, even where it looks like a number
+TEXT = (*NAMES, "false_kind", "damage", "params", "metric_versions", "error")
 
 
 class Case(NamedTuple):
@@ -92,8 +95,22 @@ class Run:
 
     @property
     def splits(self) -> int:
-        """How many cells are planned for a method in a case."""
+        """How many values a method has in a case. Repeats of given folds test the same rows, so they count once."""
+        if self.record.get("split") == "given" and self.record["folds"] > 1:
+            return self.record["folds"]
         return self.record["repeats"] * self.record["folds"]
+
+    @property
+    def unit(self) -> str:
+        """What each of those values is called."""
+        if self.record["folds"] > 1:
+            return "fold"
+        return "same-split repeat" if self.record.get("split") == "given" and self.splits > 1 else "split"
+
+    @property
+    def follows_mcul_paper(self) -> bool:
+        """Whether every condition hides some labels and clears some positives."""
+        return all(each["unobserved"] and each["missing_rate"] for each in self.conditions.values())
 
     def shown(self, dataset: str) -> str:
         """Name a dataset for display, so that generated data never passes for real."""
@@ -109,12 +126,14 @@ class Run:
         return replace(self, cases=cases, methods=methods, cells=within(self.cells, cases, methods))
 
     def without_sweeps(self) -> "Run":
+        """Leave out the swept points, unless no other cell is finished. Every test starts from this."""
         cases = [case for case in self.cases if not self.is_swept(case.condition)]
-        return self.only(cases, [entry for entry in self.methods if not entry.sweep])
+        plain = self.only(cases, [entry for entry in self.methods if not entry.sweep])
+        return plain if len(plain.cells) else self
 
     def cube(self, column: str) -> Array:
         """Arrange a column as cases x methods x cells, with NaN where there is no value."""
-        values = np.full((len(self.cases), len(self.methods), self.splits), np.nan)
+        values = np.full((len(self.cases), len(self.methods), self.record["repeats"] * self.record["folds"]), np.nan)
         if (found := self.cells.get(column)) is not None:
             values[self._places] = found if column in NUMERIC else _as_numbers(found, self.folder / FOLDS)
         return values
@@ -122,6 +141,14 @@ class Run:
     @cached_property
     def finished(self) -> Array:
         return ~np.isnan(self.cube("fold"))
+
+    @cached_property
+    def rules(self) -> dict[tuple[str, str, str], list[str]]:
+        """The 0/1 rules in the rows of each dataset, condition and method. An older row's rule is empty."""
+        found = defaultdict(list)
+        for *key, rule in self.cells[[*CELL[:3], "threshold"]].drop_duplicates().to_numpy().tolist():
+            found[tuple(key)].append(rule)
+        return found
 
     def artifact(self, case: Case, method: str) -> dict[str, Any]:
         """Read the extras of a method's first fold. They are empty if they were not kept or are torn."""
@@ -144,6 +171,11 @@ class Run:
             self.cells["method"].map(method).to_numpy(dtype=int),
             (self.cells["repeat"] * self.record["folds"] + self.cells["fold"]).to_numpy(dtype=int),
         )
+
+
+def competes(entry: MethodRecord) -> bool:
+    """Controls and swept points are shown, but they enter no rank, test or verdict."""
+    return not entry.control and not entry.sweep
 
 
 def within(cells: pd.DataFrame, cases: list[Case], methods: list[MethodRecord]) -> pd.DataFrame:
@@ -206,7 +238,7 @@ def read_results(folder: str | Path) -> pd.DataFrame:
 def _all_rows(folder: Path) -> pd.DataFrame:
     rows = read_rows(folder / FOLDS)
     frame = pd.DataFrame(rows, columns=None if rows else IDENTITY).drop_duplicates(CELL, keep="last")
-    for name in frame.columns.difference([*IDENTITY[:3], "estimator", "key"]):
+    for name in frame.columns.difference(NAMES):
         with suppress(ValueError):  # a column of notes stays text
             if name == "params":
                 frame[name] = frame[name].map(lambda text: json.loads(text or "{}"))
@@ -257,14 +289,20 @@ def _inferred_plan(cells: pd.DataFrame) -> Manifest:
     return {
         "format_version": INFERRED,
         "datasets": datasets,
-        "conditions": described.assign(sweep=None).to_dict("records"),
+        "conditions": described.assign(sweep=described["name"].map(_inferred_sweep)).to_dict("records"),
         "methods": [
-            MethodRecord(label, estimator or label, (estimator or label) in CONTROLS)
+            MethodRecord(label, estimator or label, (estimator or label) in CONTROLS, sweep=_inferred_sweep(label))
             for label, estimator in zip(methods["method"], methods["estimator"], strict=True)
         ],
         "repeats": int(max(cells["repeat"], default=0)) + 1,
         "folds": int(max(cells["fold"], default=0)) + 1,
     }
+
+
+def _inferred_sweep(name: str) -> dict[str, str] | None:
+    """Read a swept point from its name, such as `br[alpha=1]` or `clean,seed=1`."""
+    match = re.fullmatch(r"(?:(?P<method>.+)\[|.+,)(?P<parameter>\w+)=(?P<value>.+?)\]?", name)
+    return {key: text for key, text in match.groupdict().items() if text} if match else None
 
 
 def _cases_of(cells: pd.DataFrame) -> list[Case]:

@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 
 from mlrun.arrays import Array
 from mlrun.metrics.catalogue import METRICS, Family, Metric
-from mlrun.report.results import CONTROLS, TIMES, Run
+from mlrun.report.results import CONTROLS, TIMES, Run, competes
 from mlrun.result_files import MethodRecord
 from mlrun.wording import find_name, fold_name
 
@@ -82,8 +82,8 @@ class Scores:
 
     @cached_property
     def ranked(self) -> list[int]:
-        """The methods that compete: those with some result, but never a control."""
-        return [j for j, entry in enumerate(self.methods) if not entry.control and self.counts[:, j].any()]
+        """The methods that compete: those with some result, but never a control or a swept point."""
+        return [j for j, entry in enumerate(self.methods) if competes(entry) and self.counts[:, j].any()]
 
     @property
     def competitors(self) -> list[str]:
@@ -96,7 +96,7 @@ class Scores:
 
     @cached_property
     def ranks(self) -> Array:
-        """Cases x methods, 1 the best. NaN for controls, and in a case that lacks a method."""
+        """Cases x methods, 1 the best. NaN for those that do not compete, and in a case that lacks a method."""
         ranks = np.full(self.means.shape, np.nan)
         block = np.ix_(np.flatnonzero(self.complete), np.array(self.ranked, dtype=int))
         ranks[block] = rank_rows(self.gains[block])
@@ -110,6 +110,12 @@ class Scores:
         top = np.fmax.reduce(gains, axis=1, keepdims=True, initial=-np.inf)
         behind = gains < top - 1e-12
         return ~np.isnan(gains) & ~behind & behind.any(axis=1, keepdims=True)
+
+    @property
+    def uses_predictions(self) -> bool:
+        """Whether the metric is one of 0/1 predictions."""
+        own = [each["name"] for each in self.run.record.get("metrics", []) if each.get("predictions")]
+        return self.metric.family == "classification" or self.metric.name in own
 
     def by_dataset(self, values: Array) -> Array:
         """Average the rows of cases x methods within each dataset, over the cases that have every method."""
@@ -135,11 +141,14 @@ def score(run: Run, metric: Metric) -> Scores:
     if metric.family in ("ranking", "classification"):
         expected = np.count_nonzero(run.finished, axis=(0, 2)) == 0
     columns = [j for j, entry in enumerate(run.methods) if known[:, j].any() or (expected[j] and not entry.control)]
-    columns.sort(key=lambda j: run.methods[j].control)
+    columns.sort(key=lambda j: (run.methods[j].control, not competes(run.methods[j])))
     values, known = values[:, columns], known[:, columns]
     # A method with nothing in a case is a hole there, and does not empty the case for the others.
     shared = (known | ~known.any(axis=2, keepdims=True)).all(axis=1, keepdims=True)
-    return Scores(run, metric, [run.methods[j] for j in columns], np.where(shared & known, values, np.nan))
+    values = np.where(shared & known, values, np.nan)
+    if values.shape[2] > run.splits:  # each given fold gets the mean of its repeats
+        values = mean_of_known(values.reshape(*values.shape[:2], run.record["repeats"], run.splits), axis=2)
+    return Scores(run, metric, [run.methods[j] for j in columns], values)
 
 
 def score_all(run: Run, metrics: list[Metric]) -> list[Scores]:
@@ -162,5 +171,6 @@ def _gap_closed(matched: Scores) -> Scores:
     """(method − chance)/(supervised − chance), undefined where supervised does not beat chance."""
     chance, supervised = matched.controls or np.full((2, len(matched.values)), np.nan)
     gap = np.where(supervised > chance, supervised - chance, np.nan)
-    closed = (matched.values[:, matched.ranked] - chance[:, None, None]) / gap[:, None, None]
-    return Scores(matched.run, GAP_CLOSED, [matched.methods[j] for j in matched.ranked], closed)
+    columns = [j for j, entry in enumerate(matched.methods) if not entry.control]
+    closed = (matched.values[:, columns] - chance[:, None, None]) / gap[:, None, None]
+    return Scores(matched.run, GAP_CLOSED, [matched.methods[j] for j in columns], closed)

@@ -112,7 +112,7 @@ class Answer:
 
     run: Run
     metrics: list[Scores]
-    swept: bool = False  # whether swept points were left out of the run
+    swept: bool = False  # whether the experiment has swept points, which `run` then lacks
 
     @property
     def only_sweeps(self) -> bool:
@@ -150,11 +150,10 @@ class Answer:
 def answer(run: Run, convention: str = "standard") -> Answer:
     """Judge the ranking metrics, the user's own, and one each for discovery and cleaning."""
     plain = run.without_sweeps()
-    swept = 0 < len(plain.cells) < len(run.cells)
-    run = plain if len(plain.cells) else run
+    swept = len(plain.cells) < len(run.cells) or any(entry.sweep for entry in run.methods)
 
     def scored(*names: str) -> list[Scores]:
-        return [scores for scores in score_all(run, choose_metrics(names, convention, [run])) if scores.ranked]
+        return [scores for scores in score_all(plain, choose_metrics(names, convention, [run])) if scores.ranked]
 
     discovery = scored("gap_closed") or scored("matched_ap")
-    return Answer(run, [*scored(*RANKING), *discovery, *scored("cleaning_ap")], swept)
+    return Answer(plain, [*scored(*RANKING), *discovery, *scored("cleaning_ap")], swept)

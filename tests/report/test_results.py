@@ -39,7 +39,7 @@ def test_names_that_look_like_numbers_stay_names(small):
 @pytest.mark.parametrize("lost", [2, 12, 60])
 def test_a_torn_last_line_is_a_missing_cell(small, lost):
     edit(small / "folds.csv", lambda text: text[:-lost])
-    assert "23 of 24 cells are done" in caveats(load_run(small))[0]
+    assert "23 of 24 cells are done" in caveats(load_run(small), [])[0]
 
 
 def spreadsheet_copies(text):
@@ -99,7 +99,7 @@ def test_rows_outside_the_plan_never_enter_a_table(small):
     edit_record(small, folds=3)
     run = load_run(small)
     assert len(run.cells) == 18
-    assert "Left out 6 rows of folds.csv" in caveats(run)[0]
+    assert "Left out 6 rows of folds.csv" in caveats(run, [])[0]
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_failures_and_skipped_datasets_are_named(write, tmp_path):
         "dataset,condition,method,repeat,fold,error\na,missing-10%,mcul,0,0,MemoryError\na,missing-10%,br,0,0,mended\n"
     )
     edit_record(folder, skipped={"bibtex": "offline"})
-    notes = " ".join(caveats(load_run(folder)))
+    notes = " ".join(caveats(load_run(folder), []))
     assert "mcul failed in 1 cell of a: MemoryError" in notes
     assert "Skipped bibtex: offline" in notes
     assert "mended" not in notes

@@ -45,7 +45,7 @@ def per_dataset(scores: Scores) -> Plot:
         if place % columns:
             axes.set_yticks([])
     figures.add_legend(figure, style)
-    caption = f"{scores.metric.title}: mean and sample deviation over folds. Each dataset has its own scale."
+    caption = f"{scores.metric.title}: mean and sample deviation over {run.unit}s. Each dataset has its own scale."
     return Plot(f"results-{scores.metric.name}", caption, figure)
 
 

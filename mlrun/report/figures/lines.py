@@ -50,7 +50,7 @@ def for_each_dataset(scores: Scores) -> list[Plot]:
             style = _draw_curves(axes, scores.run, axis, means, width / columns)
             axes.set_title(textwrap.fill(name, int(13 * width / columns)))
         figures.add_legend(figure, style)
-        caption = f"{scores.metric.title}: mean over folds. Each dataset has its own scale."
+        caption = f"{scores.metric.title}: mean over {scores.run.unit}s. Each dataset has its own scale."
         plots.append(Plot(f"curves-{scores.metric.name}-{axis} {others}", caption, figure))
     return plots
 
@@ -119,7 +119,7 @@ def _sweep(dataset: str, parameter: str, by_metric: dict[Scores, pd.DataFrame]) 
         _set_scales(axes, place, COLUMN)
     panels[-1].set_xlabel(f"{parameter} (log scale)" if logarithmic else parameter)
     figures.add_legend(figure, style)
-    caption = f"The effect of {parameter} on {run.shown(dataset)}: mean and sample deviation over folds."
+    caption = f"The effect of {parameter} on {run.shown(dataset)}: mean and sample deviation over {run.unit}s."
     if parameter == "n_unobserved":
         caption += " The hidden labels stay the same."
     return Plot(f"sweep-{parameter}-{dataset}", caption, figure)

@@ -11,19 +11,20 @@ import numpy as np
 from mlrun import revisions
 from mlrun.metrics.catalogue import METRICS, Metric
 from mlrun.report.results import CELL, INFERRED, Run, within
-from mlrun.report.scores import LATER
+from mlrun.report.scores import LATER, Scores
 from mlrun.report.tables import listed
 from mlrun.result_files import MethodRecord
 from mlrun.wording import plural
 
 MOST_LINES = 8
+RULES = {"own": "the method's own", "fitted": "a cut fitted on held-out training scores", "": "not recorded"}
 HABIT = 3  # the fewest choices that show a habit
 SHARES = {("glocal", "k"), ("glocal-u", "k"), ("pml-cc", "discard")}  # axes that end at the whole
 
 
-def caveats(run: Run) -> list[str]:
+def caveats(run: Run, metrics: list[Metric]) -> list[str]:
     notes = [*gaps(run), *synthetic_note(run, run.datasets), *stale(run), *ignored_masks(run)]
-    return [*notes, *edge_notes(run), *skipped_rows(run)]
+    return [*notes, *edge_notes(run), *skipped_rows(run, metrics)]
 
 
 def gaps(run: Run) -> list[str]:
@@ -67,6 +68,17 @@ def metric_notes(run: Run, metrics: list[Metric]) -> list[str]:
     return notes
 
 
+def rule_note(metrics: list[Scores]) -> list[str]:
+    """Say how each method's scores became 0/1 predictions, if one of the metrics depends on that."""
+    methods = defaultdict(list)
+    for scores in (scores for scores in metrics if scores.uses_predictions):
+        for i, j in np.argwhere(scores.counts):
+            for rule in scores.run.rules[*scores.run.cases[i], scores.methods[j].label]:
+                methods[RULES.get(rule, f"a cut at {rule}")].append(scores.methods[j].label)
+    clauses = [f"{rule} for {listed(names, 50)}" for rule, names in methods.items()]
+    return [f"0/1 rule: {'; '.join(clauses)}."] if clauses else []
+
+
 def ignored_masks(run: Run, most: int = 20) -> list[str]:
     names = listed(run.cells["method"][run.cells["ignored_mask"] == 1], most)
     return [f"{names} ignored the mask of unknown labels, and took them for absent."] if names else []
@@ -79,7 +91,7 @@ def stale(run: Run) -> list[str]:
 def _older(run: Run) -> list[str]:
     cells = run.cells[run.cells["estimator"] != ""]
     current = np.array([revisions.current(name) for name in cells["estimator"].tolist()]).reshape(-1, 2)
-    older = cells["method"][(cells[list(revisions.COLUMNS)].fillna(1).to_numpy() < current).any(axis=1)]
+    older = cells["method"][(cells[list(revisions.COLUMNS)].to_numpy() < current).any(axis=1)]
     if older.empty:
         return []
     rows = "All rows are" if len(older) == len(cells) else f"{len(older):,} of the rows ({listed(older)}) are"
@@ -139,11 +151,11 @@ def _capped(lines: list[str]) -> list[str]:
     return [*lines[: MOST_LINES - 1], f"... and {len(lines) - MOST_LINES + 1} more like these."]
 
 
-def skipped_rows(run: Run) -> list[str]:
+def skipped_rows(run: Run, metrics: list[Metric]) -> list[str]:
     counts = run.cells.groupby("dataset")[["rows_skipped", "rows_scored"]].sum()
     shares = (counts["rows_skipped"] / counts.sum(axis=1)).reindex(run.datasets)
     parts = [f"{run.shown(name)} {share:.1%}" for name, share in shares.items() if share > 0]
-    if not parts:
+    if not parts or not any(metric.huang for metric in metrics):  # only a standard ranking metric has a twin
         return []
     rows = "test rows with no relevant label or no irrelevant one"
     return [f"Under the standard convention, ranking metrics skip {rows}: {', '.join(parts)}."]
@@ -167,23 +179,24 @@ def grid_edges(run: Run) -> dict[tuple[str, str, str, float], list[str]]:
     chosen, edges = choices(run), defaultdict(list)
     for entry in run.methods:
         for axis, end, value in _open_ends(entry):
-            # A budget may run out before the later axes, and a start that was never left is no choice.
-            doubtful = axis != next(iter(entry.grid)) and entry.walks_from.get(axis) == value
             for dataset in run.datasets:
                 values = chosen[entry.label, axis, dataset]
                 hits = values.count(value)
-                if hits >= HABIT and 2 * hits > len(values) and not (doubtful and hits == len(values)):
+                if hits >= HABIT and 2 * hits > len(values):
                     edges[entry.label, axis, end, value].append(dataset)
     return edges
 
 
 def _open_ends(entry: MethodRecord) -> Iterator[tuple[str, str, float]]:
-    """Yield the ends beyond which a better value may lie. Two values are both ends, and nothing lies below 0."""
+    """Yield the ends beyond which a better value may lie.
+
+    Two values are both ends, and nothing lies below 0. Tuning that stays at the default does not press on its edge.
+    """
     for axis, values in entry.grid.items():
         if all(type(value) in (int, float) for value in values) and len(set(values)) > 2:
-            if min(values) != 0:
+            if min(values) not in (0, entry.walks_from.get(axis)):
                 yield axis, "smallest", min(values)
-            if (entry.estimator, axis) not in SHARES:
+            if max(values) != entry.walks_from.get(axis) and (entry.estimator, axis) not in SHARES:
                 yield axis, "largest", max(values)
 
 

@@ -68,10 +68,7 @@ def time_table(run: Run) -> list[Table]:
         means = [float(mean_of_known(seconds[names == name, j].ravel(), axis=0)) for name in run.datasets]
         total = np.nansum(seconds[:, j]) / 60
         rows.append(words(entry.label, *(number(mean, 2) for mean in means), number(total, 1)))
-    note = (
-        "The mean over finished cells. Methods share work that depends on the features alone, and the first "
-        "to need it pays, so these are not benchmarks."
-    )
+    note = "The mean over finished cells. Work that methods share is charged to each of them."
     header = ["Method", *map(run.shown, run.datasets), "All cells, minutes"]
     return [Table("Seconds to tune and fit one cell", header, rows, notes=[note])]
 

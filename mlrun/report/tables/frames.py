@@ -12,7 +12,7 @@ from mlrun.metrics.catalogue import METRIC_COLUMNS
 from mlrun.report.results import load_run
 from mlrun.report.scores import GAP_CLOSED, RANKING, Scores, choose_metrics, score_all
 from mlrun.report.stats import Comparison, against, against_control, blockings, compare
-from mlrun.report.tables.caveats import caveats, metric_notes
+from mlrun.report.tables.caveats import caveats, metric_notes, rule_note
 from mlrun.report.tables.significance import limits
 
 SUMMARY = ["dataset", "synthetic", "condition", "method", "metric", "mean", "std", "folds", "rank"]
@@ -28,17 +28,20 @@ def to_csv(frame: pd.DataFrame) -> str:
 
 
 def summary_frame(metrics: list[Scores], control: str | None = None) -> pd.DataFrame:
-    """With a control, a last column says how it fared against the row's method."""
+    """Two last columns come where they apply: how the control fared against the method, and the method's 0/1 rule."""
     rows = []
     for scores in metrics:
-        outcomes = against(scores, control) if control else None
+        outcomes = against(scores, control) if control else np.full(scores.means.shape, np.nan)
+        rules = scores.run.rules if scores.uses_predictions else {}
         for i, j in np.argwhere(scores.counts):
-            dataset, condition = scores.run.cases[i]
-            names = [dataset, dataset in scores.run.synthetic, condition, scores.methods[j].label, scores.metric.name]
-            rows.append([*names, scores.means[i, j], scores.deviations[i, j], scores.counts[i, j], scores.ranks[i, j]])
-            if outcomes is not None:
-                rows[-1].append(OUTCOMES.get(outcomes[i, j], ""))
-    return pd.DataFrame(rows, columns=[*SUMMARY, "control"] if control else SUMMARY)
+            (dataset, condition), method = scores.run.cases[i], scores.methods[j].label
+            names = [dataset, dataset in scores.run.synthetic, condition, method, scores.metric.name]
+            figures = [scores.means[i, j], scores.deviations[i, j], scores.counts[i, j], scores.ranks[i, j]]
+            rule = " ".join(rules.get((dataset, condition, method), []))
+            rows.append([*names, *figures, OUTCOMES.get(outcomes[i, j], ""), rule])
+    frame = pd.DataFrame(rows, columns=[*SUMMARY, "control", "threshold"])
+    applies = {"control": control, "threshold": any(frame["threshold"])}
+    return frame.drop(columns=[column for column, wanted in applies.items() if not wanted])
 
 
 def rank_frame(metrics: list[Scores]) -> pd.DataFrame:
@@ -87,9 +90,10 @@ def write_tables(folder: Path) -> None:
     """Write the means, average ranks and tests, under both conventions, and the caveats that go with them."""
     run = load_run(Path(folder))
     metrics = score_all(run, choose_metrics([*METRIC_COLUMNS, GAP_CLOSED.name, "own"], runs=[run]))
-    ranking = [scores for scores in metrics if scores.metric.family in RANKING]
-    lacking = metric_notes(run, [scores.metric for scores in metrics])
-    notes = ["Notes by mlrun on the tables in this folder.", *caveats(run), *lacking, *limits(ranking)]
+    chosen = [scores.metric for scores in metrics]
+    ranking = score_all(run.without_sweeps(), [metric for metric in chosen if metric.family in RANKING])
+    notes = ["Notes by mlrun on the tables in this folder.", *caveats(run, chosen), *metric_notes(run, chosen)]
+    notes += [*rule_note(metrics), *limits(ranking)]
     texts = {
         "summary.csv": to_csv(summary_frame(metrics)),
         "ranks.csv": to_csv(rank_frame(ranking)),

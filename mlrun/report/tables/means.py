@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mlrun.arrays import Array
+from mlrun.report.results import competes
 from mlrun.report.scores import GAP_CLOSED, Scores
 from mlrun.report.stats import ALPHA, against, tally
 from mlrun.report.tables import ABSENT, EDGE, Cell, Table, caveats, heading, listed, number, record, spelt, words
@@ -44,8 +45,9 @@ def metric_tables(scores: Scores, layout: Layout = PLAIN) -> list[Table]:
     run, metric = scores.run, scores.metric
     groups: dict[tuple[str, str, str], dict[int, str]] = defaultdict(dict)
     for i, (name, condition) in enumerate(run.cases):
-        if len(run.datasets) == 1:
-            groups[run.shown(name), f"on {run.shown(name)}", "Condition"][i] = condition
+        if len(run.datasets) == 1:  # swept conditions stay out of the others' average rank and totals
+            subject = f"{run.shown(name)}, swept conditions" if run.is_swept(condition) else run.shown(name)
+            groups[subject, f"on {subject}", "Condition"][i] = condition
         else:
             groups[condition, f"with {in_words(condition)}", "Dataset"][i] = run.shown(name)
     tables = []
@@ -69,8 +71,10 @@ def _fill(table: Table, scores: Scores, places: list[int], layout: Layout) -> No
         for i in places:
             spread = "" if np.isnan(scores.deviations[i, j]) else show(scores.deviations[i, j])
             row.append(Cell(show(scores.means[i, j]), spread, bool(scores.best[i, j])))
-        (table.footer if entry.control else table.rows).append(row)
-    table.notes.append(_legend(scores, places))
+        (table.rows if competes(entry) else table.footer).append(row)
+    table.notes.extend([_legend(scores, places), *caveats.rule_note([scores])])
+    if any(entry.sweep for entry in scores.methods):
+        table.notes.append("Swept points are not ranked.")
     if (scores.counts[places] == 0).any():
         table.notes.append(f"{ABSENT} marks no result.")
     if flagged & {entry.label for entry in scores.methods}:
@@ -101,10 +105,11 @@ def _legend(scores: Scores, places: list[int]) -> str:
         )
     if run.splits == 1:
         return "One split, so no deviation."
-    unit = "fold" if run.record["folds"] > 1 else "repeat"
-    if (scores.counts[places].max(axis=1) == run.splits).all():
-        return f"Mean ± sample deviation over {plural(run.splits, unit)}."
-    return f"Mean ± sample deviation over the {unit}s that the table counts."
+    whole = (scores.counts[places].max(axis=1) == run.splits).all()
+    over = plural(run.splits, run.unit) if whole else f"the {run.unit}s that the table counts"
+    if run.finished.shape[2] > run.splits:
+        over += ", each the mean of its repeats"
+    return f"Mean ± sample deviation over {over}."
 
 
 def _add_summaries(table: Table, scores: Scores, places: list[int], show: Callable[[float], str]) -> None:
@@ -120,7 +125,7 @@ def _add_summaries(table: Table, scores: Scores, places: list[int], show: Callab
         table.notes.append(f"Left out of the {listed(map(str.lower, summaries))}: {listed(holes)}.")
     for title, values in summaries.items():
         gains = sign * values[scores.ranked]
-        best = np.isclose(sign * values, gains.max()) & (gains.max() > gains.min())
+        best = np.isclose(sign * values, gains.max()) & (gains.max() > gains.min()) & [*map(competes, scores.methods)]
         table.add_column(title, [Cell(show(value), strong=bool(top)) for value, top in zip(values, best, strict=True)])
 
 

@@ -11,6 +11,7 @@ TITLES = {
     title.lower().replace("ml-knn", "mlknn"): title
     for title in (
         *("MCUL", "MCUL-O", "PML-CC", "PML-NI", "NLR", "BR", "ECC", "ML-kNN", "LSML", "LSML-U", "Glocal", "Glocal-U"),
+        *("LLSF", "DLCL", "Schirn", "PML-MA", "PARTICLE-VLS", "PARTICLE-MAP"),
         *("Logistic", "Stack", "Discover", "Chance", "Supervised"),
     )
 }

@@ -5,6 +5,7 @@ from string import ascii_letters
 
 import numpy as np
 
+from mlrun.report.results import competes
 from mlrun.report.scores import LATER, Scores
 from mlrun.report.stats import (
     ALPHA,
@@ -23,12 +24,13 @@ from mlrun.report.tables import ABSENT, Cell, Table, heading, listed, number, p_
 from mlrun.report.tables.caveats import synthetic_note
 from mlrun.wording import plural
 
-BLOCKS = {"dataset": "a block per dataset", "paper": "the paper's blocks (dataset × condition)"}
-PAPER_NOTE = (
-    "The MCUL paper counts each condition of a dataset as a block. Those blocks are not independent, so this "
-    "test overstates the evidence."
-)
 T_TEST = f"the Nadeau-Bengio corrected t-test at {ALPHA}, with no correction for the number of tests"
+
+
+def blocks_name(comparison: Comparison) -> str:
+    if comparison.blocking == "dataset":
+        return "a block per dataset"
+    return "the paper's blocks" if comparison.scores.run.follows_mcul_paper else "a block per dataset and condition"
 
 
 def every_test(metrics: list[Scores], control: str | None) -> list[Table]:
@@ -70,12 +72,16 @@ def friedman_table(comparisons: list[Comparison]) -> Table:
         where = "" if len(permuted) == len(comparisons) else f" for {listed(permuted)}"
         notes.append(f"F_F rejects too easily in a comparison this small, so p is from a permutation test{where}.")
     if (folds := min(each.folds for each in comparisons)) < run.splits:
-        notes.append(f"Some means rest on only {folds} of {run.splits} folds.")
+        notes.append(f"Some means rest on only {folds} of {run.splits} {run.unit}s.")
     if first.blocking == "paper":
-        notes.append(PAPER_NOTE)
+        who = "The MCUL paper counts" if run.follows_mcul_paper else "Many papers count"
+        notes.append(
+            f"{who} each condition of a dataset as a block. Those blocks are not independent, so this test "
+            "overstates the evidence."
+        )
     notes += synthetic_note(run, run.datasets)
     header = ["Metric", "k", "N", "χ²", "F_F", "Critical F", "p", "Differ", "CD"]
-    return Table(f"Friedman test, {BLOCKS[first.blocking]}", header, rows, notes=notes)
+    return Table(f"Friedman test, {blocks_name(first)}", header, rows, notes=notes)
 
 
 def nemenyi_table(comparison: Comparison) -> Table:
@@ -87,7 +93,7 @@ def nemenyi_table(comparison: Comparison) -> Table:
         name = words(f"{place + 1} {comparison.methods[a]}", number(comparison.average_ranks[a], 2))
         blanks = [Cell("")] * (comparison.k - 1 - place)
         rows.append([*name, *(Cell(p_value(p), strong=differs) for p, differs in pairs), *blanks])
-    title = f"Nemenyi p-values for {heading(comparison.scores.metric)}, {BLOCKS[comparison.blocking]}"
+    title = f"Nemenyi p-values for {heading(comparison.scores.metric)}, {blocks_name(comparison)}"
     note = f"The marked pairs differ: their average ranks are more than {comparison.cd:.2f} apart."
     return Table(title, ["Method", "Rank", *map(str, range(1, comparison.k))], rows, notes=[note])
 
@@ -169,7 +175,7 @@ def rank_table(comparisons: list[Comparison]) -> Table:
         notes.append("Within a column, Nemenyi's test cannot tell apart methods that share a letter.")
     if not all(each.rejects for each in comparisons):
         notes.append("A column without letters allows no conclusion, as Friedman's test does not reject.")
-    return replace(_by_method(f"Average ranks, {BLOCKS[comparisons[0].blocking]}", columns, notes), flush_left=True)
+    return replace(_by_method(f"Average ranks, {blocks_name(comparisons[0])}", columns, notes), flush_left=True)
 
 
 def _limits(comparison: Comparison) -> list[str]:
@@ -179,7 +185,7 @@ def _limits(comparison: Comparison) -> list[str]:
     if k < 2:
         return [f"Fewer than two methods have {kind} results, so there is nothing to test."]
     notes = []
-    if absent := [e.label for j, e in enumerate(scores.methods) if not e.control and j not in scores.ranked]:
+    if absent := [e.label for j, e in enumerate(scores.methods) if competes(e) and j not in scores.ranked]:
         notes.append(f"Left out of the tests, having no results: {listed(absent)}.")
     if holes := [s for s, whole in zip(run.cases, scores.complete, strict=True) if not whole]:
         names = listed(f"{run.shown(dataset)} ({condition})" for dataset, condition in holes)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mlrun.metrics.catalogue import Metric
-from mlrun.report.results import Run
+from mlrun.report.results import Run, competes
 from mlrun.report.scores import GAP_CLOSED
 from mlrun.report.stats import ALPHA
 from mlrun.report.tables import ABSENT, Cell, Table, caveats, heading, listed, record, words
@@ -87,7 +87,7 @@ def scope(verdict: Verdict) -> str:
     """Say what the verdict's means are over."""
     comparison, run = verdict.comparison, verdict.scores.run
     conditions = {case.condition for case, whole in zip(run.cases, verdict.scores.complete, strict=True) if whole}
-    folds = _share(comparison.folds, run.splits, "fold" if run.record["folds"] > 1 else "split")
+    folds = _share(comparison.folds, run.splits, run.unit)
     if comparison.folds < verdict.scores.counts.max():
         folds = f"at least {folds}"
     datasets = _share(comparison.n, len(run.datasets), "dataset")
@@ -111,7 +111,7 @@ def significance_notes(found: Answer) -> list[str]:
 def warnings(found: Answer, run: Run) -> list[str]:
     """List what could change who is best, or what being best is worth."""
     competing = {label for scores in found.metrics for label in scores.competitors}
-    absent = [entry.label for entry in found.run.methods if not entry.control and entry.label not in competing]
+    absent = [entry.label for entry in found.run.methods if competes(entry) and entry.label not in competing]
     notes = [f"Left out, having no results: {listed(absent)}."] if absent and competing else []
     for each in found.verdicts:
         if each.metric == GAP_CLOSED and each.means.max() <= 0:
@@ -120,6 +120,7 @@ def warnings(found: Answer, run: Run) -> list[str]:
             notes.append(NEEDS_CONTROLS)
         elif each.metric.name == "matched_ap":
             notes.append("Supervised does not beat chance here, so Matched AP shows no discovery.")
+    notes += caveats.rule_note(found.metrics)
     return [*notes, *caveats.synthetic_note(run, run.datasets), *caveats.stale(run), *caveats.ignored_masks(run, 3)]
 
 

@@ -2,6 +2,7 @@ import io
 import json
 import os
 import re
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -101,6 +102,7 @@ def test_a_method_that_keeps_choosing_an_edge_is_flagged(write, tmp_path, mlrun,
         ({}, True),
         ({"walks_from": {"alpha": 1}}, True),
         ({"walks_from": {"alpha": 10}}, False),
+        ({"walks_from": {"alpha": 10}, "grid": {"alpha": [0.1, 1, 10]}}, False),
         ({"dataset_params": {"a": {"alpha": 10}}}, False),
     ],
 )
@@ -206,3 +208,26 @@ def test_every_run_writes_its_tables(write, tmp_path, mlrun):
     assert len(pd.read_csv(folder / "tables" / "nemenyi.csv")) == 10 * 6
     assert {"gap_closed", "pooled_auc"} <= set(pd.read_csv(folder / "tables" / "summary.csv")["metric"])
     assert "only 3 datasets" in (folder / "tables" / "notes.txt").read_text()
+
+
+def test_skipped_rows_are_mentioned_only_beside_the_metrics_that_skip_them(study, mlrun):
+    assert "skip test rows" in prose(mlrun("table", study, "--metric", "coverage"))
+    assert "skip test rows" not in prose(mlrun("table", study, "--metric", "coverage", "--convention", "huang"))
+    assert "skip test rows" not in prose(mlrun("stats", study, "--metric", "micro_f1"))
+
+
+def test_a_metric_of_predictions_comes_with_each_methods_rule(write, tmp_path, mlrun):
+    folder = write(tmp_path / "run", ["a", "b"], ["mcul", "br", "ecc", "mlknn"], [0.1])
+    assert "threshold" not in frame(mlrun("table", folder, "--metric", "micro_f1", "--format", "csv"))
+    rules = {"mcul": "fitted", "br": "0.5", "ecc": "own", "mlknn": ""}
+    rows = pd.read_csv(folder / "folds.csv", dtype={"key": str})
+    rows.assign(threshold=rows["method"].map(rules)).to_csv(folder / "folds.csv", index=False)
+    said = "0/1 rule: a cut fitted on held-out training scores for mcul; a cut at 0.5 for br; the method's own for ecc;"
+    for command, form in product(["table", "stats"], ["rich", "markdown", "latex", "csv"]):
+        result = mlrun(command, folder, "--metric", "micro_f1", "--format", form)
+        assert said in " ".join((result.stderr if form == "csv" else result.stdout).lower().split())
+    assert "0/1 rule" not in mlrun("table", folder).stdout
+    write_tables(folder)
+    summary = pd.read_csv(folder / "tables/summary.csv", keep_default_na=False).set_index(["metric", "method"])
+    assert summary["threshold"].sort_index()["hamming_loss"].to_dict() == rules
+    assert not summary["threshold"].sort_index()["coverage"].any()

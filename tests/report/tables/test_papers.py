@@ -92,7 +92,7 @@ def test_latex_has_titles_labels_and_no_advice_in_its_captions(write, tmp_path, 
 
 def test_every_method_has_a_title_and_everything_published_a_reference():
     cited = {name for names, _ in references() for name in names}
-    assert set(TITLES) == set(REGISTRY)
+    assert set(TITLES) >= set(REGISTRY)
     assert cited == {*REGISTRY, *entries()} - {*OURS, "synthetic"}
 
 

@@ -25,6 +25,15 @@ def test_blocks_are_datasets_and_the_papers_are_labelled(study, mlrun):
     assert "are not independent" in " ".join(mlrun("stats", study).stdout.split())
 
 
+def test_the_mcul_paper_is_named_only_under_its_protocol(study, write, tmp_path, mlrun):
+    false = [{"name": f"false-{n}", "false_labels": n, "unobserved": 0} for n in (1, 2)]
+    assert "The MCUL paper" in mlrun("stats", study).stdout
+    text = " ".join(mlrun("stats", write(tmp_path / "run", methods="xyz", conditions=false)).stdout.split())
+    assert "are not independent" in text
+    assert "MCUL" not in text
+    assert "the paper" not in text
+
+
 def test_controls_never_enter_ranks(study, mlrun):
     assert set(stats_csv(mlrun, study, "--metric", "matched_ap")["k"]) == {1}
     with pytest.raises(DataError, match="enters no test"):
