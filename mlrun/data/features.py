@@ -227,17 +227,16 @@ def find_leaks(frame: Frame, columns: list[int], target: Target) -> list[int]:
     prefixes = ("", shared_prefix(target.names))
     label_of = {spelling_key(name.removeprefix(cut)): at for cut in prefixes for at, name in enumerate(target.names)}
 
-    def names_labels(index: int) -> bool:
-        cells = [cell for cell in frame.strings(index)[:: rows // 500 + 1] if not is_missing(cell)]
-        right = sum(_is_made_of(cell, label_of) for cell in cells)
-        if not cells or right < 0.9 * len(cells):
+    def names_labels(codes: Array, levels: Sequence[str]) -> bool:
+        uses = np.bincount(codes.astype(int)) * np.array([not is_missing(cell) for cell in levels])
+        if uses @ [_is_made_of(cell, label_of) for cell in levels] < 0.9 * uses.sum():
             return False
-        if not all(looks_like_number(cell) or truth(cell) is not None for cell in cells):
+        if not all(is_missing(cell) or looks_like_number(cell) or truth(cell) is not None for cell in levels):
             return True
         # A rating may merely use the same numbers as the tags.
-        labels = [label_of.get(spelling_key(cell)) for cell in frame.strings(index)]
-        agree = [Y[row, label] for row, label in enumerate(labels) if label is not None]
-        return len(agree) >= _ENOUGH_ROWS and bool(np.mean(agree) >= 0.9)
+        labels = {code: label_of[key] for code, key in enumerate(map(spelling_key, levels)) if key in label_of}
+        agree = [Y[codes == code, label].mean() for code, label in labels.items()]
+        return rows >= _ENOUGH_ROWS and len(agree) > 1 and min(agree) >= 0.8
 
     def leaks(index: int) -> bool:
         codes, levels = frame.column(index), frame.columns[index].levels
@@ -249,7 +248,7 @@ def find_leaks(frame: Frame, columns: list[int], target: Target) -> list[int]:
         may_code_sets = rows >= _ENOUGH_ROWS and 2 < count <= len(levels) <= min(1.5 * count, rows - _ENOUGH_ROWS // 2)
         if may_code_sets and len(np.unique(codes * count + sets)) == len(levels):
             return True
-        return any(_is_made_of(cell, label_of) for cell in levels[:5]) and names_labels(index)
+        return any(_is_made_of(cell, label_of) for cell in levels[:5]) and names_labels(codes, levels)
 
     return list(filter(leaks, columns))
 

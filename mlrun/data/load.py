@@ -154,7 +154,9 @@ def _finish(data: Dataset, name: str) -> Dataset:
     if data.known is not None:
         unknown = plural(int((~data.known).sum()), "unknown label value")
         notices.append(f"{unknown} will not be scored.")
-    if warning := label_warning(data):
+    if empty := (data.texts or []).count(""):
+        notices.append(f"The text is empty in {plural(empty, 'row')}. A row that continues an item needs its `id`.")
+    if warning := _label_warning(data):
         notices.append(warning)
     return replace(data, name=name, notices=tuple(dict.fromkeys(notices)))
 
@@ -328,13 +330,14 @@ def _libsvm_features(source: Source, like: Dataset, notices: list[str]) -> Matri
     return kept
 
 
-def label_warning(data: Dataset) -> str | None:
-    fault = _fault(data)
+def _label_warning(data: Dataset) -> str | None:
+    """Warn of labels that no real dataset would have: a last defence against a misread file."""
+    fault = _label_fault(data)
     where = f" They were read from {data.label_origin}." if data.label_origin else ""
     return fault and f"Warning: {fault}, so the labels may have been misread, and scores would mean little.{where}"
 
 
-def _fault(data: Dataset) -> str | None:
+def _label_fault(data: Dataset) -> str | None:
     Y = data.Y if data.known is None else data.Y[data.known.any(axis=1)]
     (rows, labels), uses = Y.shape, Y.sum(axis=0)
     if not uses.any():

@@ -135,7 +135,7 @@ def read_grid(grid: Grid, table: Table, options: Options, notices: list[str], tr
     frame = grid.frame(notices, train_rows)
     with _hinting_at_second_header(grid):
         target = by_row = find_target(frame, table, options)
-    _refuse_second_header(grid, target, options)
+    _check_first_row(grid, target, options, notices)
     text, features = _choose_columns(frame, target, options)
     key, items = ("", np.arange(len(target.Y))) if grid.plain_rows else _find_items(frame, options, text, features)
     if items.max() + 1 < len(items):
@@ -152,9 +152,8 @@ def read_grid(grid: Grid, table: Table, options: Options, notices: list[str], tr
     data = assemble(frame, target, replace(options, text=frame.names_of(text)), features)
     kind = table_format(table) if isinstance(table, Source) else "DataFrame"
     layout = grid.layout | {"format": kind, "encoding": options.encoding or ""}
-    return Reading(
-        replace(data, decimal_marks=typer.marks, blank_is_no=typer.blank_is_no, layout=layout), by_row, items
-    )
+    data = replace(data, decimal_marks=typer.marks, blank_is_no=typer.blank_is_no, layout=layout)
+    return Reading(data, by_row, items)
 
 
 @contextmanager
@@ -168,18 +167,18 @@ def _hinting_at_second_header(grid: Grid) -> Iterator[None]:
         raise
 
 
-def _refuse_second_header(grid: Grid, target: Target, options: Options) -> None:
+def _check_first_row(grid: Grid, target: Target, options: Options, notices: list[str]) -> None:
     """Surveys put each question under its heading. Its words then look like tags that no other row has."""
     if grid.headers and isinstance(target, Tags) and options.skip_rows is None and len(target.Y) > 10:
         alone = target.Y[:, target.Y.sum(axis=0) == 1].sum(axis=1)
         cells = [list(grid.columns.values())[index] for index in target.columns]
         words = max((len(name.split()) for name in compress(target.names, target.Y[1:].any(axis=0))), default=0)
         wordy = any(len(column[0].split()) > words + 1 or "?" in column[0] for column in cells)
-        if wordy and 0 < alone[0] == target.Y[0].sum() and (alone[2:] > 0).mean() < 0.1:
-            raise DataError(
-                f"{grid.places[0]} has tags that no other row has. Set `skip_rows` to 1 if it belongs to the header, "
-                "or to 0 if it does not."
-            )
+        if 0 < alone[0] == target.Y[0].sum() and (alone[2:] > 0).mean() < 0.1:
+            doubt = f"{grid.places[0]} has tags that no other row has. If it belongs to the header, set `skip_rows`"
+            if wordy:
+                raise DataError(f"{doubt} to 1, or else to 0.")
+            notices.append(f"{doubt}.")
 
 
 def _choose_columns(frame: Frame, target: Target, options: Options) -> tuple[list[int], list[int]]:
@@ -195,10 +194,8 @@ def _choose_columns(frame: Frame, target: Target, options: Options) -> tuple[lis
     if options.text is None:
         text = [index for index in rest if index not in named and holds_text(frame, index)]
         text = [index for index in text if index not in leaks or names[index].casefold() == "text"]
-        if text:
-            frame.notices.append(
-                f"Took {listing(frame.names_of(text))} as the text; the option `text` chooses otherwise."
-            )
+        if taken := frame.names_of(text):
+            frame.notices.append(f"Took {listing(taken)} as the text; the option `text` chooses otherwise.")
     rest = [index for index in rest if index not in text]
     if options.features is not None:
         features = sorted(set(rest) & set(asked))
@@ -232,13 +229,11 @@ def _find_items(frame: Frame, options: Options, text: list[int], features: list[
         repeats = rows - items.max() - 1
         if not repeats or any(10 * count_conflicts(items, frame.strings(other)) > repeats for other in content):
             continue
-        varied = 2 * len(np.unique(frame.values[:, content], axis=0)) > rows - repeats
-        if names_items(name) and varied and not any(count_conflicts(items, frame.strings(i)) for i in content):
+        if 2 * len(np.unique(frame.values[:, content], axis=0)) <= rows - repeats:
+            continue  # so few kinds of content may agree by chance
+        if names_items(name) and not any(count_conflicts(items, frame.strings(i)) for i in {*features} - {index}):
             return name, items
-        if varied:
-            frame.notices.append(
-                f"Rows with the same {quoted(name)} look like one item. If so, give it as `id` (--id)."
-            )
+        frame.notices.append(f"Rows with the same {quoted(name)} look like one item. If so, give it as `id` (--id).")
     return "", np.arange(rows)
 
 
@@ -250,7 +245,7 @@ def number_items(ids: Sequence[str], train_rows: int | None = None) -> Array:
 
 
 def count_conflicts(items: Array, cells: Sequence[str]) -> int:
-    """How many values of a column are another than the first that their item has."""
+    """Count the values of a column that differ from the first one of their item."""
     pairs = {(item, cell) for item, cell in zip(items.tolist(), cells, strict=True) if not is_missing(cell)}
     return len(pairs) - len({item for item, _ in pairs})
 

@@ -85,6 +85,11 @@ def test_rows_of_one_author_are_not_one_item(load):
     assert len(load("a.csv", "user_id,text,tags\n7,one,a\n7,two,b\n8,three,a\n").Y) == 3
 
 
+def test_a_slip_in_one_text_does_not_undo_the_items(load, truth):
+    data = load("a.csv", (SAMPLES / "row_per_tag.csv").read_text().replace("receipt", "reciept", 1))
+    assert data.Y.tolist() == truth.Y.tolist()
+
+
 def test_an_item_keeps_all_its_texts_and_stays_in_its_part(write):
     train, test = (
         write("a.csv", "k,text,tags\np,one,a\nq,two,?\np,more,b\nq,,\n"),
