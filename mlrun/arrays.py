@@ -45,17 +45,24 @@ def row_groups(X: Matrix, *others: Iterable[Hashable]) -> Array:
     Each of `others` holds one more value for each row, such as its text. An empty row is a copy of nothing.
     """
     if isinstance(X, np.ndarray):
-        contents = [row.tobytes() for row in X + 0.0]  # the sum turns −0 into 0
-        filled = X.any(axis=1)
+        some = X[:, :: X.shape[1] // 16 + 1]
+        sums = (some * np.cos(np.arange(some.shape[1]))).sum(axis=1)
     else:
-        X = X.copy()
-        X.sum_duplicates()
-        X.eliminate_zeros()
-        entries = np.column_stack([X.indices, X.data])
-        contents = [entries[start:stop].tobytes() for start, stop in pairwise(X.indptr.tolist())]
-        filled = np.diff(X.indptr) > 0
-    numbers: dict[Hashable, int] = {}
-    groups = np.empty(X.shape[0], dtype=np.int64)
-    for row, (has_values, content, *rest) in enumerate(zip(filled.tolist(), contents, *others, strict=True)):
-        groups[row] = numbers.setdefault((content, *rest) if has_values or any(rest) else row, len(numbers))
-    return groups
+        X = X if X.has_sorted_indices else X.sorted_indices()
+        sums = X @ np.cos(np.arange(X.shape[1]))
+    # Equal rows have equal weighted sums, so only rows that share theirs need to be compared.
+    _, which, counts = np.unique(sums, return_inverse=True, return_counts=True)
+    suspects, further = np.flatnonzero(counts[which] > 1), [list(values) for values in others]
+    rows = csr(X[suspects])
+    rows.eliminate_zeros()
+    first_copy = np.arange(X.shape[0])
+    seen: dict[Hashable, int] = {}
+    for row, (start, stop) in zip(suspects.tolist(), pairwise(rows.indptr.tolist()), strict=True):
+        content = (
+            rows.indices[start:stop].tobytes(),
+            rows.data[start:stop].tobytes(),
+            *(each[row] for each in further),
+        )
+        if any(content):
+            first_copy[row] = seen.setdefault(content, row)
+    return np.unique(first_copy, return_inverse=True)[1]

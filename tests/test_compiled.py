@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from mlrun.compiled import compiled
+
 LOOP = """
 import numpy as np
 from mlrun.compiled import compiled
@@ -45,3 +47,8 @@ def test_a_full_disk_costs_a_compilation(monkeypatch, tmp_path, capsys):
     (tmp_path / "loop.py").write_text(LOOP)
     exec(compile(LOOP, str(tmp_path / "loop.py"), "exec"), {"__name__": "__main__"})
     assert capsys.readouterr().out == "6.0\n"
+
+
+def test_loops_compile_where_no_cache_can_be_written(monkeypatch):
+    monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
+    assert compiled(lambda x: x + 1)(1) == 2

@@ -7,6 +7,7 @@ from scipy import linalg
 from sklearn.utils import check_random_state
 
 from mlrun.arrays import Array
+from mlrun.compiled import compiled
 from mlrun.methods.base import Count, MultiLabelEstimator, PathScores, Positive, Seed, estimator
 from mlrun.methods.numerics.features import Features, label_scatter
 from mlrun.methods.numerics.ridge import Ridge
@@ -51,15 +52,13 @@ class ECC(MultiLabelEstimator):
         return self
 
     def _scores(self, features: Features) -> Array:
-        from mlrun.methods.numerics.loops import finish_chain
-
         scores = super()._scores(features)
         for start in range(0, len(scores), ROWS):
             ridge_scores = scores[start : start + ROWS]
             total = np.zeros(ridge_scores.shape)
             for order, links in zip(self.orders_, self.links_, strict=True):
                 chain = linalg.blas.dtrmm(1.0, links, ridge_scores.take(order, axis=1).T, lower=1, overwrite_b=1).T
-                finish_chain(total, chain, order, links)
+                _finish_chain(total, chain, order, links)
             np.divide(total, len(self.orders_), out=ridge_scores)
         return scores
 
@@ -67,3 +66,15 @@ class ECC(MultiLabelEstimator):
 def _inverse_unit_factor(sigma: Array) -> Array:
     factor = linalg.cholesky(sigma, lower=True, check_finite=False)
     return linalg.lapack.dtrtri(factor / np.diag(factor), lower=True, overwrite_c=True)[0]
+
+
+@compiled
+def _finish_chain(total: Array, scores: Array, order: Array, effects: Array) -> None:
+    """Pass each prediction of 1 down a classifier chain, and add the `scores`, which are in `order`, to `total`."""
+    for i in range(len(scores)):
+        row = scores[i]
+        for link in range(len(row)):
+            total[i, np.uint64(order[link])] += row[link]
+            if row[link] > 0.5:
+                for later in range(link + 1, len(row)):
+                    row[later] -= effects[later, link]

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 from pydantic import Field
 
 from mlrun.arrays import Array
+from mlrun.compiled import compiled
 from mlrun.methods.base import Count, MultiLabelEstimator, PathScores, Point, Positive, Weight, estimator
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.held_out import held_out_scores
@@ -53,18 +54,34 @@ def memberships(gap: Array, U: Array, groups: tuple[Group, Group], a1: float, a2
 
     so the two groups' totals give every sum over pairs.
     """
-    from mlrun.methods.numerics.loops import add_where, sum_where
-
-    totals = [weight * sum_where(U, rows, 2.0, -1.0) for rows, weight in groups]
+    totals = [weight * _sum_where(U, rows, 2.0, -1.0) for rows, weight in groups]
     against = gap * (-1 / a1)
     for (rows, weight), own, other in zip(groups, totals, totals[::-1], strict=True):
         slope = np.full(U.shape[1], 2 * a2 / a1) * weight  # a row does not pull on itself
         offset = (a3 * other - a2 * (own + weight)) / a1
-        add_where(against, U, rows, slope.astype(U.dtype), offset.astype(U.dtype))
+        _add_where(against, U, rows, slope.astype(U.dtype), offset.astype(U.dtype))
     with np.errstate(over="ignore"):  # the sigmoid, through NumPy's exponential, which is far faster than SciPy's
         np.exp(against, out=against)
     against += 1
     return np.reciprocal(against, out=against)
+
+
+@compiled
+def _sum_where(A: Array, mask: Array, slope: float, offset: float) -> Array:
+    """Per column, the sum of slope·A + offset over the entries of `mask`."""
+    total = np.zeros(A.shape[1])
+    for i in range(len(A)):
+        for k in range(A.shape[1]):
+            total[k] += mask[i, k] * (slope * A[i, k] + offset)
+    return total
+
+
+@compiled
+def _add_where(out: Array, A: Array, mask: Array, slopes: Array, offsets: Array) -> None:
+    """out += slopes·A + offsets in the entries of `mask`, with a slope and an offset for each column."""
+    for i in range(len(A)):
+        for k in range(A.shape[1]):
+            out[i, k] += mask[i, k] * (slopes[k] * A[i, k] + offsets[k])
 
 
 def _averaged(rows: Array) -> Group:

@@ -10,11 +10,10 @@ from sklearn.utils.extmath import row_norms
 
 from mlrun.arrays import Array, Matrix, csr
 from mlrun.methods.base import Count, MultiLabelEstimator, Positive, Seed, Weight, estimator
-from mlrun.methods.numerics.algebra import fixed_seed, inner, inverse, prime_blas
+from mlrun.methods.numerics.algebra import fixed_seed, inner, inverse, prime_blas, svt
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.neighbours import nearest
 from mlrun.methods.numerics.products import product
-from mlrun.methods.pml_ni import svt
 
 NEIGHBOURS = 5
 FEWER_ANCHORS = 1000, 5000, 9000  # from these numbers of rows, a half, a third and a quarter of them are anchors

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import linalg
 
 from mlrun.arrays import Array
 from mlrun.methods.base import Count, MultiLabelEstimator, Positive, Weight, estimator
-from mlrun.methods.numerics.algebra import prime_blas, soft
+from mlrun.methods.numerics.algebra import prime_blas, soft, svt
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.krylov import Krylov
 from mlrun.methods.numerics.ridge import Spectrum
@@ -17,17 +16,6 @@ KRYLOV_DEPTH, SMALL_SPECTRUM = 12, 2500
 
 FIRST_MU, GROWTH, LAST_MU = 1e-4, 1.1, 1e10
 SETTLED, FEASIBLE = 1e-5, 1e-7
-
-
-def svt(M: Array, threshold: float) -> tuple[Array, float]:
-    """M with its singular values lowered by `threshold`, and the sum of those that remain."""
-    if np.linalg.norm(M) <= threshold:
-        return np.zeros_like(M), 0.0
-    # M is tall, so its small Gram matrix is much cheaper to decompose than M itself.
-    squares, vectors = linalg.eigh(M.T @ M, driver="evd", check_finite=False)
-    kept = squares > threshold**2
-    values, vectors = np.sqrt(squares[kept]), vectors[:, kept]
-    return M @ ((vectors * (1 - threshold / values)) @ vectors.T), float((values - threshold).sum())
 
 
 @estimator

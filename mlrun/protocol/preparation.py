@@ -118,9 +118,7 @@ class Preparation:
             X = compact(X)
             check_scaling(data.name, X, scaling)
             words_beside = 0.0 if weights is None else weights.size / X.shape[0]
-            columns = ColumnSteps.fit(
-                X, getattr(data, "scaling", "auto") if scaling == "auto" else scaling, words_beside
-            )
+            columns = ColumnSteps.fit(X, data.scaling if scaling == "auto" else scaling, words_beside)
         self.dimensions = 0 if vectors is None else vectors.shape[1]
         """Of the vectors."""
         self.feature_names += [f"vector[{number + 1}]" for number in range(self.dimensions)]

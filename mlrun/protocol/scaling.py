@@ -130,8 +130,3 @@ def fit_scaler(X: Matrix, scaling: Scaling) -> Scaler:
             return Scaler(scaling, TfidfTransformer().fit(X).idf_, nothing)
         case _:
             return Scaler(scaling, nothing, nothing)
-
-
-def automatic_is_unsteady(X: Matrix, parts: object) -> bool:
-    """FORWARD."""
-    return False

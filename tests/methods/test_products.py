@@ -1,6 +1,3 @@
-import importlib
-
-import numba
 import numpy as np
 import pytest
 from scipy import sparse
@@ -37,9 +34,3 @@ def test_mixed_types_and_shapes_that_do_not_fit():
     np.testing.assert_array_equal(product(A, B), dense(A) @ B)
     with pytest.raises(ValueError, match="cannot be multiplied"):
         product(A, B[1:])
-
-
-def test_loops_compile_where_no_cache_can_be_written(monkeypatch):
-    loops = importlib.import_module("mlrun.methods.numerics.loops")
-    monkeypatch.setattr(numba.core.caching.CacheImpl, "_locator_classes", [])
-    assert loops.compiled(lambda x: x + 1)(1) == 2

@@ -2,11 +2,12 @@
 
 from copy import copy
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mlrun.arrays import Array
+from mlrun.compiled import compiled
 from mlrun.methods.numerics.algebra import (
     Pace,
     ahead,
@@ -82,8 +83,6 @@ class Solver:
         M = CCᵀ + λ₂EEᵀ + λ₀ZᵀZ + λ₁PPᵀ. Only H_o's step counts λ₁, or a large one would hold H_u still.
         ZᵀZ is extrapolated from the last two HᵀH. That is exact to first order, and so moves no fixed point.
         """
-        from mlrun.methods.mcul import loops
-
         (lambda0, lambda1, lambda2, _, _), E, Z = self.lambdas, self.E, self.H_before
         theta, held = self.pace.theta, np.where(np.arange(len(E)) < self.q, lambda1, 0).astype(Z.dtype)
         M = (1 + lambda2) * (E @ E.T) + E + E.T
@@ -91,7 +90,7 @@ class Solver:
         step = 1 / (3 * lambda0 * norm_bound(self.HH) + norm_bound(M) + held)
         # H is Z/step less the gradient until `_rescale_H`, which multiplies by the step in passing.
         H = self._spare
-        loops.extrapolate(self.H, Z, Z.dtype.type(theta), lambda0 * self.kernel.D, H)
+        _extrapolate(self.H, Z, Z.dtype.type(theta), lambda0 * self.kernel.D, H)
         M += lambda0 * ahead(self.HH, self.HH_before, theta)
         M[self.diagonal] += held - 1 / step
         add_product(H, Z, -M)
@@ -103,7 +102,7 @@ class Solver:
         low, scale = np.zeros_like(step), np.ones_like(step)
         if not self.clip:
             low, high = H[0].copy(), H[0].copy()
-            loops.column_ranges(H, low, high)
+            _column_ranges(H, low, high)
             low, scale = min_max(step * low, step * high)
         self.H, self.H_before, self._spare = H, self.H, Z
         self.HH_before = self.HH
@@ -112,10 +111,8 @@ class Solver:
         self._summarise_H()
 
     def _rescale_H(self, low: Array, scale: Array) -> None:
-        from mlrun.methods.mcul import loops
-
         self.row_squares, self.column_squares = np.empty(len(self.H), self.H.dtype), np.zeros(len(low))
-        loops.rescale(self.H, low, scale, self.row_squares, self.column_squares)
+        _rescale(self.H, low, scale, self.row_squares, self.column_squares)
         self.HH = self.H.T @ self.H
         self.HH[self.diagonal] = self.column_squares
 
@@ -173,3 +170,34 @@ class Solver:
         observed = squares[: self.q].sum() - 2 * ones.sum(dtype=np.float64) + ones.size
         terms = kernel / 4, observed / 2, reconstruction / 2, inner(W.T @ W, self.L) / 2, np.abs(W).sum()
         return float(fit / 2 + np.dot(self.lambdas, terms))
+
+
+@compiled
+def _extrapolate(H: Array, Z: Array, theta: Any, by_row: Array, scaled: Array) -> None:
+    """Z ← H + θ(H − Z), and `scaled` ← diag(`by_row`)Z."""
+    for i in range(len(H)):
+        now, row, out, gain = H[i], Z[i], scaled[i], by_row[i]
+        for k in range(len(row)):
+            row[k] = value = now[k] + theta * (now[k] - row[k])
+            out[k] = gain * value
+
+
+@compiled
+def _column_ranges(H: Array, low: Array, high: Array) -> None:
+    for i in range(len(H)):
+        row = H[i]
+        for k in range(len(row)):
+            low[k], high[k] = min(low[k], row[k]), max(high[k], row[k])
+
+
+@compiled
+def _rescale(H: Array, low: Array, scale: Array, of_rows: Array, of_columns: Array) -> None:
+    """H ← (H − low)·scale, clipped to [0, 1]. Sums its squares by row and by column."""
+    zero, one = H.dtype.type(0), H.dtype.type(1)
+    for i in range(len(H)):
+        row, total = H[i], zero
+        for k in range(len(row)):
+            row[k] = value = min(max((row[k] - low[k]) * scale[k], zero), one)
+            of_columns[k] += value * value
+            total += value * value
+        of_rows[i] = total

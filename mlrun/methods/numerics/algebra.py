@@ -20,6 +20,17 @@ def soft(A: Array, threshold: float | Array) -> Array:
     return np.subtract(A, within, out=within)
 
 
+def svt(M: Array, threshold: float) -> tuple[Array, float]:
+    """M with its singular values lowered by `threshold`, and the sum of those that remain."""
+    if np.linalg.norm(M) <= threshold:
+        return np.zeros_like(M), 0.0
+    # M is tall, so its small Gram matrix is much cheaper to decompose than M itself.
+    squares, vectors = linalg.eigh(M.T @ M, driver="evd", check_finite=False)
+    kept = squares > threshold**2
+    values, vectors = np.sqrt(squares[kept]), vectors[:, kept]
+    return M @ ((vectors * (1 - threshold / values)) @ vectors.T), float((values - threshold).sum())
+
+
 def laplacian(A: Array) -> Array:
     return np.diag(A.sum(axis=1)) - A
 
