@@ -11,11 +11,10 @@ import numpy as np
 from mlrun.arrays import Array
 from mlrun.calling import takes
 from mlrun.errors import DataError
-from mlrun.metrics.by_label import Among, label_precisions, mean_among
 from mlrun.metrics.catalogue import Metric
 from mlrun.metrics.classification import classification_metrics
 from mlrun.metrics.ranking import Ranking
-from mlrun.metrics.top import Top
+from mlrun.metrics.top import Among, Top, label_precisions, mean_among
 
 
 def needs_predictions(metric: Metric) -> bool:

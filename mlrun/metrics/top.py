@@ -1,15 +1,17 @@
-"""Metrics of each row's k best labels: precision and nDCG as in LibMultiLabel, propensity scoring as in napkinXC.
+"""Metrics from extreme classification: of each row's k best labels, and of how well each label ranks the rows.
 
-As there, a row without a relevant label counts as 0. Ties count against the method.
+Precision and nDCG are as in LibMultiLabel, and propensity scoring is as in napkinXC. As there, a row without a relevant
+label counts as 0. Ties count against the method.
 """
 
 from numbers import Integral
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from mlrun.arrays import Array
-from mlrun.metrics.checks import training_counts
-from mlrun.metrics.ranking import Ranking
+from mlrun.metrics.checks import checked, training_counts
+from mlrun.metrics.ranking import Ranking, mean
 
 PROPENSITY_A, PROPENSITY_B = 0.55, 1.5  # the usual values, of Jain, Prabhu and Varma (2016)
 
@@ -79,3 +81,36 @@ def ndcg_at_k(Y: Array, scores: Array, k: int, known: Array | None = None) -> fl
 def psp_at_k(Y: Array, scores: Array, k: int, Y_train: Array, known: Array | None = None) -> float:
     """Precision at k in which labels that are rare in `Y_train` weigh more, as a share of the highest possible."""
     return Top(Ranking(Y, scores, known=known)).propensity_scored(k, Y_train)
+
+
+Among: TypeAlias = Literal["all", "frequent", "rare"]
+
+
+def label_precisions(Y: Array, scores: Array) -> Array:
+    """Each label's average precision, from the output of `checked`. NaN for a label without a positive."""
+    precisions = np.full(Y.shape[1], np.nan)
+    for label, (column, relevant) in enumerate(zip(scores.T.copy(), Y.T.copy(), strict=True)):
+        if relevant.any():
+            positive = np.sort(column[relevant])
+            ahead = np.sort(column[column >= positive[0]])
+            hits, taken = positive.size - positive.searchsorted(positive), ahead.size - ahead.searchsorted(positive)
+            precisions[label] = (hits / taken).mean()
+    return precisions
+
+
+def mean_among(precisions: Array, labels: Among, Y_train: Array | None) -> float:
+    if labels not in ("all", "frequent", "rare"):
+        raise ValueError(f"labels must be 'all', 'frequent' or 'rare', not {labels!r}")
+    if labels != "all":
+        if Y_train is None:
+            raise ValueError(f"give Y_train, which decides which labels are {labels}")
+        counts, _ = training_counts(Y_train, precisions.size)
+        precisions = precisions[(counts > np.median(counts)) == (labels == "frequent")]
+    return mean(precisions[~np.isnan(precisions)])
+
+
+def mean_average_precision(
+    Y: Array, scores: Array, labels: Among = "all", Y_train: Array | None = None, known: Array | None = None
+) -> float:
+    """The mean over the labels that have a positive. A frequent label is more common in `Y_train` than the median."""
+    return mean_among(label_precisions(*checked(Y, scores, known)), labels, Y_train)
