@@ -38,7 +38,7 @@ _NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
 def spelling_key(text: str) -> str:
-    """Equal for spellings that differ only in letter case, spacing, a final full stop or the encoding of accents."""
+    """Make a key that ignores letter case, spacing, a final full stop and the encoding of accents."""
     key = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     if key.removesuffix(".0").isdecimal():  # pandas writes 3 so in a column that has gaps
         return key.removesuffix(".0")
@@ -71,7 +71,7 @@ def is_date(cell: str) -> bool:
 
 
 def parse_number(text: str) -> float | None:
-    """A number, or None. Python's own `float` would also take 1_000 and the digits of other scripts."""
+    """Parse a number, or return None. Python's own `float` would also take 1_000 and the digits of other scripts."""
     try:
         return float(text) if text.isascii() and "_" not in text else None
     except ValueError:

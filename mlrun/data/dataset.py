@@ -146,7 +146,7 @@ def _matrix_digest(matrix: Matrix) -> list[Any]:
 
 
 def pool(train: Dataset, test: Dataset) -> Dataset:
-    """One dataset with the training rows first."""
+    """Join a training and a test part into one dataset, with the training rows first."""
     disagree = f"{train.name} and {test.name} must agree, but"
     if train.train_rows is not None or test.train_rows is not None:
         raise DataError(f"{train.name} or {test.name} has its own train and test parts. Leave out `test`.")

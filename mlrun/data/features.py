@@ -162,7 +162,9 @@ def categories(frame: Frame, chosen: list[int]) -> dict[int, list[str]]:
 
 def feature_names(column: str, values: Sequence[str] | None) -> list[str]:
     """A category of two values is one feature, named for the second."""
-    return [column] if values is None else [f"{column}={value}" for value in values[len(values) == 2 :]]
+    if values is None:
+        return [column]
+    return [f"{column}={value}" for value in (values[1:] if len(values) == 2 else values)]
 
 
 def encode_features(frame: Frame, chosen: list[int], categories: Mapping[int, list[str]]) -> Matrix:
@@ -216,11 +218,11 @@ def _one_hot(frame: Frame, index: int, values: list[str]) -> sparse.csc_array:
 
 
 def find_leaks(frame: Frame, columns: list[int], target: Target) -> list[int]:
-    """The columns that give the labels away: one equals a label, names labels, or has a code for each set of them."""
+    """Find the columns that equal a label, name labels, or have a code for each set of them."""
     Y, rows = target.Y, len(target.Y)
     uses = Y.sum(axis=0)
-    common = np.flatnonzero(np.minimum(uses, rows - uses) >= _ENOUGH_ROWS // 4) if rows >= _ENOUGH_ROWS else []
-    patterns = {_pattern(Y[:, label]) for label in common}
+    common = np.flatnonzero(np.minimum(uses, rows - uses) >= _ENOUGH_ROWS // 4)
+    patterns = {_pattern(Y[:, label]) for label in common if rows >= _ENOUGH_ROWS}
     sets = np.unique([row.tobytes() for row in np.packbits(Y > 0, axis=1)], return_inverse=True)[1]
     count = int(sets.max()) + 1
     # The labels tag_a and tag_b may also be written as a and b.

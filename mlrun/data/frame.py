@@ -71,7 +71,7 @@ class Frame:
         self.columns[index] = Column(self.columns[index].name, kind, levels)
 
     def place(self, index: int, cell: str) -> str:
-        """Where a column first holds a text."""
+        """Say where a column first holds a text."""
         return self.locate(self.strings(index).index(cell))
 
     def strings(self, index: int) -> list[str]:
@@ -87,12 +87,12 @@ class Frame:
 
 
 def truth(text: str) -> bool | None:
-    """What a text says as a yes or a no; None if it is neither."""
+    """Read a text as a yes or a no. Return None if it is neither."""
     word = text.strip().casefold()
     return True if word in _TRUE else False if word in _FALSE else None
 
 
 def look_up(codes: Array, table: Sequence[float | None] | Array) -> Array:
-    """`table[codes]`, with NaN for a missing code or an entry of None."""
+    """Return `table[codes]`, with NaN for a missing code or an entry of None."""
     padded = np.append(np.array(table, dtype=float), np.nan)
     return padded[np.where(np.isnan(codes), -1, codes).astype(np.intp)]

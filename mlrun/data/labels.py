@@ -175,7 +175,7 @@ def _label_values(frame: Frame, index: int) -> Array:
 
 
 def label_meanings(frame: Frame, index: int) -> list[bool | None]:
-    """What each level of a label column says: yes, no, or None for unknown."""
+    """Read each level of a label column as yes, no, or None for unknown."""
     label, levels = f"label {quoted(frame.columns[index].name)}", frame.columns[index].levels
     numbers = [parse_number(level.replace(",", ".")) for level in levels]
     refuse_three_values(numbers, f"{frame.name}: {label}")

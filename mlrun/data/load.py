@@ -267,7 +267,7 @@ def _match(frame: Frame, like: Dataset) -> tuple[dict[str, int], list[int]]:
 
 
 def _table_frame(table: Table, like: Dataset, options: Options, notices: list[str]) -> Frame:
-    """Only the columns that `like` uses are typed, and as it typed them."""
+    """Read a table of new rows. Type only the columns that `like` uses, and as it typed them."""
     if options.header is False and options.separator is None and isinstance(table, Source):
         # No header can show that a guess is wrong. Only a suffix says that the separator is another.
         trained = like.layout.get("separator") or None
@@ -318,7 +318,7 @@ def _matrix_features(source: Source, like: Dataset) -> Matrix:
 
 
 def _libsvm_features(source: Source, like: Dataset, notices: list[str]) -> Matrix:
-    """Indices count from where those of `like` do."""
+    """Read features whose indices start at the same number as those of `like`."""
     X, width = read_part(source, notices).X, like.X.shape[1]
     first = {"feature0": 0, "feature1": 1}.get(like.feature_names[0])
     if first is None:

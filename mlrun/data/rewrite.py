@@ -63,12 +63,12 @@ class TableFile:
         self.reading = replace(reading, data=replace(reading.data, name=self.source.stem))
 
     def plain_rows(self) -> Dataset:
-        """Each row of the table with all its columns, which is what earlier reviews took their fingerprints of."""
+        """Read each row with all its columns, which is what earlier reviews took their fingerprints of."""
         data = read_grid(replace(self.grid, plain_rows=True), self.source, replace(self.options, features="*"), []).data
         return replace(data, name=self.source.stem)
 
     def rewrite(self, add: Pairs, remove: Pairs, notices: list[str]) -> tuple[bytes, list[str] | None]:
-        """The new file, and its label columns if the old options no longer find them."""
+        """Return the new file, and its label columns if the old options no longer find them."""
         from mlrun.data.table.writers import WRITERS  # it imports pandas
 
         changes = _changes(self.reading.data, add, remove)
@@ -152,7 +152,7 @@ def _compare_labels(old: Dataset, new: Dataset, changes: Changes, edits: Edits) 
             before[key][row] = present
     for key in before | after:
         # A label that is no longer there must only have lost its last row.
-        wrong = before.get(key, 0) != after[key] if key in after else before[key] == 1
+        wrong = after[key] != before.get(key, 0) if key in after else before[key] == 1
         if wrong.any():
             raise DataError(
                 f"{quoted(key)} would be misread in {old.row_names[0]} {old.row_names[1][wrong.argmax()]}. "
@@ -161,6 +161,6 @@ def _compare_labels(old: Dataset, new: Dataset, changes: Changes, edits: Edits) 
 
 
 def _states(data: Dataset) -> dict[str, Array]:
-    """For each label, 1 where it is present, 0 where it is absent and -1 where it is unknown."""
+    """Give each label a 1 where it is present, 0 where it is absent and -1 where it is unknown."""
     states = data.Y.astype(np.int8) - (0 if data.known is None else ~data.known)
     return dict(zip(map(spelling_key, data.label_names), states.T, strict=True))

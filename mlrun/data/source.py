@@ -130,12 +130,12 @@ def uncompressed(name: str) -> PurePosixPath:
 
 
 def family(stem: str) -> str:
-    """The name that `x`, `x-train` and `x_test` have in common."""
+    """Return the name that `x`, `x-train` and `x_test` have in common."""
     return _PART.sub("", stem) or stem
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
-    """With ~ expanded. `Path.expanduser` would raise for a name such as ~$data.csv."""
+    """Expand ~ in a path. `Path.expanduser` would raise for a name such as ~$data.csv."""
     return Path(os.path.expanduser(path))
 
 

@@ -52,7 +52,7 @@ class Decisions:
         self._tags = {spelling_key(tag): tag for tag in proposed} | self._spellings
 
     def read(self, cell: str, place: str) -> bool | str | None:
-        """True for accept, False for reject, the name of a tag, or None for no decision."""
+        """Return True for accept, False for reject, the name of a tag, or None for no decision."""
         text = " ".join(cell.removeprefix("'").split())
         key = spelling_key(text)
         if not text:
@@ -97,7 +97,7 @@ class _Decided(NamedTuple):
 
 
 def find_changes(lines: list[Line], data: Dataset, notices: list[str]) -> tuple[Pairs, Pairs]:
-    """What to add, and what to remove."""
+    """Return the tags to add, and those to remove."""
     rows, decided = _Rows(data, lines, notices), _decide(lines, data)
     add: Pairs = set()
     remove: Pairs = set()
@@ -112,14 +112,15 @@ def find_changes(lines: list[Line], data: Dataset, notices: list[str]) -> tuple[
             add.add((rows.find(each.line), each.name(key.tag)))
         elif each.decision and each.decision != key.tag:
             remove.add((rows.find(each.line), key.tag))
-            add.update([] if each.decision is True else [(rows.find(each.line), each.name(key.tag))])
+            if isinstance(each.decision, str):
+                add.add((rows.find(each.line), each.decision))
     for proposal in dict.fromkeys([*wholes, *parts]):
         add.update(_new_tag(proposal[0], wholes.get(proposal), parts[proposal], rows, notices))
     return add - remove, remove
 
 
 def _decide(lines: list[Line], data: Dataset) -> list[_Decided]:
-    """Each suggestion once. Unclear decisions are reported together, to be mended in one go."""
+    """Read the decision on each suggestion once. Unclear decisions are reported together, to be mended in one go."""
     decisions, faults = Decisions(data.label_names, (line.key.tag for line in lines)), []
     decided: dict[Key, _Decided] = {}
     for line in lines:

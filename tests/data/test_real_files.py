@@ -11,7 +11,8 @@ from mlrun.data.catalogue.fetch import river_yeast
 from mlrun.errors import UnavailableError
 
 # Identifiers go and wide nominal features are one-hot encoded.
-ENCODED_WIDTHS = {"birds": 271, "flags": 43, "genbase": 1185}
+ENCODED_WIDTHS = {"birds": 271, "flags": 43, "foodtruck": 31, "genbase": 1185}
+TRAIN_ROWS = {"birds": 322, "scene": 1211, "arts": 2000, "education": 2000, "delicious": 12920, "bibtex-standard": 4880}
 
 
 @pytest.mark.parametrize("name", entries())
@@ -24,7 +25,7 @@ def test_published_sizes(mirror, name):
     assert data.Y.shape == (entry.rows, entry.labels)
     assert data.cardinality == pytest.approx(entry.cardinality, abs=5.1e-4)
     assert (data.candidates is not None) == (entry.group == "partial")
-    assert (data.train_rows is not None) == (name in ("birds", "scene"))
+    assert data.train_rows == TRAIN_ROWS.get(name)
     assert entry.group != "mcul" or sparse.issparse(data.X)
 
 

@@ -237,6 +237,15 @@ def test_an_unknown_row_stays_so_in_vectors_and_in_a_new_column(write):
     assert rewrite_labels(path, [(0, "c")]) == b"x,tag_a,tag_b,tag_c\n5,1,0,1\n6,?,?,?\n7,0,1,0\n"
 
 
+def test_empty_cells_stay_unknown_when_the_last_empty_list_is_filled(write):
+    path = write("a.csv", table(["['a', 'b']", "[]", ""]))
+    assert rewrite_labels(path, [(1, "a")]) == table(["['a', 'b']", "['a']", "['?']"])
+
+
+def test_a_bare_tag_among_lists(write):
+    assert rewrite_labels(write("a.csv", table(["['a', 'b']", "b"])), [(1, "a")]) == table(["['a', 'b']", "['b', 'a']"])
+
+
 def test_empty_cells_do_not_become_unknown(write):
     path = write("a.csv", table(["['a']", "['a', 'b']", ""]))
     assert rewrite_labels(path, remove=[(0, "a")]) == table(["", "['a', 'b']", ""])

@@ -85,7 +85,7 @@ def _parse_river_yeast(content: bytes, labels: int) -> Dataset:
 
 
 def cached(entry: Benchmark, parse: Callable[[], Dataset]) -> Dataset:
-    """The stored result of `parse`. A damaged, stale or unwritable cache only costs the time to parse."""
+    """Return the stored result of `parse`. A damaged, stale or unwritable cache only costs the time to parse."""
     key = hashlib.sha256(repr((entry.files, _readers_digest())).encode()).hexdigest()
     path = data_folder() / "parsed" / f"{entry.name}.npz"
     with contextlib.suppress(OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
@@ -217,7 +217,7 @@ def _keep(home: Path, data: bytes) -> None:
 
 
 def availability(entry: Benchmark) -> str:
-    """Where the dataset would come from, judged without the network."""
+    """Say where the dataset would come from, without using the network."""
     if not entry.files:
         return "built in"
     if all(os.path.exists(data_folder() / file.name) for file in entry.files):

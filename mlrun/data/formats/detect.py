@@ -26,7 +26,7 @@ _FASTTEXT = re.compile(rb"\A\s*+(.*[ \t])?__label__|\A(?!\w+([,;|\t]\w+)+\n)(?s:
 
 
 def detect_format(source: Source) -> FileFormat:
-    """By content where that is certain, then by suffix."""
+    """Tell the format by the content where that is certain, and else by the suffix."""
     head = source.data[: 2**16]
     if head.startswith((b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT")):
         return "MATLAB"

@@ -75,7 +75,8 @@ def _read_version_5(source: Source, wanted: set[str]) -> Iterator[tuple[str, Any
         name = bytes(next(parts)[1]).decode("latin-1")
         groups[name.lower()] = group
         if name.lower() not in wanted or flags & _COMPLEX or group not in (_SPARSE, *_NUMERIC):
-            yield from [(name, None)] if name else []  # the nameless variable holds MATLAB's own objects
+            if name:  # the nameless variable holds MATLAB's own objects
+                yield name, None
             continue
         limits.check_shape(shape, f"Variable {name} of {source.name}", dense=group != _SPARSE)
         if head:

@@ -159,7 +159,7 @@ def _labels(where: str, matrix: Matrix, rows: int, by_rows: bool) -> Array:
 
 
 def read_variables(source: Source, wanted: set[str]) -> dict[str, Matrix | None]:
-    """Every variable by name. It is None unless it is a matrix and its name, in lower case, is wanted."""
+    """Read every variable. It is None unless it is a matrix and its name, in lower case, is wanted."""
     kind, read = ("NumPy", read_npz) if source.data.startswith(b"PK") else ("MATLAB", read_mat)
     try:
         with warnings.catch_warnings():
@@ -210,7 +210,7 @@ def read_npz(source: Source, wanted: set[str]) -> dict[str, Array | None]:
 
 
 def _read_array(archive: zipfile.ZipFile, member: str, what: str) -> Array | None:
-    """The header comes first, as NumPy would allocate whatever it declares."""
+    """Read an array. Its header is checked first, as NumPy would allocate whatever it declares."""
     with archive.open(member) as stream:
         old = np.lib.format.read_magic(stream) == (1, 0)
         shape, _, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(stream)

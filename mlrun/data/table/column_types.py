@@ -55,7 +55,7 @@ def type_label(frame: Frame, index: int) -> None:
 
 
 def _type_yes_no(frame: Frame, index: int, meanings: list[bool | None], blank_is_no: bool | None = None) -> bool:
-    """In a column of ticks an empty cell means no; where no is written out, it means unknown. Returns which."""
+    """Type a yes/no column, and return whether an empty cell means no. It does unless no is written out."""
     blank_is_no = False not in meanings if blank_is_no is None else blank_is_no
     cells = zip(frame.columns[index].levels, meanings, strict=True)
     frame.recode(index, "nominal", [False if blank_is_no and not cell else meaning for cell, meaning in cells], _FLAG)
@@ -76,7 +76,7 @@ class FeatureTyper:
         self.blank_is_no: dict[str, bool] = {}
 
     def type(self, index: int, trained_mark: str | None = None, blank_is_no: bool | None = None) -> None:
-        """For new rows, the last two arguments say how the training file's column was read."""
+        """Type a column. For new rows, the last two arguments say how the training file's column was read."""
         frame, name, cells = self._frame, self._frame.columns[index].name, self._frame.columns[index].levels
         present = [cell for cell in cells if not is_missing(cell)]
         if (blank_is_no is not None and None not in map(truth, present)) or _is_flag(present):

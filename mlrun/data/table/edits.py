@@ -54,9 +54,11 @@ class Edits:
 
 def cut_separated(cell: str, separators: str) -> Pieces:
     parts = re.split(f"((?: *[{re.escape(separators)}\n] *)+)", cell)
-    before = "".join(parts[:2]) if not parts[0] and len(parts) > 1 else ""
-    after = "".join(parts[-2:]) if not parts[-1] and len(parts) > 1 else ""
-    parts = parts[2 * bool(before) : len(parts) - 2 * bool(after)]
+    before = after = ""
+    if len(parts) > 1 and not parts[0]:
+        before, parts = parts[1], parts[2:]
+    if len(parts) > 1 and not parts[-1]:
+        after, parts = parts[-2], parts[:-2]
     return Pieces(before, list(filter(None, parts[::2])), "".join(parts[1:2]), after)
 
 
@@ -87,7 +89,7 @@ def edit_cells(grid: Grid, target: Target, changes: Changes, notices: list[str])
     columns = [list(grid.columns)[index] for index in target.columns]
     edits = Edits(columns[-1])
     new = sorted({name for labels in changes.values() for name in labels} - set(target.names))
-    unknown = set() if target.known is None else set((~target.known.any(axis=1)).nonzero()[0].tolist())
+    unknown = set() if target.known is None else {row for row, known in enumerate(target.known) if not known.any()}
     if isinstance(target, Tags):
         _edit_tags(edits, {name: grid.columns[name] for name in columns}, target.spelling, changes, new, unknown)
     elif isinstance(target, Vectors):
@@ -147,7 +149,7 @@ def _edit_vectors(
 
     def cut(cell: str) -> Pieces:
         if digits and cell:
-            return Pieces("'" * cell.startswith("'"), list(cell.lstrip("'").zfill(width)), "", "")
+            return Pieces("'" if cell.startswith("'") else "", list(cell.lstrip("'").zfill(width)), "", "")
         return cut_list(cell) if is_bracketed(cell) else cut_separated(cell, SEPARATORS)
 
     samples = [pieces for pieces in map(cut, given[:_SAMPLE]) if pieces.items]
@@ -207,6 +209,15 @@ def _edit_tags(
                 if not text and (spelling.none or (spelling.style == "lists" and not has_blanks)):
                     text = spelling.none or ("character(0)" if cell.startswith("c(") else "[]")
                 edits.cells.setdefault(name, {})[row] = text
+    cells = [edits.cells.setdefault(edits.model, {}).get(row, cell) for row, cell in enumerate(columns[edits.model])]
+    if (
+        spelling.none
+        and len(columns) == 1
+        and spelling.none not in cells
+        and all(map(tags.get, set(cells) & set(tags)))
+    ):
+        # The last [] is gone, so an empty cell no longer says that its tags are unknown.
+        edits.cells[edits.model] |= {row: edit("", [UNKNOWN], set()) for row, cell in enumerate(cells) if not cell}
 
 
 def _separated_editor(spelling: Spelling) -> Callable[[str, list[str], set[str]], str]:
@@ -225,7 +236,7 @@ def _separated_editor(spelling: Spelling) -> Callable[[str, list[str], set[str]]
 
 
 def _example(spelling: Spelling, name: str = "") -> str:
-    """A cell that has this tag, or else one that shows how several are written."""
+    """Find a cell that has this tag, or else one that shows how several are written."""
     having = (cell for cell, tags in spelling.by_cell.items() if name in tags and is_bracketed(cell))
     cells = list(islice(having, 1)) if name else []
     cells = cells or list(islice(filter(spelling.by_cell.get, spelling.by_cell), _SAMPLE))
@@ -296,7 +307,7 @@ def _holds_list(value: Any, keys: Sequence[str]) -> bool:
 
 
 def _without(value: Any, keys: Sequence[str], removed: set[str]) -> Any:
-    """An item of a list goes whole if it stands for just one tag."""
+    """Remove tags. An item of a list goes whole if it stands for just one tag."""
     gone = any(spelling_key(str(name)) in removed for name in names_at(value, keys) or [])
     if not gone:
         return value
@@ -307,7 +318,7 @@ def _without(value: Any, keys: Sequence[str], removed: set[str]) -> Any:
 
 
 def _with_only(model: Any, keys: Sequence[str], name: str) -> Any:
-    """The model with this one tag. The fields that describe another tag become null."""
+    """Copy the model with this one tag. The fields that describe another tag become null."""
     names = list(map(str, names_at(model, keys) or []))
     if isinstance(model, list):
         items = sorted(model, key=lambda item: (name not in map(str, found := names_at(item, keys) or []), not found))

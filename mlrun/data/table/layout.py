@@ -79,7 +79,7 @@ class Grid:
         return replace(frame, index_name=self.index_name, empty_is_no_category=not self.plain_rows)
 
     def merged(self, items: Array, texts: Collection[str]) -> "Grid":
-        """One row for each item, with the first value of each column, and every distinct text of those in `texts`."""
+        """Make one row of each item, with the first value of a column, or all its distinct `texts`."""
         first, columns = np.unique(items, return_index=True)[1].tolist(), {}
         for name, cells in self.columns.items():
             values: list[list[str]] = [[] for _ in first]

@@ -53,12 +53,12 @@ _LABEL_NAME = re.compile(r"(label|tag|class)([-_ .:].+|[0-9]+)", re.IGNORECASE)
 
 
 def is_data_frame(value: object) -> bool:
-    """Asked without importing pandas, which is slow to import."""
+    """Recognise a DataFrame without importing pandas, which is slow to import."""
     return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
 
 
 def table_format(source: Source) -> TableFormat:
-    """By content where that is certain, then by suffix."""
+    """Tell the format by the content where that is certain, and else by the suffix."""
     if source.data.startswith(b"PAR1\x15"):
         return "Parquet"
     if source.data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
@@ -172,7 +172,7 @@ def _check_first_row(grid: Grid, target: Target, options: Options, notices: list
     if grid.headers and isinstance(target, Tags) and options.skip_rows is None and len(target.Y) > 10:
         alone = target.Y[:, target.Y.sum(axis=0) == 1].sum(axis=1)
         cells = [list(grid.columns.values())[index] for index in target.columns]
-        words = max((len(name.split()) for name in compress(target.names, target.Y[1:].any(axis=0))), default=0)
+        words = max((len(name.split()) for name in compress(target.names, target.Y[1:].sum(axis=0))), default=0)
         wordy = any(len(column[0].split()) > words + 1 or "?" in column[0] for column in cells)
         if 0 < alone[0] == target.Y[0].sum() and (alone[2:] > 0).mean() < 0.1:
             doubt = f"{grid.places[0]} has tags that no other row has. If it belongs to the header, set `skip_rows`"
@@ -182,7 +182,7 @@ def _check_first_row(grid: Grid, target: Target, options: Options, notices: list
 
 
 def _choose_columns(frame: Frame, target: Target, options: Options) -> tuple[list[int], list[int]]:
-    """The text and the features. Beside a text, only the columns that `features` names are features."""
+    """Choose the text and the features. Beside a text, only the columns that `features` names are features."""
     names = frame.names
     text, asked = (find_columns(frame.name, names, getattr(options, role), role) for role in ("text", "features"))
     named = {names.index(name) for name in split_names(options.features, names) if name in names}
@@ -209,7 +209,7 @@ def _choose_columns(frame: Frame, target: Target, options: Options) -> tuple[lis
 
 
 def _find_items(frame: Frame, options: Options, text: list[int], features: list[int]) -> tuple[str, Array]:
-    """The identifier that rows share, and each row's item. One that is not given must go with equal content."""
+    """Find the identifier that rows share, and each row's item. A guessed one must go with equal content."""
     rows = frame.values.shape[0]
     if given := find_columns(frame.name, frame.names, options.id, "id"):
         key, items = frame.columns[given[0]].name, number_items(frame.strings(given[0]), frame.train_rows)

@@ -51,7 +51,7 @@ class Unpacked(NamedTuple):
 
 
 def grid_of(name: str, table: pd.DataFrame, spreads: Spreads, row_word: str = "row") -> Grid:
-    """The index names the rows, and is no column."""
+    """Turn a DataFrame into columns of text. Its index names the rows, and is no column."""
     if table.empty:
         raise DataError(f"{name} is empty.")
     limits.CELLS.check(table.size, f"The size of {name}")
@@ -121,7 +121,7 @@ def cell_text(value: object) -> str:
 
 
 def _plain(value: object) -> object:
-    """What `json` should write for a value that it does not know."""
+    """Turn a value that `json` does not know into one that it can write."""
     if isinstance(value, np.ndarray | np.generic | pd.Series):
         return value.tolist()
     return sorted(value, key=str) if isinstance(value, set | frozenset | range) else cell_text(value) or None

@@ -77,7 +77,7 @@ class Tags(Target):
 
 
 def read_tags(column: TagCells, keys: tuple[str, ...], separator: str | None) -> Target:
-    """Labels in alphabetical order, so that the order of the rows does not decide which come last."""
+    """Read the tags. Sort the labels, so that the order of the rows does not decide which come last."""
     frame, rows = column.frame, column.frame.values.shape[0]
     if placeholders := _placeholders(column.given):
         frame.notices.append(f"Read {listing(placeholders)} in column {column.name} as no tags.")
@@ -114,7 +114,7 @@ def read_tags(column: TagCells, keys: tuple[str, ...], separator: str | None) ->
 
 
 def _label_matrix(column: TagCells, spelling: Spelling) -> tuple[list[str], Array, Array | None]:
-    """The names of the labels, which of them each cell has, and which it knows of."""
+    """Return the names of the labels, which of them each cell has, and which are known."""
     frame, cells, tags = column.frame, column.cells, spelling.by_cell
     uses = Counter(tag for cell in cells for tag in tags.get(cell, ()) if tag != UNKNOWN)
     keys = {tag: spelling_key(tag) for tag in uses}
@@ -138,7 +138,7 @@ def _label_matrix(column: TagCells, spelling: Spelling) -> tuple[list[str], Arra
 
 
 def _find_spelling(column: TagCells, keys: tuple[str, ...], separators: str) -> Spelling:
-    """A style that most cells have, or that one plainly has, must be that of all."""
+    """Find how the tags are written. A style that most cells have, or one plainly has, must be that of all."""
     given, lists = column.given, list(filter(is_bracketed, column.given))
     broken = [cell for cell in given if _OPENED.match(cell) and not is_bracketed(cell)]
     if broken and not separators:
@@ -167,7 +167,7 @@ def _refuse_others(column: TagCells, odd: list[str], styled: list[str]) -> None:
 
 
 def _read_lists(column: TagCells, keys: tuple[str, ...]) -> Spelling:
-    """Cells that hold lists or objects. R prints a list of one tag bare, and so do tools that wrap several."""
+    """Read cells that hold lists or objects."""
     values = {cell: parse_value(cell) for cell in column.given if is_bracketed(cell)}
     objects = [item for value in values.values() for item in names_at(value, ()) or [] if isinstance(item, dict)]
     bare = [cell for cell in column.given if cell not in values]
@@ -182,9 +182,10 @@ def _read_lists(column: TagCells, keys: tuple[str, ...]) -> Spelling:
         keys = _usual_path(objects)
         if others := sorted({name for item in objects for name in item} - set(keys)):
             column.frame.notices.append(f"Took the names of the tags, and left out their {listing(others)}.")
-    wrapped = any(isinstance(value, dict) for value in values.values())
-    if not wrapped and not all(cell.startswith(("c(", "character(", "integer(")) for cell in values):
-        _refuse_others(column, bare, list(values))
+    # A bare cell is one tag if a list has it too, or where R or a wrapping object writes a lone tag so.
+    if not all(isinstance(value, dict) or cell.startswith(("c(", "character(")) for cell, value in values.items()):
+        listed = {str(name) for value in values.values() for name in names_at(value, keys) or []}
+        _refuse_others(column, [cell for cell in bare if cell not in listed], list(values))
     tags: dict[str, Any] = {cell: names_at(bare_r_vector(cell), ()) for cell in bare}
     for cell, value in values.items():
         names = names_at(value, keys)
@@ -198,7 +199,7 @@ def _read_lists(column: TagCells, keys: tuple[str, ...]) -> Spelling:
 
 
 def _usual_path(objects: list[dict[str, Value]]) -> tuple[str, ...]:
-    """The field that holds the tags: one such as `name`, or a lone list. Not if another says whether they apply."""
+    """Find the field with the tags: `name` or the like, or a lone list. Give up if another field says no to one."""
     shared = {name.casefold(): name for name in objects[0] if all(name in item for item in objects)}
     found = [shared[name] for name in _NAME_FIELDS if name in shared]
     found += [name for name, value in objects[0].items() if len(objects[0]) == 1 and isinstance(value, list)]
@@ -208,7 +209,7 @@ def _usual_path(objects: list[dict[str, Value]]) -> tuple[str, ...]:
 
 
 def suggest_paths(frame: Frame, columns: Iterable[int]) -> str:
-    """A sentence with the dotted paths in these columns whose values could be tags, as they differ and recur."""
+    """Suggest the dotted paths in these columns whose values could be tags, as they differ and recur."""
     paths = []
     for column in (frame.columns[index] for index in columns):
         values = [parse_value(cell) for cell in column.levels[:200] if cell.startswith(("[", "{"))]

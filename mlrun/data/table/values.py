@@ -46,7 +46,7 @@ def is_bracketed(cell: str) -> bool:
 
 
 def parse_value(cell: str) -> Value:
-    """What a bracketed cell holds; None if it is broken."""
+    """Parse a bracketed cell. Return None if it is broken."""
     value = [] if cell == "{}" else _parse(cell)
     return _parse(value) if isinstance(value, str) and is_bracketed(value) else value  # it was encoded twice
 
@@ -77,7 +77,9 @@ def _with_commas(cell: str) -> str:
     for before, token in pairwise(tokens):
         apart = before.end != token.start
         ends, starts = before.type != tokenize.OP or before.string in ")}", token.type != tokenize.OP
-        parts += [", " if apart and ends and (starts or token.string in "-{") else " " * apart, token.string]
+        if apart:
+            parts.append(", " if ends and (starts or token.string in "-{") else " ")
+        parts.append(token.string)
     return "".join(parts)
 
 
@@ -180,7 +182,7 @@ def read_vectors(column: TagCells) -> Vectors | None:
 
 
 def vector_doubt(column: TagCells) -> str | None:
-    """None if the cells can only be vectors, "" if they can only be tags, and else a cell that could be either."""
+    """Find a cell that could be a vector or tags. Return None if all must be vectors, and "" if all must be tags."""
     vectors = _vectors(column)
     lengths = set(map(len, vectors.values()))
     if max(lengths, default=0) < 2:

@@ -89,8 +89,10 @@ class _Rows:
 
     def put(self, number: int, position: int, text: str, quote: bool, insert: bool) -> None:
         cells = self._cells(number)
-        cells += [""] * (position + (not insert) - len(cells))
-        old = "" if insert else cells[position]
+        cells += [""] * (position - len(cells))
+        if insert or position == len(cells):
+            cells.insert(position, "")
+        old = cells[position]
         # A tab-separated file seldom quotes a cell for the quotes inside it, and does not need to.
         bare = old and not old.lstrip().startswith('"') and '"' in old and not text.startswith('"')
         needed = self._needs_quotes(text.replace('"', "") if bare else text) or (
@@ -100,7 +102,7 @@ class _Rows:
             text = '"' + text.replace('"', '""').replace("\n", self._line_end if "\r" in old else "\n") + '"'
         else:
             text += old[len(old.rstrip(" ")) :] if old.strip() else ""
-        cells[position : position + (not insert)] = [old[: len(old) - len(old.lstrip(" "))] + text]
+        cells[position] = old[: len(old) - len(old.lstrip(" "))] + text
 
     def text(self) -> str:
         for number, cells in self._cut.items():
@@ -275,7 +277,7 @@ def _spliced(text: str, start: int, new: Any, dump: Callable[[Any], str]) -> str
 
 
 def _members(text: str, start: int, end: int, keyed: bool) -> list[tuple[int, int, int]]:
-    """Where each member of a list or an object starts, where its value starts, and where it ends."""
+    """Find where each member of a list or an object starts, where its value starts, and where it ends."""
     members, position = [], start
     while position < end - 1:
         first = value = skip_space(text, position + 1)
@@ -327,7 +329,7 @@ def write_parquet(source: Source, grid: Grid, edits: Edits) -> bytes:
 
 
 def _edited(rows: Rows, edits: Edits) -> Rows:
-    """Rows that change are copies, and the others are the same objects."""
+    """Apply the edits. Rows that change are copies, and the others are the same objects."""
     changed = {row for cells in edits.cells.values() for row in cells}
     result = [copy.deepcopy(values) if row in changed else values for row, values in enumerate(rows)]
     model = _path(rows, edits.model)

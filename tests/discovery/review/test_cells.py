@@ -1,13 +1,11 @@
-"""Single cells of a review: text, keys and decisions."""
+"""Single cells of a review: text and keys."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlrun import DataError
 from mlrun.discovery.review import Key, Kind, as_cell, may_show, pack_rows, unpack_rows
-from mlrun.discovery.revise import Decisions
 
 VALUES = "007|1e5|123456789012|1.10|3-4|1/2|12:30|5%|(5)|$5|Mar-1|sept2|1 May|2024-01-02T10:00Z|5 pm|TRUE"
 
@@ -29,37 +27,3 @@ def test_a_key_is_plain_and_holds_any_tag_and_rows(tag, kind, rows):
     assert Key.parse(str(key)) == key
     assert unpack_rows(key.row) == sorted(rows)
     assert may_show(as_cell(tag), tag)
-
-
-def read(cell):
-    return Decisions(["sous-vide", "accent", "r", "no", "2024"]).read(cell, "row 2")
-
-
-@pytest.mark.parametrize(
-    ("cell", "meaning"),
-    [
-        *[(cell, True) for cell in ("accept", " Accept ", "ACCEPTED", "accept.", "yes", "TRUE", "1")],
-        *[(cell, False) for cell in ("reject", "Rejected", "n", "0")],
-        *[(cell, cell) for cell in ("accent", "r", "2024", "recipes", "cast iron", "c++", "3d-printing", "咖啡")],
-        ("Sous-Vide", "sous-vide"),
-        ("tag: project", "project"),
-        (" ", None),
-    ],
-)
-def test_decisions(cell, meaning):
-    assert (read(cell), type(read(cell))) == (meaning, type(meaning))
-
-
-def slips(word):
-    for at in range(len(word)):
-        yield word[:at] + word[at + 1 :]
-        yield word[:at] + "x" + word[at + 1 :]
-        yield word[:at] + word[at] + word[at:]
-        yield word[:at] + word[at + 1 : at + 2] + word[at] + word[at + 2 :]
-
-
-def test_no_slip_and_no_remark_becomes_a_tag():
-    remarks = "x|a|?|???|✓|-|maybe|keep|remove|ja|accept all|not sure|accept?|sous vide|no|a, b|45000|=A1|#NAME?|N/A"
-    for cell in {*slips("accept"), *slips("reject"), *remarks.split("|")} - {"accept", "reject"}:
-        with pytest.raises(DataError, match=r"row 2: the decision .* is unclear"):
-            read(cell)

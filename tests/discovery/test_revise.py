@@ -8,14 +8,30 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from mlrun import load_dataset
+from mlrun import DataError, load_dataset
 from mlrun.arrays import dense
 from mlrun.data import make_synthetic
 from mlrun.discovery import Search, explore, revise, write_review
+from mlrun.discovery.revise import Decisions
 from mlrun.discovery.suspects import Suspect
 
 ODD_IDS = ["007", "7", "1e5", "12345678901234567890", "=1+1", "3-4"]
 ODD_TAGS = ["1-2", "café", "咖啡"]
+# Keys as release 8a81612 wrote them: with a column of labels and an empty category, and with an item of two rows.
+EARLIER = [
+    (
+        "c,main,tags\nred,a,a\n,b,b\nblue,a,a|b\ngreen,b,b\n",
+        "missing_066f6a_me_6cc64c2db5a636",
+        ",b,b\nblue",
+        ",b,b|a\nblue",
+    ),
+    (
+        "id,text,tags\n1,one,a\n1,one,c\n2,two,b\n3,three,a|b\n",
+        "missing_f65cb0_mi_0c4a88609ff745",
+        "1,one,a\n",
+        "1,one,a|b\n",
+    ),
+]
 
 
 def read(path):
@@ -230,3 +246,63 @@ def test_the_printed_command_runs_on_a_table_of_numbers_without_identifiers(mlru
     assert has_it.index[has_it].tolist() == [int(review.row[twin]) - 2]
     done = revise("my data.csv", path, "again.csv", tags="my topics", tag_separator="/", ignore="spare")
     assert done.new_tags == {"zebra": 1}
+
+
+def decision(cell):
+    return Decisions(["sous-vide", "accent", "r", "no", "2024"]).read(cell, "row 2")
+
+
+@pytest.mark.parametrize(
+    ("cell", "meaning"),
+    [
+        *[(cell, True) for cell in ("accept", " Accept ", "ACCEPTED", "accept.", "yes", "TRUE", "1")],
+        *[(cell, False) for cell in ("reject", "Rejected", "n", "0")],
+        *[(cell, cell) for cell in ("accent", "r", "2024", "recipes", "cast iron", "c++", "3d-printing", "咖啡")],
+        ("Sous-Vide", "sous-vide"),
+        ("tag: project", "project"),
+        (" ", None),
+    ],
+)
+def test_decisions(cell, meaning):
+    assert (decision(cell), type(decision(cell))) == (meaning, type(meaning))
+
+
+def slips(word):
+    for at in range(len(word)):
+        yield word[:at] + word[at + 1 :]
+        yield word[:at] + "x" + word[at + 1 :]
+        yield word[:at] + word[at] + word[at:]
+        yield word[:at] + word[at + 1 : at + 2] + word[at] + word[at + 2 :]
+
+
+def test_no_slip_and_no_remark_becomes_a_tag():
+    remarks = "x|a|?|???|✓|-|maybe|keep|remove|ja|accept all|not sure|accept?|sous vide|no|a, b|45000|=A1|#NAME?|N/A"
+    for cell in {*slips("accept"), *slips("reject"), *remarks.split("|")} - {"accept", "reject"}:
+        with pytest.raises(DataError, match=r"row 2: the decision .* is unclear"):
+            decision(cell)
+
+
+def test_a_decision_keeps_its_capitals(review, findings, changes):
+    review.loc[0, "decision"] = name = findings.proposals[0].name.upper()
+    assert changes(review)[0] == set(rows_of(findings, name))
+
+
+def test_the_table_is_parsed_once_and_read_back_once(review, findings, monkeypatch):
+    from mlrun.data.table import reader
+
+    decide_some(review, findings)
+    review.to_csv("review.csv", index=False)
+    parsed, parse = [], reader.read_delimited
+    monkeypatch.setattr(
+        reader, "read_delimited", lambda source, *rest: parsed.append(source.name) or parse(source, *rest)
+    )
+    revise("data.csv", "review.csv", "out.csv")
+    assert parsed.count("data.csv") == 2
+
+
+@pytest.mark.parametrize(("table", "key", "before", "after"), EARLIER)
+def test_an_earlier_review_applies_to_a_table_that_is_now_read_otherwise(tmp_path, table, key, before, after):
+    (tmp_path / "a.csv").write_text(table)
+    (tmp_path / "review.csv").write_text(f"decision,key\naccept,{key}\n")
+    revise(tmp_path / "a.csv", tmp_path / "review.csv", tmp_path / "b.csv")
+    assert (tmp_path / "b.csv").read_text() == table.replace(before, after)
