@@ -261,9 +261,8 @@ def _match(frame: Frame, like: Dataset) -> tuple[dict[str, int], list[int]]:
             f"{frame.name} lacks {plural(len(absent), 'column')} of {like.name}: {listing(absent)}. "
             f"Its columns are {listing(frame.names)}."
         )
-    return {name: found[name] for name in columns[len(like.text_columns) :]}, [
-        found[name] for name in like.text_columns
-    ]
+    text, features = columns[: len(like.text_columns)], columns[len(like.text_columns) :]
+    return {name: found[name] for name in features}, [found[name] for name in text]
 
 
 def _table_frame(table: Table, like: Dataset, options: Options, notices: list[str]) -> Frame:

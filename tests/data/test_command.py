@@ -6,8 +6,7 @@ from typer.testing import CliRunner
 from mlrun import DataError
 from mlrun.cli.datasets import app
 from mlrun.data.catalogue.entries import entries
-from mlrun.experiment.config.datasets import load_sources
-from mlrun.experiment.config.load import load_config
+from mlrun.experiment.config.load import load_config, load_sources
 
 
 @pytest.fixture

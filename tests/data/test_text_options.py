@@ -11,8 +11,7 @@ from sklearn.preprocessing import normalize
 
 from mlrun import DataError, load_dataset, run
 from mlrun.data import load_rows
-from mlrun.experiment.config.datasets import load_sources
-from mlrun.experiment.config.load import load_config
+from mlrun.experiment.config.load import load_config, load_sources
 from mlrun.protocol import Preparation, Split, make_fold
 from mlrun.text import embedding
 

@@ -15,7 +15,7 @@ from mlrun.arrays import dense
 from mlrun.data import load_rows
 from mlrun.data.formats.matrices import read_variables
 from mlrun.data.source import Source
-from mlrun.experiment.planning.outside import read_scores
+from mlrun.experiment.exchange import read_scores
 
 X = np.array([[1.5, 0], [0, 2], [3, 0], [0, 0]])
 Y = np.array([[1, 0, 0], [0, 1, 1], [1, 0, 1], [0, 0, 0]])
