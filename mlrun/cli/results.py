@@ -39,7 +39,7 @@ ConventionOption = Annotated[
     typer.Option(case_sensitive=False, help="Ranking metrics as usual, or as MCUL's first author has them."),
 ]
 FormatOption = Annotated[TableFormat, typer.Option("--format", case_sensitive=False, help="The output format.")]
-Whole = Annotated[bool, typer.Option("--all", help="In a folder of experiments, print the long older ones too.")]
+Whole = Annotated[bool, typer.Option("--all", help="In a folder of experiments, print each one in full.")]
 
 
 def table(

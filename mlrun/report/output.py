@@ -11,10 +11,12 @@ from mlrun.metrics.catalogue import Metric
 from mlrun.report.results import Run, competes
 from mlrun.report.scores import GAP_CLOSED, Scores, score_all
 from mlrun.report.tables import Table, frames, listed, markup, significance
-from mlrun.report.tables.caveats import caveats, metric_notes, rule_note
+from mlrun.report.tables.caveats import caveats, metric_notes, rule_note, synthetic_note
 from mlrun.report.tables.means import Layout, metric_tables
 from mlrun.report.tables.papers import method_titles, titled
-from mlrun.report.tables.terminal import SCREEN, print_heading, print_notes, print_tables
+from mlrun.report.tables.terminal import print_heading, print_notes, print_tables
+from mlrun.report.tables.winners import headline
+from mlrun.report.verdict import Answer
 from mlrun.wording import find_name, plural
 
 OLDER = ": their rows are older than that; name the metric under `metrics:` in the config, and run again"
@@ -126,22 +128,23 @@ def emit(parts: list[Means], form: str, named: bool, whole: bool) -> None:
 
 
 def _print(parts: list[Means], named: bool, whole: bool) -> None:
-    """The latest experiment comes last, next to the prompt. Unless `whole`, a long earlier one is only named."""
-    folded = []
-    *earlier, latest = sorted(parts, key=lambda part: part.run.modified)
-    for part in (*earlier, latest):
-        with out.capture() as printed:
-            print_tables(out, part.tables())
-        if not whole and part is not latest and printed.get().count("\n") > SCREEN:
-            folded.append(part.run)
-            continue
+    """Print the user's latest run, or else the largest published study. The others get a few lines, unless `whole`."""
+
+    def interest(part: Means) -> tuple[bool, float]:
+        published = part.run.record.get("published")  # its files are as old as the clone, which says nothing
+        return not published, len(part.run.cells) if published else part.run.modified
+
+    *others, main = sorted(parts, key=interest)
+    for part in [*others, main] if whole else [main]:
         if named:
             print_heading(out, part.run.name)
-        out.file.write(printed.get())
+        print_tables(out, part.tables())
         print_notes(out, part.notes())
-    if folded:
-        out.print()
-        print_notes(out, ["Older and longer, so not shown. Name one of these folders, or add --all:"], "bold")
-        for run in folded:
-            methods = plural(sum(map(competes, run.methods)), "method")
-            print_notes(out, [f"  {run.folder} ({plural(len(run.datasets), 'dataset')}, {methods})"], wrap=False)
+    if others and not whole:
+        print_heading(out, "Other experiments: name a folder, or add --all")
+        for part in reversed(others):
+            run = part.run.without_sweeps()
+            size = f"{plural(len(run.datasets), 'dataset')}, {plural(sum(map(competes, run.methods)), 'method')}"
+            print_notes(out, [f"{run.folder} ({size})"], "bold", wrap=False)
+            verdict = headline(Answer(run, [scores for scores in score_all(run, part.metrics) if scores.ranked]))
+            print_notes(out, [" ".join([verdict, *synthetic_note(run, run.datasets)])])

@@ -9,7 +9,6 @@ from rich.text import Text
 from mlrun.report.tables import SHORT_TITLE, Cell, Table, panels, title_lines
 
 NOTE_WIDTH = 100
-SCREEN = 30  # lines
 PLAIN = str.maketrans({"↑": "(+)", "↓": "(-)", "†": "+", "–": "-", "−": "-", "×": "x", "∞": "inf"})
 PLAIN |= str.maketrans({"χ": "chi", "²": "2", "±": "~", "─": "-", "•": "#", "○": "o"})
 

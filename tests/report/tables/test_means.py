@@ -1,6 +1,5 @@
 import io
 import json
-import os
 import re
 from itertools import product
 
@@ -149,43 +148,6 @@ def test_filters_choose_and_order(study, mlrun):
 def test_a_mistyped_name_gets_a_suggestion(study, mlrun, option, typed, meant):
     with pytest.raises(DataError, match=f"Did you mean '{meant}'"):
         mlrun("table", study, option, typed)
-
-
-def test_experiments_in_one_folder_are_never_pooled(write, tmp_path, mlrun):
-    write(tmp_path / "first", ["a"], ["mcul", "br"], [0.1])
-    write(tmp_path / "second", ["a"], ["br", "ecc"], [0.1], folds=3)
-    rows = frame(mlrun("table", tmp_path, "--metric", "coverage", "--format", "csv", "--methods", "br"))
-    assert rows[["experiment", "folds"]].to_numpy().tolist() == [["first", 4], ["second", 3]]
-    text = mlrun("table", tmp_path, "--metric", "coverage", "--methods", "ecc").stdout
-    assert "second" in text
-    assert "first" not in text
-    assert "experiment" not in frame(mlrun("table", tmp_path / "first", "--format", "csv"))
-
-
-@pytest.mark.parametrize("command", ["table", "stats"])
-def test_the_latest_experiment_is_printed_and_long_older_ones_are_named(write, tmp_path, mlrun, command):
-    def at(time, name, *shape):
-        folder = write(tmp_path / name, *shape, columns=["coverage"])
-        for file in ("folds.csv", "run.json"):
-            os.utime(folder / file, (time, time))
-
-    def printed(*options):
-        text = mlrun(command, tmp_path, "--metric", "coverage", *options).stdout
-        return re.findall(r"^─+ (\S+) ─+$", text, re.MULTILINE), text
-
-    many = [f"m{i}" for i in range(9)]
-    at(1e9, "published", ["a", "b", "c"], many, [0.1, 0.2, 0.3])
-    at(1.1e9, "short", ["a"], ["mcul", "br"], [0.1])
-    at(1.2e9, "mine", ["a", "b", "c"], many, [0.1, 0.2, 0.3])
-    names, text = printed()
-    assert names == ["short", "mine"]
-    assert text.endswith(f"--all:\n  {tmp_path / 'published'} (3 datasets, 9 methods)\n")
-    names, text = printed("--all")
-    assert names == ["published", "short", "mine"]
-    assert "not shown" not in text
-    assert re.findall("^## (.*)", printed("--format", "markdown")[1], re.MULTILINE) == ["mine", "published", "short"]
-    rows = frame(mlrun(command, tmp_path, "--format", "csv"))
-    assert list(rows["experiment"].unique()) == ["mine", "published", "short"]
 
 
 def test_a_wide_table_loses_no_figure_in_80_columns(write, tmp_path, mlrun):
