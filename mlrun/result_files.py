@@ -119,6 +119,8 @@ class Manifest(Environment):
     outdated: NotRequired[list[tuple[str, str]]]
     """Each dataset and method with rows of an earlier config or code, which a run of other cells has kept."""
     earlier: NotRequired[list[Environment]]
+    published: NotRequired[bool]
+    """Marks the studies that come with mlrun, as against a user's own runs."""
 
 
 def as_row(values: Mapping[str, object]) -> Row:

@@ -1,5 +1,6 @@
 """The commands that read a result folder: `table`, `stats`, `report` and `cite`."""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,6 +22,11 @@ class TableFormat(StrEnum):
     latex = "latex"
 
 
+class TTest(StrEnum):
+    corrected = "corrected"
+    paired = "paired"
+
+
 def names_option(flag: str, meaning: str) -> Any:
     return typer.Option(flag, metavar="NAMES", help=f"{meaning} Separate several with commas.")
 
@@ -39,6 +45,8 @@ ConventionOption = Annotated[
     typer.Option(case_sensitive=False, help="Ranking metrics as usual, or as MCUL's first author has them."),
 ]
 FormatOption = Annotated[TableFormat, typer.Option("--format", case_sensitive=False, help="The output format.")]
+Test = Annotated[TTest, typer.Option(help="The t-test: Nadeau and Bengio's, or the plain one, which is too generous.")]
+Wide = Annotated[bool, typer.Option("--wide", help="In LaTeX, span both columns of a two-column page.")]
 Whole = Annotated[bool, typer.Option("--all", help="In a folder of experiments, print each one in full.")]
 
 
@@ -53,6 +61,11 @@ def table(
     digits: Annotated[int | None, typer.Option(min=0, max=10, help="Decimal places; usually 3.")] = None,
     control: Control = None,
     transpose: Annotated[bool, typer.Option("--transpose", help="Datasets as rows, and methods as columns.")] = False,
+    stack: Annotated[
+        bool, typer.Option("--stack", help="One table for each metric, with a row for each dataset and condition.")
+    ] = False,
+    test: Test = TTest.corrected,
+    wide: Wide = False,
     whole: Whole = False,
 ) -> None:
     """Print mean ± deviation over folds, with average ranks.
@@ -62,8 +75,10 @@ def table(
     from mlrun.report import output, results, scores
 
     runs = results.open_runs(folder, methods, datasets, condition)
+    runs = [replace(run, plain_t_test=test == TTest.paired) for run in runs]
     metrics = scores.choose_metrics(metric or scores.HEADLINE, convention, runs)
-    sections = output.sections(output.Means, runs, metrics, form, output.Layout(digits, control, transpose))
+    layout = output.Layout(digits, control, transpose, stack, wide)
+    sections = output.sections(output.Means, runs, metrics, form, layout)
     output.emit(sections, form, not results.is_run(folder), whole)
 
 
@@ -76,17 +91,20 @@ def stats(
     datasets: Datasets = None,
     condition: Conditions = None,
     convention: ConventionOption = Convention.standard,
+    test: Test = TTest.corrected,
+    wide: Wide = False,
     whole: Whole = False,
 ) -> None:
     """Test whether the methods differ.
 
-    Friedman, Iman-Davenport and Nemenyi; against a control, Wilcoxon with Holm's correction.
+    Friedman, Iman-Davenport and Nemenyi; against a control, Bonferroni-Dunn, Wilcoxon-Holm and win/tie/loss.
     """
     from mlrun.report import output, results, scores
 
     runs = results.open_runs(folder, methods, datasets, condition)
+    runs = [replace(run, plain_t_test=test == TTest.paired) for run in runs]
     metrics = scores.choose_metrics(metric or scores.RANKING, convention, runs)
-    sections = output.sections(output.Tests, runs, metrics, form, output.Layout(control=control))
+    sections = output.sections(output.Tests, runs, metrics, form, output.Layout(control=control, wide=wide))
     output.emit(sections, form, not results.is_run(folder), whole)
 
 
@@ -102,21 +120,24 @@ def report(
     curves: Annotated[
         list[str] | None, names_option("--curves", "The metrics that get a curve for each dataset.")
     ] = None,
+    control: Control = None,
 ) -> None:
     """Write an HTML page, and its figures as PNG and PDF.
 
     The page is report.html and needs no other file; the figures go to figures/ beside it.
     """
-    from mlrun.report import page, results
+    from mlrun.report import output, page, results
     from mlrun.report.tables import caveats, terminal
 
-    for run in results.open_runs(folder, methods, datasets, condition):
+    runs = results.open_runs(folder, methods, datasets, condition)
+    options = page.Options(convention, curves, control and output.find_control(control, runs))
+    for run in runs:
         target = run.folder
         if destination:
             target = destination if results.is_run(folder) else destination / run.name
         terminal.print_notes(err, caveats.gaps(run))
         with err.status("Drawing the figures"):
-            path = page.write_report(run, target, convention, curves or ())
+            path = page.write_report(run, target, options)
         out.print(str(path), soft_wrap=True)
 
 

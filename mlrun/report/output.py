@@ -79,7 +79,7 @@ def sections(kind: type[Means], runs: list[Run], metrics: list[Metric], form: st
     """Make one for each experiment that has any of the metrics. A paper's formats give the methods their titles."""
     if not metrics:
         raise DataError("the results have no metric of your own: add one under `metrics:` in the config")
-    control = layout.control and find_control(layout.control, runs)
+    control = find_control(layout.control, runs) if layout.control else ""
     found = []
     for run in runs:
         if form in ("markdown", "latex"):
@@ -122,7 +122,7 @@ def emit(parts: list[Means], form: str, named: bool, whole: bool) -> None:
             continue
         for table in part.tables() if form == "latex" else ():
             led = replace(table, title=f"{name}. {table.title}", caption=f"{name}. {table.caption or table.title}")
-            print(markup.latex(led if named else table, labels), file=out.file)
+            print(markup.latex(led if named else table, labels, part.layout.wide), file=out.file)
         notes = [*part.notes(), *rule_note(part.scored)] if form == "csv" else part.notes()
         print_notes(err, [f"{name}: {note}" if named else note for note in notes])
 

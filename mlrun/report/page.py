@@ -3,11 +3,11 @@
 import base64
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import yaml
@@ -19,8 +19,8 @@ from mlrun.report.scores import RANKING, Scores, choose_metrics, score_all
 from mlrun.report.stats import Blocking, blockings
 from mlrun.report.tables import SUBSCRIPTED, Table, caveats, descriptions, heading, listed, significance, winners
 from mlrun.report.tables.markup import latex, slug
-from mlrun.report.tables.means import metric_tables, sweep_table
-from mlrun.report.tables.papers import titled
+from mlrun.report.tables.means import Layout, metric_tables, sweep_table
+from mlrun.report.tables.papers import method_titles, titled
 from mlrun.report.verdict import Answer, answer
 from mlrun.result_files import MANIFEST
 from mlrun.wording import plural
@@ -29,11 +29,21 @@ PIXELS_PER_INCH = 135  # the size at which a figure's lettering matches the page
 HIDDEN_METRICS = ["matched_ap", "matched_f1", "f_u", "rl_u", "cov_u", "lm_u"]
 CURVE_METRICS = ["average_precision", "own"]
 SWEEP_METRICS = ["average_precision", "one_error", "f_u", "matched_ap", "own"]
+CURVES = [
+    ("Effect of label noise", "Results against the amount of damage", False),
+    ("Learning curves", "Results against the share of the training rows that a method was given", True),
+]
 DIAGRAMS = (
     "Each method's average rank over the datasets; 1 is best. A bar joins methods that Nemenyi's test cannot tell "
     "apart, as they are within the critical difference (CD). This test compares all pairs at once, so it can miss a "
     "lead that the table above finds."
 )
+
+
+class Options(NamedTuple):
+    convention: str = "standard"
+    curves: Sequence[str] | None = None  # the metrics that get a curve for each dataset
+    control: str | None = None
 
 
 @dataclass(frozen=True)
@@ -51,10 +61,10 @@ class Part:
         return bool(self.notes or self.tables or self.plots or any(self.drawers))
 
 
-def write_report(run: Run, folder: Path, convention: str = "standard", curves: Sequence[str] = ()) -> Path:
+def write_report(run: Run, folder: Path, options: Options) -> Path:
     page, figures = folder / "report.html", folder / "figures"
     try:
-        text, files = _rendered(titled(run), convention, curves)
+        text, files = _rendered(titled(run), options._replace(control=method_titles(run).get(options.control or "")))
         contents = {figures / name: content for name, content in files.items()} | {page: text.encode()}
         last = page.read_text(encoding="utf-8", errors="replace") if page.exists() else ""
         earlier = set()
@@ -73,7 +83,7 @@ def write_report(run: Run, folder: Path, convention: str = "standard", curves: S
     return page
 
 
-def _rendered(run: Run, convention: str, curves: Sequence[str]) -> tuple[str, dict[str, bytes]]:
+def _rendered(run: Run, options: Options) -> tuple[str, dict[str, bytes]]:
     """Return the page, and the figures' files by name."""
     stems: set[str] = set()
     files = {}
@@ -92,17 +102,23 @@ def _rendered(run: Run, convention: str, curves: Sequence[str]) -> tuple[str, di
         lstrip_blocks=True,
     )
     templates.filters["symbols"] = lambda text: SUBSCRIPTED.sub(r"\1<sub>\2</sub>", html.escape(text))
-    config, found = run.record.get("config"), answer(run, convention)
-    names = [*run.datasets, *run.conditions, *run.own_metrics, *curves, *(entry.label for entry in run.methods)]
+    config, found = run.record.get("config"), answer(run, options.convention)
+    names = [
+        *run.datasets,
+        *run.conditions,
+        *run.own_metrics,
+        *run.added_columns,
+        *(entry.label for entry in run.methods),
+    ]
     with styled("".join(names)):
         text = templates.get_template("page.html").render(
             name=run.name,
-            facts=_facts(run, convention),
+            facts=_facts(run, options.convention),
             headline=winners.headline(found),
             missing=caveats.gaps(run),
             winners=winners.winners_table(found),
             caveats=[*winners.warnings(found, run), *_edges_and_sweeps(found)],
-            parts=parts(run, found, convention, curves),
+            parts=parts(run, found, options),
             config=yaml.safe_dump(config, sort_keys=False, allow_unicode=True) if config else "",
             saved=saved,
             latex=partial(latex, taken=set()),
@@ -132,20 +148,21 @@ def _edges_and_sweeps(found: Answer) -> list[str]:
     return notes
 
 
-def parts(run: Run, found: Answer, convention: str, curves: Sequence[str] = ()) -> dict[str, list[Part]]:
+def parts(run: Run, found: Answer, options: Options) -> dict[str, list[Part]]:
     """List the sections after the verdict: those that are `shown`, and those that are `folded`."""
 
     def scored(among: Run, *names: str) -> list[Scores]:
-        return score_all(among, choose_metrics(names, convention, [run]))
+        return score_all(among, choose_metrics(names, options.convention, [run]))
 
     plain = found.run  # it has no swept points
     rivals = scored(plain, *RANKING)
     observed = scored(run, "average_precision", *RANKING, "classification", "top", "by_label")
     sweeps = [table for scores in observed[:1] for table in sweep_table(scores)]
-    shown = [] if found.only_sweeps else [_diagrams(rivals)]
+    shown = [] if found.only_sweeps else [_against(rivals, options.control), _diagrams(rivals)]
+    noise, learning = _curves(rivals, scored(plain, *(options.curves or CURVE_METRICS)))
     folded = [
-        _observed(run, observed, rivals),
-        _noise(rivals, scored(plain, *(curves or CURVE_METRICS))),
+        _observed(run, observed, rivals, options.control),
+        noise,
         *(_tests(rivals, blocking) for blocking in blockings(plain)),
         _contests(rivals),
         _hidden(scored(run, "gap_closed"), scored(plain, *HIDDEN_METRICS), scored(run, "discovery")),
@@ -156,7 +173,7 @@ def parts(run: Run, found: Answer, convention: str, curves: Sequence[str] = ()) 
         shown.append(conditions)
     else:
         folded.insert(0, replace(conditions, about="The same method is best in each"))
-    shown.append(Part("Sweeps", tables=sweeps, plots=lines.sweeps(scored(run, *SWEEP_METRICS))))
+    shown += [learning, Part("Sweeps", tables=sweeps, plots=lines.sweeps(scored(run, *SWEEP_METRICS)))]
     return {"shown": list(filter(None, shown)), "folded": list(filter(None, folded))}
 
 
@@ -166,23 +183,38 @@ def _diagrams(rivals: list[Scores]) -> Part:
     return Part("Limits of the tests", notes=significance.limits(rivals))
 
 
-def _observed(run: Run, observed: list[Scores], drawn: list[Scores]) -> Part:
+def _against(rivals: list[Scores], control: str | None) -> Part:
+    drawers = []
+    for blocking in blockings(rivals[0].run) if rivals else ():
+        tested = [each for each in significance.testable(rivals, blocking) if control in each.methods]
+        if control and tested:
+            title, plots = significance.blocks_name(tested[0]), [dots.bonferroni_dunn(each, control) for each in tested]
+            tables = significance.bonferroni_dunn_table(tested, control)
+            drawers.append(Part(f"Bonferroni-Dunn, {title}", tables=tables, plots=plots))
+    return Part(f"{control} against each method", tables=significance.totals_table(rivals, control), drawers=drawers)
+
+
+def _observed(run: Run, observed: list[Scores], drawn: list[Scores], control: str | None) -> Part:
+    """Where datasets have their own conditions, a metric has one table for them all."""
     metrics = [scores.metric for scores in observed]
     notes = [*caveats.metric_notes(run, metrics), *caveats.skipped_rows(run, metrics)]
     plots = {scores.metric: [dots.per_dataset(scores)] for scores in drawn}
-    drawers = [replace(_drawer(scores), plots=plots.get(scores.metric, [])) for scores in observed]
+    layout = Layout(control=control, stack=len(run.cases) < len(run.datasets) * len(run.conditions))
+    drawers = [
+        Part(heading(scores.metric), tables=metric_tables(scores, layout), plots=plots.get(scores.metric, []))
+        for scores in observed
+    ]
     return Part("Observed labels", "Every metric, on each dataset and condition", notes, drawers=drawers)
 
 
-def _drawer(scores: Scores) -> Part:
-    return Part(heading(scores.metric), tables=metric_tables(scores))
-
-
-def _noise(rivals: list[Scores], curved: list[Scores]) -> Part:
-    each = Part("Each dataset", plots=[plot for scores in curved for plot in lines.for_each_dataset(scores)])
+def _curves(rivals: list[Scores], curved: list[Scores]) -> Iterator[Part]:
+    """Yield the curves against the amount of damage, and then those against the share of training rows."""
     means = [plot for scores in rivals for plot in lines.against_damage(scores)]
-    notes = caveats.rule_note(curved) if each else []
-    return Part("Effect of label noise", "Results against the amount of damage", notes, plots=means, drawers=[each])
+    each = [plot for scores in curved for plot in lines.for_each_dataset(scores)]
+    for title, about, learning in CURVES:
+        plots, singly = ([plot for plot in kind if ("-train_share" in plot.name) == learning] for kind in (means, each))
+        drawer = Part("Each dataset", notes=caveats.rule_note(curved) if singly else [], plots=singly)
+        yield Part(title, about, plots=plots, drawers=[drawer])
 
 
 def _tests(rivals: list[Scores], blocking: Blocking) -> Part:
@@ -208,18 +240,20 @@ def _hidden(gap: list[Scores], drawn: list[Scores], every: list[Scores]) -> Part
     plots = [plot for scores in drawn for plot in dots.beside_controls(scores)]
     tables = [metric_tables(scores)[0] for scores in gap]
     about = "How well labels that no method saw are discovered"
-    return Part("Hidden labels", about, tables=tables, plots=plots, drawers=[*map(_drawer, every)])
+    drawers = [Part(heading(scores.metric), tables=metric_tables(scores)) for scores in every]
+    return Part("Hidden labels", about, tables=tables, plots=plots, drawers=drawers)
 
 
 def _background(run: Run, cleaning: list[Scores]) -> list[Part]:
     features = [Part(run.shown(name), tables=descriptions.feature_tables(run, name)) for name in run.datasets]
     cleaned = [table for scores in cleaning for table in metric_tables(scores)]
     tuning = [*descriptions.tuning_table(run), *descriptions.time_table(run)]
+    times = dots.run_times(descriptions.seconds(run.without_sweeps()))
     return [
         Part("Top features", "What the discovered labels are made of", drawers=features),
         Part("Cleaning", "How well false training labels are found", tables=cleaned),
         Part("Convergence", "Each solver's objective, round by round", plots=lines.convergence(run)),
-        Part("Tuning and run time", "The chosen parameters, and their cost", caveats.edge_notes(run), tuning),
+        Part("Tuning and run time", "The chosen parameters, and their cost", caveats.edge_notes(run), tuning, times),
         Part("Data", "The size of each dataset", tables=descriptions.dataset_table(run)),
         Part("Provenance", "The software, the machine and the data", tables=descriptions.provenance_tables(run)),
     ]

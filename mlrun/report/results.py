@@ -34,7 +34,8 @@ from mlrun.wording import find_names
 CELL = list(IDENTITY)
 INFERRED = 0  # the format version of a plan that no run.json records
 CONTROLS = ("chance", "supervised")
-PROTOCOL = ("unobserved", "missing_rate", "masked_rate", "single_positive", "false_labels")
+RATES = ("missing_rate", "masked_rate", "flip_rate", "train_share")
+PROTOCOL = ("unobserved", *RATES, "single_positive", "false_labels", "candidates")
 TIMES = ("tune_seconds", "fit_seconds")
 COUNTS = ("repeat", "fold", "rows_scored", "rows_skipped", "ignored_mask", *revisions.COLUMNS)
 NUMERIC = (*COUNTS, *PROTOCOL, *METRIC_COLUMNS, *TIMES)
@@ -58,6 +59,7 @@ class Run:
     cases: list[Case]
     methods: list[MethodRecord]
     unplanned: int = 0  # how many rows of folds.csv are left out because run.json does not plan them
+    plain_t_test: bool = False  # whether the user asked for the paired t-test without its correction
 
     @property
     def name(self) -> str:
@@ -282,14 +284,15 @@ def _read_cells(path: Path) -> pd.DataFrame:
 def _inferred_plan(cells: pd.DataFrame) -> Manifest:
     """Without a record, the plan is every method on every case and fold that some row names."""
     conditions = cells.drop_duplicates("condition").sort_values([*PROTOCOL, "condition"])
-    described = conditions[[*PROTOCOL, "false_kind", "damage"]].fillna(0).assign(name=conditions["condition"])
+    described = conditions[[*PROTOCOL, "false_kind", "damage"]].fillna({"train_share": 1}).fillna(0)
+    described = described.assign(name=conditions["condition"], sweep=conditions["condition"].map(_inferred_sweep))
     cases, methods = set(_cases_of(cells)), cells.drop_duplicates("method")
     met = {d: [c for c in conditions["condition"] if (d, c) in cases] for d in cells["dataset"].unique()}
     datasets: list[Any] = [{"name": d, "synthetic": "synthetic" in d.lower(), "conditions": met[d]} for d in met]
     return {
         "format_version": INFERRED,
         "datasets": datasets,
-        "conditions": described.assign(sweep=described["name"].map(_inferred_sweep)).to_dict("records"),
+        "conditions": described.to_dict("records"),
         "methods": [
             MethodRecord(label, estimator or label, (estimator or label) in CONTROLS, sweep=_inferred_sweep(label))
             for label, estimator in zip(methods["method"], methods["estimator"], strict=True)

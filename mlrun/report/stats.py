@@ -194,6 +194,11 @@ class Comparison:
         """Sets of methods that cannot be told apart: all of them, unless Friedman's test rejects."""
         return cliques(self.average_ranks, self.cd if self.rejects else np.inf)
 
+    @property
+    def control_cd(self) -> float:
+        """Bonferroni-Dunn's critical difference, between one method and each of the others."""
+        return float(stats.norm.isf(ALPHA / (2 * (self.k - 1)))) * _rank_error(self.k, self.n)
+
     def nemenyi(self, a: int, b: int) -> tuple[float, bool]:
         """A pair's p-value, and whether the pair differs."""
         difference = abs(self.average_ranks[a] - self.average_ranks[b])
@@ -218,6 +223,10 @@ def overlap(run: Run) -> float | None:
     return 20 / 80 if run.record.get("split") == "holdout" else None
 
 
+def t_test_name(run: Run) -> str:
+    return f"the {'plain' if run.plain_t_test else 'corrected'} paired t-test at {ALPHA}"
+
+
 def contested(scores: Scores) -> Array:
     """For each case, whether it has folds enough for a t-test: five, or all of a shorter plan."""
     enough = max(min(FEWEST_FOLDS, scores.run.splits), 2)
@@ -228,12 +237,13 @@ def contests(scores: Scores) -> Array:
     """Cases x methods x methods: 1, 0 or -1 as the first beats, ties with or loses to the second; else NaN."""
     cases, k = scores.means.shape
     outcomes, ranked = np.full((cases, k, k), np.nan), np.array(scores.ranked, dtype=int)
+    widening = 0.0 if scores.run.plain_t_test else overlap(scores.run) or 0.0
     for i in np.flatnonzero(contested(scores)):
         values = scores.values[i, ranked] * (1 if scores.metric.higher_is_better else -1)
         values = values[:, ~np.isnan(values).all(axis=0)]
         if values.size:
             differences = values[:, None] - values[None]
-            clear = corrected_t_p(differences, overlap(scores.run) or 0.0) < ALPHA
+            clear = corrected_t_p(differences, widening) < ALPHA
             outcomes[i][np.ix_(ranked, ranked)] = np.sign(differences.mean(axis=-1)) * clear
     outcomes[:, range(k), range(k)] = np.nan
     return outcomes

@@ -57,6 +57,9 @@ def _extras(rng, label, values):
 
 def _sweep(label):
     base, _, point = label.rstrip("]").partition("[")
+    if "," in point:
+        names, values = zip(*(each.split("=") for each in point.split(",")), strict=True)
+        return {"method": base, "parameter": names, "value": [*map(json.loads, values)]}
     parameter, _, value = point.partition("=")
     return {"method": base, "parameter": parameter, "value": json.loads(value)} if value else None
 
@@ -149,6 +152,27 @@ def write():
 def study(tmp_path_factory):
     """A finished run of six datasets, which no test changes."""
     return write_run(tmp_path_factory.mktemp("results") / "study")
+
+
+@pytest.fixture(scope="session")
+def own_levels(tmp_path_factory):
+    """A partial-label study in which each dataset has its own numbers of candidates."""
+    levels = {"emotions": (3, 4, 5), "scene": (2, 3, 4), "medical": (5, 7, 9), "yeast": (7, 9, 11)}
+    names = {dataset: [f"candidates-{k}" for k in counts] for dataset, counts in levels.items()}
+    folder = write_run(
+        tmp_path_factory.mktemp("partial") / "run",
+        list(levels),
+        ["Mine", "pml-ni", "pml-cc", "nlr", "br", "mlknn"],
+        conditions=[{"name": f"candidates-{k}", "candidates": k, "unobserved": 0} for k in (2, 3, 4, 5, 7, 9, 11)],
+        folds=5,
+        columns=["ranking_loss", "average_precision"],
+        keep=lambda cell: cell["condition"] in names[cell["dataset"]],
+    )
+    record = json.loads((folder / "run.json").read_text())
+    for data in record["datasets"]:
+        data["conditions"] = names[data["name"]]
+    (folder / "run.json").write_text(json.dumps(record))
+    return folder
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from mlrun.errors import DataError
-from mlrun.report.page import parts, write_report
+from mlrun.report.page import Options, parts, write_report
 from mlrun.report.results import load_run
 from mlrun.report.verdict import answer
 
@@ -33,7 +33,7 @@ def page(write, tmp_path_factory):
     datasets = [NAME, "made", *(f"stackex-philosophy{i}" for i in range(3))]
     folder = tmp_path_factory.mktemp("page") / "run"
     write(folder, datasets, synthetic=["made"], folds=2, columns=["average_precision", "matched_ap"])
-    return write_report(load_run(folder), folder)
+    return write_report(load_run(folder), folder, Options())
 
 
 def test_the_page_has_the_displays_and_each_figure_has_its_files(page):
@@ -50,7 +50,7 @@ def test_the_page_has_the_displays_and_each_figure_has_its_files(page):
         *("tea", "wine", "turkey", "vanilla", "yeast", "tea")
     ]
     pictures = list((page.parent / "figures").glob("*.png"))
-    assert len(pictures) == text.count("<img") == 7
+    assert len(pictures) == text.count("<img") == 8
     assert all(picture.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for picture in pictures)
     assert NAME not in text
 
@@ -124,7 +124,7 @@ def test_swept_points_do_not_win_and_have_a_section_in_view(write, tmp_path, mlr
 def test_a_sweep_of_one_method_opens_with_the_sweep(write, tmp_path):
     folder = write(tmp_path / "run", ["a"], ["mcul", "mcul[k=1]", "mcul[k=2]"], [0.1], columns=["one_error"])
     run = load_run(folder)
-    assert [part.title for part in parts(run, answer(run), "standard")["shown"]] == ["Sweeps"]
+    assert [part.title for part in parts(run, answer(run), Options())["shown"]] == ["Sweeps"]
 
 
 def test_a_new_page_removes_only_the_last_pages_figures(write, tmp_path, mlrun):

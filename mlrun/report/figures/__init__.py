@@ -55,7 +55,7 @@ class Plot(NamedTuple):
 @contextmanager
 def styled(names: str) -> Iterator[None]:
     """Make and save figures inside this. Of the user's matplotlib settings, only the fonts apply."""
-    fonts = {key: value for key, value in matplotlib.rcParams.items() if key.startswith("font.")}
+    fonts = {str(key): value for key, value in matplotlib.rcParams.items() if key.startswith("font.")}
     fonts["font.family"] = _families(names)
     with matplotlib.style.context(["default", fonts, STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # `_families` says so once
@@ -66,8 +66,8 @@ def _families(names: str) -> list[str]:
     """List the user's font families, then installed ones for the characters of `names` that those lack."""
     families, lacking = [*matplotlib.rcParams["font.family"], "DejaVu Sans"], set(map(ord, names))
     for family in families:
-        path = font_manager.findfont(font_manager.FontProperties(family=[family]))
-        lacking -= font_manager.get_font(path).get_charmap().keys()
+        font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[family])))
+        lacking -= font.get_charmap().keys()
     wanted = lacking.copy()
     for path in sorted(font_manager.findSystemFonts()) if wanted else ():
         with suppress(OSError, RuntimeError):  # matplotlib cannot use every font

@@ -4,6 +4,7 @@ import textwrap
 from math import ceil
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -25,8 +26,7 @@ def per_dataset(scores: Scores) -> Plot:
     run, labels = scores.run, [entry.label for entry in scores.methods]
     present = {i: case for i, case in enumerate(run.cases) if scores.counts[i].any()}
     datasets = {case.dataset: [i for i in present if present[i].dataset == case.dataset] for case in present.values()}
-    style = looks([name for name in run.conditions if any(case.condition == name for case in present.values())])
-    style = {name: look | {"linestyle": "", "markersize": 3} for name, look in style.items()}
+    style = _dots([name for name in run.conditions if any(case.condition == name for case in present.values())])
     margin = width_of(labels) + 0.15
     rows = ceil(len(datasets) / max(1, int((PAGE - margin) / PANEL)))
     columns = ceil(len(datasets) / rows)
@@ -37,7 +37,6 @@ def per_dataset(scores: Scores) -> Plot:
         for i, shift in zip(cases, _shifts(len(cases)), strict=True):
             y, look = np.arange(len(labels)) + shift, style[present[i].condition]
             axes.errorbar(scores.means[i], y, xerr=np.nan_to_num(scores.deviations[i]), elinewidth=0.6, **look)
-        axes.hlines(np.arange(1, len(labels)) - 0.5, 0, 1, FAINT, linewidth=0.6, transform=axes.get_yaxis_transform())
         axes.set_title(textwrap.fill(run.shown(dataset), int(16 * (width - margin) / columns)))
         axes.locator_params("x", nbins=2 if columns > 3 else 3)
         axes.margins(x=0.1)
@@ -65,7 +64,7 @@ def beside_controls(scores: Scores) -> list[Plot]:
         axes.barh(y, supervised - chance, left=chance, color=FAINT)
     style = looks([entry.label for entry in run.methods if not entry.control])
     shifts = dict(zip(scores.ranked, _shifts(len(scores.ranked)), strict=True))
-    marks = {}
+    marks: dict[str, Look] = {}
     for j, entry in enumerate(scores.methods):
         look = CONTROL_LOOKS[entry.estimator] if entry.control else style[entry.label]
         # A control must not hide a method that does no better.
@@ -73,7 +72,7 @@ def beside_controls(scores: Scores) -> list[Plot]:
         axes.plot(scores.means[places, j], y + shifts.get(j, 0), **marks[entry.label])
     figures.name_metric(axes, scores.metric)
     axes.locator_params("x", nbins=5, steps=[1, 2, 5, 10])
-    _name_rows(axes, names)
+    _name_rows(axes, names, ruled=False)
     figures.add_legend(figure, marks)
     band = "The band runs from chance to supervised." if scores.controls else "The run lacks a control."
     caption = f"{scores.metric.title} on the hidden labels, {condition}. {band}"
@@ -88,6 +87,35 @@ def critical_difference(comparison: Comparison) -> Plot:
     if not comparison.rejects:
         caption += " Friedman's test finds no difference, so one bar joins all methods."
     return Plot(f"cd-{metric.name}-{comparison.blocking}-blocks", caption, _ranks(comparison, comparison.cd, bars))
+
+
+def bonferroni_dunn(comparison: Comparison, control: str) -> Plot:
+    """Draw the diagram in which one bar reaches a critical difference to each side of the control."""
+    rank, cd = comparison.average_ranks[comparison.methods.index(control)], comparison.control_cd
+    reach = cd if comparison.rejects else np.inf
+    bar, metric = np.clip([rank - reach, rank + reach], 1, comparison.k), comparison.scores.metric
+    caption = f"Average ranks by {metric.title}. By Bonferroni-Dunn, methods beyond the bar differ from {control}."
+    if not comparison.rejects:
+        caption = f"Average ranks by {metric.title}. Friedman's test finds no difference, so the bar joins all methods."
+    return Plot(f"bd-{metric.name}-{comparison.blocking}-blocks", caption, _ranks(comparison, cd, [bar]))
+
+
+def run_times(seconds: pd.DataFrame) -> list[Plot]:
+    """Plot methods x datasets on a log scale, the quickest method first."""
+    seconds = seconds[seconds > 0].dropna(how="all")
+    if len(seconds) < 2:
+        return []
+    seconds, names = seconds.loc[seconds.mean(axis=1).sort_values().index], list(seconds.columns)
+    figure, (axes,) = figures.panels(max(COLUMN, width_of(seconds.index) + 2.3), 0.5 + 0.2 * len(seconds))
+    style = _dots(names)
+    for name, shift in zip(names, _shifts(len(names)), strict=True):
+        axes.plot(seconds[name], np.arange(len(seconds)) + shift, **style[name])
+    axes.set(xscale="log", xlabel="Seconds to tune and fit one cell")
+    axes.set_xlim(seconds.min(axis=None) / 4, seconds.max(axis=None) * 4)  # so that it holds a power of ten
+    axes.xaxis.set(major_formatter="{x:g}", minor_formatter="")
+    _name_rows(axes, list(seconds.index))
+    figures.add_legend(figure, style)
+    return [Plot("run-times", "The mean time of a cell on each dataset, on a log scale.", figure)]
 
 
 def _ranks(comparison: Comparison, cd: float, bars: list) -> Figure:
@@ -127,10 +155,16 @@ def _ranks(comparison: Comparison, cd: float, bars: list) -> Figure:
     return figure
 
 
-def _name_rows(axes: Axes, names: list[str]) -> None:
+def _dots(names: list[str]) -> dict[str, Look]:
+    return {name: look | {"linestyle": "", "markersize": 3} for name, look in looks(names).items()}
+
+
+def _name_rows(axes: Axes, names: list[str], ruled: bool = True) -> None:
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params("y", length=0)
+    if ruled:
+        axes.hlines(np.arange(1, len(names)) - 0.5, 0, 1, FAINT, linewidth=0.6, transform=axes.get_yaxis_transform())
 
 
 def _shifts(count: int) -> list[float]:

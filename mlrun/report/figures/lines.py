@@ -1,4 +1,4 @@
-"""Line plots: results against the amount of damage, against a swept parameter, and a solver's convergence."""
+"""Results against a quantity: the amount of damage or of training rows, a swept parameter, or a solver's round."""
 
 import textwrap
 from collections import defaultdict
@@ -11,15 +11,18 @@ from matplotlib.axes import Axes
 
 from mlrun.report import figures
 from mlrun.report.figures import COLUMN, GREY, PAGE, Look, Plot, looks
-from mlrun.report.results import Case, Run
+from mlrun.report.results import RATES, Case, Run
 from mlrun.report.scores import Scores
 from mlrun.report.tables import heading, listed
-from mlrun.report.tables.means import other_damage, swept_points
+from mlrun.report.tables.means import PAIR, other_damage, swept_points
 
-AXES = {  # each kind of damage, with its title and the format of a level
-    "missing_rate": ("Missing rate", lambda level: f"{100 * level:.3g}%"),
-    "masked_rate": ("Masked rate", lambda level: f"{100 * level:.3g}%"),
-    "false_labels": ("False labels per row", "{:g}".format),
+AXES = {
+    "missing_rate": "Missing rate",
+    "masked_rate": "Masked rate",
+    "false_labels": "False labels per row",
+    "candidates": "Candidates per row",
+    "flip_rate": "Flip rate",
+    "train_share": "Share of the training rows",
 }
 CHANCE: Look = {"color": GREY, "linestyle": ":"}
 
@@ -30,7 +33,7 @@ def against_damage(scores: Scores) -> list[Plot]:
     for (axis, others), (title, datasets) in _curves(scores).items():
         levels = max(map(len, datasets.values()))
         whole = {name: means for name, means in datasets.items() if len(means.dropna()) == levels}
-        if whole and (mean := sum(whole.values()) / len(whole)).notna().all(axis=None):
+        if whole and len(mean := pd.concat(whole.values()).groupby(level=0).mean()) == levels:
             figure, (axes,) = figures.panels(COLUMN, 2.25)
             figures.add_legend(figure, _draw_curves(axes, scores.run, axis, mean, COLUMN))
             axes.set_xlabel(title)
@@ -63,9 +66,10 @@ def _curves(scores: Scores) -> dict[tuple[str, str], tuple[str, dict[str, pd.Dat
     run, labels = scores.run, [scores.methods[j].label for j in scores.ranked]
     points: dict[tuple[str, str], dict[str, dict]] = defaultdict(lambda: defaultdict(dict))
     for (dataset, condition), means in zip(run.cases, scores.means[:, scores.ranked], strict=True):
-        damage: Mapping = run.conditions[condition]
-        # A real candidate set has no set number of false labels, so it is no point on any axis.
-        for axis in AXES if np.isfinite(means).any() and condition != "candidates" else ():
+        damage: Mapping = {"train_share": 1, **run.conditions[condition]}
+        for axis in AXES if np.isfinite(means).any() else ():
+            if axis == "candidates" and not damage.get(axis):  # clean rows have no set number of them
+                continue
             kinds = [damage.get("false_kind")]
             if axis == "false_labels" and not damage[axis]:
                 kinds.append("plausible")  # no false labels is the start of both kinds of curve
@@ -76,7 +80,7 @@ def _curves(scores: Scores) -> dict[tuple[str, str], tuple[str, dict[str, pd.Dat
     for (axis, others), datasets in points.items():
         frames = {name: pd.DataFrame(each, labels).T.sort_index() for name, each in datasets.items() if len(each) > 1}
         if frames:
-            found[axis, others] = f"{AXES[axis][0]} ({others})" if others else AXES[axis][0], frames
+            found[axis, others] = f"{AXES[axis]} ({others})" if others else AXES[axis], frames
     return found
 
 
@@ -84,7 +88,7 @@ def _draw_curves(axes: Axes, run: Run, axis: str, means: pd.DataFrame, width: fl
     style = looks([entry.label for entry in run.methods if not entry.control])
     for label, line in means.items():
         axes.plot(line, **style[label])
-    _set_scales(axes, {AXES[axis][1](level): level for level in means.index}, width)
+    _set_scales(axes, {f"{100 * x:.3g}%" if axis in RATES else f"{x:g}": x for x in means.index}, width)
     return {label: style[label] for label in means}
 
 
@@ -94,7 +98,26 @@ def sweeps(metrics: list[Scores]) -> list[Plot]:
     for scores in metrics:
         for key, points in swept_points(scores).groupby(["dataset", "parameter"], sort=False):
             found[key][scores] = points
-    return [_sweep(*key, by_metric) for key, by_metric in found.items()]
+    lines = [_sweep(*key, by_metric) for key, by_metric in found.items() if PAIR not in key[1]]
+    return lines + [_heat_map(*key, by_metric) for key, by_metric in found.items() if PAIR in key[1]]
+
+
+def _heat_map(dataset: str, parameters: str, by_metric: dict[Scores, pd.DataFrame]) -> Plot:
+    """Show a sweep over two parameters, with a panel for each metric, method and condition. Darker is better."""
+    maps = [(scores, each) for scores, points in by_metric.items() for each in points.groupby(["condition", "method"])]
+    name, columns = maps[0][0].run.shown(dataset), min(len(maps), 2)
+    figure, panels = figures.panels(COLUMN * columns, 2.3, len(maps), columns, name)
+    for axes, (scores, (line, points)) in zip(panels, maps, strict=True):
+        pairs = points["value"].str.split(PAIR)
+        y, x = (list(_positions(list(pairs.str[side]))[0]) for side in (0, 1))
+        means = points.pivot_table("mean", pairs.str[0], pairs.str[1]).reindex(index=y, columns=x)
+        colours = "Blues" if scores.metric.higher_is_better else "Blues_r"
+        figure.colorbar(axes.pcolormesh(range(len(x)), range(len(y)), means, cmap=colours))
+        axes.set_xticks(range(len(x)), x, rotation=45 if len(x) > 5 else 0)
+        axes.set_yticks(range(len(y)), y)
+        axes.set(ylabel=parameters.split(PAIR)[0], xlabel=f"{parameters.split(PAIR)[1]} ({line[1]}, {line[0]})")
+        figures.name_metric(axes, scores.metric)
+    return Plot(f"sweep-{parameters}-{dataset}", f"The effect of {parameters} on {name}. Darker is better.", figure)
 
 
 def _sweep(dataset: str, parameter: str, by_metric: dict[Scores, pd.DataFrame]) -> Plot:

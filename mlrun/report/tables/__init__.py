@@ -11,6 +11,7 @@ from mlrun.metrics.catalogue import Metric
 
 ABSENT = "–"
 EDGE = "†"  # after the name of a method that keeps choosing an edge of its grid
+MARKS = {1: "•", -1: "○"}  # the control is significantly better, or worse
 SHORT_TITLE = 11  # no wider than a mean with its deviation, so never broken
 # The papers' symbols, such as F_U, before or after their underscore is escaped.
 SUBSCRIPTED = re.compile(r"\b(F|RL|Cov|LM)\\?_([UF])\b")
@@ -29,7 +30,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
-    """The first column names the rows, and is repeated when a wide table is cut into panels."""
+    """The first `names` columns name the rows, and are repeated when a wide table is cut into panels."""
 
     title: str
     header: list[str]
@@ -38,6 +39,7 @@ class Table:
     notes: list[str] = field(default_factory=list)  # what any reader needs; in a paper they end the caption
     advice: list[str] = field(default_factory=list)  # what only the user of mlrun needs; no caption says it
     caption: str = ""  # the title in a paper's words, where they differ
+    names: int = 1
     prose: bool = False  # the last column is running text, which wraps
     flush_left: bool = False  # letters follow the figures, so they line up only on the left
     narrow: bool = False  # in a terminal, even the short titles of its columns are broken
@@ -107,14 +109,14 @@ def title_lines(title: str, width: int, whole: int = SHORT_TITLE) -> list[str]:
     return [line.rstrip() for line in lines]
 
 
-def panels(widths: Sequence[int], room: int) -> list[list[int]]:
-    """Divide the columns evenly into the fewest panels that fit `room`. Column 0 leads each."""
+def panels(widths: Sequence[int], room: int, names: int) -> list[list[int]]:
+    """Divide the columns evenly into the fewest panels that fit `room`. The first `names` lead each."""
 
     def packed(limit: int) -> list[list[int]]:
-        runs = [[0]]
-        for column in range(1, len(widths)):
-            if len(runs[-1]) > 1 and sum(widths[j] for j in runs[-1]) + widths[column] > limit:
-                runs.append([0])
+        runs = [[*range(names)]]
+        for column in range(names, len(widths)):
+            if len(runs[-1]) > names and sum(widths[j] for j in runs[-1]) + widths[column] > limit:
+                runs.append([*range(names)])
             runs[-1].append(column)
         return runs
 

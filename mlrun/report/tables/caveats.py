@@ -24,6 +24,8 @@ SHARES = {("glocal", "k"), ("glocal-u", "k"), ("pml-cc", "discard")}  # axes tha
 
 def caveats(run: Run, metrics: list[Metric]) -> list[str]:
     notes = [*gaps(run), *synthetic_note(run, run.datasets), *stale(run), *ignored_masks(run)]
+    if run.plain_t_test:
+        notes.append("The plain paired t-test is too generous: folds share rows, so it finds leads that are chance.")
     return [*notes, *edge_notes(run), *skipped_rows(run, metrics)]
 
 

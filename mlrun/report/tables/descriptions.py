@@ -2,10 +2,9 @@
 
 from itertools import product
 
-import numpy as np
+import pandas as pd
 
 from mlrun.report.results import INFERRED, Run
-from mlrun.report.scores import mean_of_known
 from mlrun.report.tables import ABSENT, Table, number, spelt, words
 from mlrun.report.tables.caveats import choices, synthetic_note
 from mlrun.result_files import Environment
@@ -58,19 +57,25 @@ def tuning_table(run: Run) -> list[Table]:
     return [Table("Chosen parameters", header, rows, prose=True)] if rows else []
 
 
+def seconds(run: Run) -> pd.DataFrame:
+    """Average the time to tune and fit a cell, as methods x datasets."""
+    means = _timed(run).groupby(["method", "dataset"])["seconds"].mean().unstack()
+    return means.reindex(index=[entry.label for entry in run.methods], columns=run.datasets).rename(columns=run.shown)
+
+
 def time_table(run: Run) -> list[Table]:
-    seconds = run.cube("fit_seconds") + np.nan_to_num(run.cube("tune_seconds"))
-    if np.isnan(seconds).all():
-        return []
-    names = np.array([case.dataset for case in run.cases])
-    rows = []
-    for j, entry in enumerate(run.methods):
-        means = [float(mean_of_known(seconds[names == name, j].ravel(), axis=0)) for name in run.datasets]
-        total = np.nansum(seconds[:, j]) / 60
-        rows.append(words(entry.label, *(number(mean, 2) for mean in means), number(total, 1)))
+    means, minutes = seconds(run), _timed(run).groupby("method")["seconds"].sum() / 60
+    rows = [
+        words(method, *(number(mean, 2) for mean in row), number(minutes.get(method, 0), 1))
+        for method, row in means.iterrows()
+    ]
     note = "The mean over finished cells. Work that methods share is charged to each of them."
-    header = ["Method", *map(run.shown, run.datasets), "All cells, minutes"]
-    return [Table("Seconds to tune and fit one cell", header, rows, notes=[note])]
+    table = Table("Seconds to tune and fit one cell", ["Method", *means, "All cells, minutes"], rows, notes=[note])
+    return [table] if minutes.any() else []
+
+
+def _timed(run: Run) -> pd.DataFrame:
+    return run.cells.assign(seconds=run.cells["fit_seconds"] + run.cells["tune_seconds"].fillna(0))
 
 
 def provenance_tables(run: Run) -> list[Table]:

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 from mlrun.report.tables import EDGE, SHORT_TITLE, SUBSCRIPTED, Cell, Table, panels, title_lines
 
-LATEX_WIDTH = 345  # points: the text block of a plain article
+LATEX_WIDTH, WIDE = 345, 500  # points: the text block of a plain article, and both columns of a two-column page
 GREEK = {char: unicodedata.name(char).split()[-1].lower() for char in "αβγδεζηθικμνξπρστυφχψω"} | {"λ": "lambda"}
 MATHS = GREEK | {"±": "pm", "×": "times", "↑": "uparrow", "↓": "downarrow", "∞": "infty", "•": "bullet", "○": "circ"}
 NAMED = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "ß": "ss", "ø": "o", "æ": "ae", "ł": "l"}
@@ -41,21 +41,21 @@ def escape_markdown(text: str) -> str:
     return re.sub(special, r"\\\g<0>", re.sub(r"\s", " ", text))
 
 
-def latex(table: Table, taken: set[str] | None = None) -> str:
+def latex(table: Table, taken: set[str] | None = None, wide: bool = False) -> str:
     """Write a float that needs only booktabs, under a label that is not yet `taken`. Advice becomes comments.
 
     Columns that would overrun the page go to a panel below.
     """
     widths = [_points(table, j) for j in range(len(table.header))]
-    cuts = [list(range(len(widths)))] if table.prose else panels(widths, LATEX_WIDTH)
+    cuts = [list(range(len(widths)))] if table.prose else panels(widths, WIDE if wide else LATEX_WIDTH, table.names)
     lines = [
         *(f"% {escape_latex(note)}" for note in table.advice if EDGE not in note),
-        r"\begin{table}[htbp]",
+        r"\begin{table*}[tp]" if wide else r"\begin{table}[htbp]",
         r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\caption{{{escape_latex(' '.join([f'{table.caption or table.title}.', *table.notes]))}}}",
         rf"\label{{tab:{slug(table.title, set() if taken is None else taken)}}}\smallskip",
         "\n\\par\\medskip\n".join(_tabular(table, columns, len(cuts) > 1) for columns in cuts),
-        r"\end{table}",
+        r"\end{table*}" if wide else r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
 
@@ -101,7 +101,9 @@ def _tabular(table: Table, columns: list[int], stretched: bool) -> str:
     marked = {j for j in columns if any(row[j].mark for row in table.rows)}
 
     def line(row: list[Cell]) -> str:
-        return " & ".join(_latex_cell(row[j], j in marked) for j in columns) + r" \\"
+        starts_group = table.names > 1 and row[0].text and row in table.rows[1:]
+        text = " & ".join(_latex_cell(row[j], j in marked) for j in columns) + r" \\"
+        return f"\\addlinespace[2pt]\n{text}" if starts_group else text
 
     side = "l" if table.flush_left else "r"
     layout = "l" + side * (len(columns) - 2) + (r"p{0.6\linewidth}" if table.prose else side)

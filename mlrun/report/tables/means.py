@@ -1,5 +1,6 @@
 """Tables of means: the methods are the rows, so each column is one comparison."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -8,16 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mlrun.arrays import Array
-from mlrun.report.results import competes
+from mlrun.report.results import Run, competes
 from mlrun.report.scores import GAP_CLOSED, Scores
-from mlrun.report.stats import ALPHA, against, tally
-from mlrun.report.tables import ABSENT, EDGE, Cell, Table, caveats, heading, listed, number, record, spelt, words
+from mlrun.report.stats import against, t_test_name, tally
+from mlrun.report.tables import ABSENT, EDGE, MARKS, Cell, Table, caveats, heading, listed, number, record, spelt, words
 from mlrun.report.tables.papers import in_words
 from mlrun.result_files import DamageRecord
 from mlrun.wording import plural
 
-MARKS = {1: "•", -1: "○"}
+PAIR = " × "  # between the names, and between the values, of two parameters that are swept together
 TOTALS = "Win/tie/loss"
 NEEDS_CONTROLS = "Noise scores well on discovery metrics: run the controls chance and supervised beside these."
 
@@ -27,6 +27,8 @@ class Layout:
     digits: int | None = None
     control: str | None = None  # the method that each other one is tested against
     transpose: bool = False
+    stack: bool = False  # one table for all conditions
+    wide: bool = False  # in LaTeX, it spans both columns of the page
 
 
 PLAIN = Layout()
@@ -45,7 +47,10 @@ def metric_tables(scores: Scores, layout: Layout = PLAIN) -> list[Table]:
     run, metric = scores.run, scores.metric
     groups: dict[tuple[str, str, str], dict[int, str]] = defaultdict(dict)
     for i, (name, condition) in enumerate(run.cases):
-        if len(run.datasets) == 1:  # swept conditions stay out of the others' average rank and totals
+        if layout.stack:
+            subject = "swept conditions" if run.is_swept(condition) else "each dataset and condition"
+            groups[subject, f"for {subject}", "Dataset"][i] = f"{run.shown(name)} ({condition})"
+        elif len(run.datasets) == 1:  # swept conditions stay out of the others' average rank and totals
             subject = f"{run.shown(name)}, swept conditions" if run.is_swept(condition) else run.shown(name)
             groups[subject, f"on {subject}", "Condition"][i] = condition
         else:
@@ -57,8 +62,22 @@ def metric_tables(scores: Scores, layout: Layout = PLAIN) -> list[Table]:
             caption = f"{metric.title} ({way} is better, best in bold) {phrase}"
             table = Table(f"{heading(metric)}: {subject}", ["Method", *columns.values()], [], caption=caption)
             _fill(table, scores, list(columns), layout)
-            tables.append(table.transposed(corner, len(columns)) if layout.transpose else table)
+            if layout.transpose or layout.stack:
+                table = table.transposed(corner, len(columns))
+            tables.append(_with_levels(table, run, list(columns)) if layout.stack else table)
     return tables
+
+
+def _with_levels(table: Table, run: Run, places: list[int]) -> Table:
+    """Name each row by its dataset, once, and by its condition. Conditions of one kind show only their levels."""
+    datasets, levels = zip(*(run.cases[i] for i in places), strict=True)
+    title, kind = "Condition", levels[0].partition("-")[0]
+    if all(re.fullmatch(rf"{re.escape(kind)}-[\d.]+%?", level) for level in levels):
+        title, levels = kind.capitalize(), tuple(level.partition("-")[2] for level in levels)
+    names = ["" if name in datasets[:i] else run.shown(name) for i, name in enumerate(datasets)]
+    rows = [[*words(name, level), *row[1:]] for name, level, row in zip(names, levels, table.rows, strict=True)]
+    footer = [[name, Cell(""), *cells] for name, *cells in table.footer]
+    return replace(table, header=["Dataset", title, *table.header[1:]], rows=rows, footer=footer, names=2)
 
 
 def _fill(table: Table, scores: Scores, places: list[int], layout: Layout) -> None:
@@ -87,7 +106,7 @@ def _fill(table: Table, scores: Scores, places: list[int], layout: Layout) -> No
     elif scores.metric.family == "discovery" and scores.metric != GAP_CLOSED:
         table.advice.append(NEEDS_CONTROLS)
     if layout.control:
-        _add_contests(table, against(scores, layout.control)[places], layout.control, layout.transpose)
+        _add_contests(table, scores, places, layout.control, layout.transpose or layout.stack)
     if ((folds := scores.counts[places].max(axis=1)) != run.splits).any():
         table.add_footer(words("Folds", *(f"{count} of {run.splits}" for count in folds)))
         table.notes.append("Methods are compared only on the folds on which they all have a value.")
@@ -129,8 +148,9 @@ def _add_summaries(table: Table, scores: Scores, places: list[int], show: Callab
         table.add_column(title, [Cell(show(value), strong=bool(top)) for value, top in zip(values, best, strict=True)])
 
 
-def _add_contests(table: Table, outcomes: Array, control: str, transposed: bool) -> None:
-    """Mark the outcomes of the control's t-tests, which are columns x methods, and add their totals."""
+def _add_contests(table: Table, scores: Scores, places: list[int], control: str, transposed: bool) -> None:
+    """Mark the outcomes of the control's t-tests, and add their totals."""
+    outcomes = against(scores, control)[places]
     if np.isnan(outcomes).all():
         why = "that needs its results and another method's on enough folds"
         table.advice.append(f"Nothing is tested against {control} here: {why}.")
@@ -142,7 +162,7 @@ def _add_contests(table: Table, outcomes: Array, control: str, transposed: bool)
         table.add_footer([Cell(TOTALS), *map(record, tally(outcomes, 1))])
         table.footer[-1][-1] = record(tally(outcomes.ravel()))
     table.notes.append(
-        f"{MARKS[1]}/{MARKS[-1]}: {control} is significantly better/worse (corrected paired t-test at {ALPHA}). "
+        f"{MARKS[1]}/{MARKS[-1]}: {control} is significantly better/worse by {t_test_name(scores.run)}. "
         f"{TOTALS} counts for {control}."
     )
 
@@ -150,6 +170,8 @@ def _add_contests(table: Table, outcomes: Array, control: str, transposed: bool)
 def other_damage(condition: Mapping[str, Any], axis: str) -> str:
     """Describe a condition's damage, less the kind that `axis` names."""
     rest = {key: condition.get(key) for key in DamageRecord.__annotations__ if key not in (axis, "false_kind")}
+    if rest.get("train_share") == 1:
+        del rest["train_share"]
     kind = ["plausible"] if condition.get("false_kind") == "plausible" and axis != "false_kind" else []
     return ", ".join([*kind, *(f"{key}={spelt(value)}" for key, value in rest.items() if value)])
 
@@ -165,7 +187,10 @@ def swept_points(scores: Scores) -> pd.DataFrame:
             condition = condition.partition(",")[0]
         elif not entry.sweep:
             condition = other_damage(scores.run.conditions[condition], sweep["parameter"])
-        point = sweep.get("method", entry.label), sweep["parameter"], spelt(sweep["value"])
+        parameter, value = sweep["parameter"], spelt(sweep["value"])
+        if isinstance(parameter, list):
+            parameter, value = PAIR.join(parameter), PAIR.join(map(spelt, sweep["value"]))
+        point = sweep.get("method", entry.label), parameter, value
         rows.append((dataset, condition, *point, entry.control, scores.means[i, j], scores.deviations[i, j]))
     columns = ["dataset", "condition", "method", "parameter", "value", "control", "mean", "std"]
     return pd.DataFrame(rows, columns=columns)

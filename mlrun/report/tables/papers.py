@@ -24,6 +24,9 @@ _CONDITIONS = {
     r"false-(\d+)": r"\1 false labels per row",
     r"plausible-1": "1 plausible false label per row",
     r"plausible-(\d+)": r"\1 plausible false labels per row",
+    r"candidates-(\d+)": r"\1 candidate labels per row",
+    r"flip-([\d.]+%)": r"\1 of the absent labels as candidates",
+    r"train-([\d.]+%)": r"\1 of the training rows",
     r"clean": "clean labels",
     r"candidates": "the data's own candidate labels",
 }
@@ -84,8 +87,6 @@ def bibliography(runs: list[Run]) -> tuple[str, list[str]]:
     for names, entry in known:
         if used := [name for name in names if name in wanted]:
             entries.append(f"% {', '.join(used)}\n{entry}\n")
-            if "author =" not in entry:
-                notes.append(f"The entry for {used[0]} lacks its authors and year: take them from its DOI.")
     if lacking := own + [name for name in wanted if not any(name in names for names, _ in known)]:
         notes.append(f"mlrun knows no reference for {listed(lacking, 20)}.")
     return "\n".join(entries), notes

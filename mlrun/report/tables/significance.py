@@ -1,11 +1,12 @@
 """Tables of the statistical tests, each with what it can and cannot show."""
 
+from collections import defaultdict
 from dataclasses import replace
 from string import ascii_letters
 
 import numpy as np
 
-from mlrun.report.results import competes
+from mlrun.report.results import Run, competes
 from mlrun.report.scores import LATER, Scores
 from mlrun.report.stats import (
     ALPHA,
@@ -18,13 +19,16 @@ from mlrun.report.stats import (
     contested,
     least_holm_p,
     overlap,
+    t_test_name,
     win_tie_loss,
 )
-from mlrun.report.tables import ABSENT, Cell, Table, heading, listed, number, p_value, record, words
+from mlrun.report.tables import ABSENT, MARKS, Cell, Table, heading, listed, number, p_value, record, words
 from mlrun.report.tables.caveats import synthetic_note
 from mlrun.wording import plural
 
-T_TEST = f"the Nadeau-Bengio corrected t-test at {ALPHA}, with no correction for the number of tests"
+
+def _t_test(run: Run) -> str:
+    return f"{t_test_name(run)}, with no correction for the number of tests"
 
 
 def blocks_name(comparison: Comparison) -> str:
@@ -40,7 +44,8 @@ def every_test(metrics: list[Scores], control: str | None) -> list[Table]:
         if tested := testable(metrics, blocking):
             tables += [friedman_table(tested), rank_table(tested)]
         tables += [nemenyi_table(each) for each in tested if each.rejects and len(metrics) == 1]
-    tables += control_tables(metrics, control)
+        tables += bonferroni_dunn_table(tested, control)
+    tables += control_tables(metrics, control) + totals_table(metrics, control)
     crowded = [scores for scores in metrics if len(scores.ranked) > 2 and control is None]
     return tables + (duel_table(crowded[0]) if len(metrics) == 1 and crowded else record_table(crowded))
 
@@ -107,7 +112,7 @@ def record_table(metrics: list[Scores]) -> list[Table]:
             columns[heading(scores.metric)] = dict(zip(scores.competitors, map(record, totals), strict=True))
     if not columns:
         return []
-    note = f"One contest for each other method, dataset and condition, decided on the folds by {T_TEST}."
+    note = f"One contest for each other method, dataset and condition, decided by {_t_test(metrics[0].run)}."
     return [_by_method("Win/tie/loss against the other methods", columns, [note])]
 
 
@@ -116,7 +121,7 @@ def duel_table(scores: Scores) -> list[Table]:
     tally, labels = win_tie_loss(scores), scores.competitors
     rows = [[Cell(label), *map(record, records)] for label, records in zip(labels, tally, strict=True)]
     title = f"Win/tie/loss of the row against the column: {heading(scores.metric)}"
-    note = f"One contest for each dataset and condition, by {T_TEST}."
+    note = f"One contest for each dataset and condition, by {_t_test(scores.run)}."
     return [Table(title, ["Method", *labels], rows, notes=[note])] if tally.any() else []
 
 
@@ -133,7 +138,7 @@ def _control_table(scores: Scores, control: str) -> Table | None:
         return None
     rows = [[Cell(duel.method), record(duel.record)] for duel in duels]
     header = ["Against", "Win/tie/loss"]
-    notes = [f"Win/tie/loss is {control}'s in each dataset and condition, by {T_TEST}."]
+    notes = [f"Win/tie/loss is {control}'s in each dataset and condition, by {_t_test(scores.run)}."]
     advice = []
     if comparison.n > 1:
         for row, duel in zip(rows, duels, strict=True):
@@ -149,6 +154,40 @@ def _control_table(scores: Scores, control: str) -> Table | None:
     else:
         advice.append("Wilcoxon's test needs several datasets.")
     return Table(f"{control} against each method: {heading(scores.metric)}", header, rows, notes=notes, advice=advice)
+
+
+def totals_table(metrics: list[Scores], control: str | None) -> list[Table]:
+    """Give the control's win/tie/loss for each metric and rival, with totals."""
+    duels = {scores.metric.title: against_control(compare(scores, "dataset"), control or "") for scores in metrics}
+    rivals = list(dict.fromkeys(duel.method for found in duels.values() for duel in found))
+    counts = np.zeros((len(duels), len(rivals), 3), dtype=int)
+    for i, found in enumerate(duels.values()):
+        for duel in found:
+            counts[i, rivals.index(duel.method)] = duel.record
+    rows = [
+        [Cell(title), *map(record, row), record(row.sum(axis=0))]
+        for title, row in zip([*duels, "Total"], [*counts, counts.sum(axis=0)], strict=True)
+    ]
+    if not counts.any():
+        return []
+    note = f"One contest for each dataset and condition, by {_t_test(metrics[0].run)}."
+    return [Table(f"Win/tie/loss of {control}", ["Metric", *rivals, "Total"], rows[:-1], rows[-1:], [note])]
+
+
+def bonferroni_dunn_table(comparisons: list[Comparison], control: str | None) -> list[Table]:
+    if not (tested := [each for each in comparisons if control in each.methods]):
+        return []
+    columns: dict[str, dict[str, Cell]] = defaultdict(dict)
+    for each in tested:
+        ranks = dict(zip(each.methods, each.average_ranks, strict=True))
+        for method, rank in ranks.items():
+            behind = rank - ranks[control or ""]
+            mark = MARKS[np.sign(behind)] if each.rejects and abs(behind) > each.control_cd else ""
+            columns[heading(each.scores.metric)][method] = Cell(f"{rank:.2f}", mark=mark)
+    note = f"Average ranks. {MARKS[1]}/{MARKS[-1]}: Friedman's test rejects, and {control} is over a CD ahead/behind."
+    table = _by_method(f"Bonferroni-Dunn test of {control}, {blocks_name(tested[0])}", columns, [note])
+    table.add_footer(words("CD", *(number(each.control_cd, 2) for each in tested)))
+    return [table]
 
 
 def _by_method(title: str, columns: dict[str, dict[str, Cell]], notes: list[str]) -> Table:

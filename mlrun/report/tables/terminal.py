@@ -28,7 +28,7 @@ def print_tables(console: Console, tables: Iterable[Table]) -> None:
 def print_grid(console: Console, table: Table) -> None:
     """Print a table without its title and notes."""
     columns = [_column(console, table, j) for j in range(len(table.header))]
-    cuts = panels([column[-1].cell_len for column in columns], console.width)
+    cuts = panels([column[-1].cell_len for column in columns], console.width, table.names)
     console.print(Text("\n\n").join(_panel([columns[j] for j in cut]) for cut in cuts), soft_wrap=True)
 
 

@@ -9,7 +9,7 @@ from matplotlib.text import Text
 from mlrun.metrics.catalogue import METRICS
 from mlrun.report import figures
 from mlrun.report.figures import dots, lines
-from mlrun.report.page import parts
+from mlrun.report.page import Options, parts
 from mlrun.report.results import load_run
 from mlrun.report.scores import score
 from mlrun.report.stats import compare
@@ -83,10 +83,10 @@ def assert_legible(plot, monkeypatch):
 
 def test_no_labels_overlap_in_a_large_study(large, monkeypatch):
     run = load_run(large)
-    shown, folded = parts(run, answer(run), "standard").values()
+    shown, folded = parts(run, answer(run), Options()).values()
     plots = [plot for part in shown + folded for each in (part, *part.drawers) for plot in each.plots]
     one_of_each = {plot.name.partition("-")[0]: plot for plot in plots}
-    assert set(one_of_each) == {"results", "means", "curves", "cd", "hidden", "convergence"}
+    assert set(one_of_each) == {"results", "means", "curves", "cd", "hidden", "convergence", "run"}
     for plot in one_of_each.values():
         assert_legible(plot, monkeypatch)
 
@@ -173,3 +173,37 @@ def test_swept_points_stay_out_of_the_other_figures(write, tmp_path):
     conditions = [{"name": "missing-10%", "missing_rate": 0.1}, *SHARES]
     run = load_run(write(tmp_path / "run", ["a"], ["mcul", *SWEPT], conditions=conditions)).without_sweeps()
     assert run.cells[["condition", "method"]].drop_duplicates().to_numpy().tolist() == [["missing-10%", "mcul"]]
+
+
+def test_each_dataset_has_a_curve_over_its_own_levels(own_levels, monkeypatch):
+    scores = score(load_run(own_levels), METRICS["ranking_loss"])
+    (plot,) = lines.for_each_dataset(scores)
+    assert [list(axes.lines[0].get_xdata()) for axes in plot.figure.axes[::3]] == [[3, 4, 5], [7, 9, 11]]
+    assert lines.against_damage(scores) == []  # no mean over levels that the datasets do not share
+    assert_legible(plot, monkeypatch)
+
+
+def test_a_learning_curve_ends_at_all_the_rows(write, tmp_path):
+    shares = [{"name": "clean"}, *({"name": f"train-{n}%", "train_share": n / 100} for n in (10, 50))]
+    run = load_run(write(tmp_path / "run", ["a"], ["mcul", "br"], conditions=shares, columns=["coverage"]))
+    (part,) = (part for part in parts(run, answer(run), Options())["shown"] if part.title == "Learning curves")
+    means = run.cells.query("method == 'br'").groupby("condition")["coverage"].mean()
+    expected = [[0.1, means["train-10%"]], [0.5, means["train-50%"]], [1, means["clean"]]]
+    np.testing.assert_allclose(part.plots[0].figure.axes[0].lines[1].get_xydata(), expected)
+
+
+def test_the_bonferroni_dunn_bar_reaches_a_critical_difference_from_the_control(own_levels, monkeypatch):
+    comparison = compare(score(load_run(own_levels), METRICS["ranking_loss"]), "paper")
+    plot, rank = dots.bonferroni_dunn(comparison, "pml-cc"), comparison.average_ranks[2]
+    (bar,) = (line for line in plot.figure.axes[0].lines if line.get_gid() == "bar")
+    assert list(bar.get_xdata()) == pytest.approx([max(rank - 1.967, 1), rank + 1.967], abs=1e-3)
+    assert_legible(plot, monkeypatch)
+
+
+def test_a_sweep_over_two_parameters_is_a_heat_map(write, tmp_path, monkeypatch):
+    pairs = [f"mcul[a={a},b={b}]" for a in (10, 2) for b in (0.1, 1, 10)]
+    run = load_run(write(tmp_path / "run", ["d"], ["mcul", *pairs], [0.1]))
+    (plot,) = lines.sweeps([score(run, METRICS["coverage"])])
+    means = run.cells.groupby("method")["coverage"].mean()[pairs].to_numpy().reshape(2, 3)
+    np.testing.assert_allclose(plot.figure.axes[0].collections[0].get_array(), means[::-1])
+    assert_legible(plot, monkeypatch)

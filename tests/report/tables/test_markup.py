@@ -56,6 +56,20 @@ def test_latex_compiles_with_booktabs_alone_and_fits_the_page(awkward, write, ml
     ]
     body = "".join(mlrun(*command, "--format", "latex").stdout for command in commands)
     body += latex(feature_tables(load_run(awkward), NAMES[0])[0])
+    assert_compiles(body, tmp_path)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize("wide", [[], ["--wide"]])
+def test_a_partial_label_papers_tables_compile(own_levels, mlrun, tmp_path, wide):
+    options = [own_levels, "--control", "Mine", "--format", "latex", *wide]
+    means = mlrun("table", *options, "--stack").stdout
+    assert means.count("Dataset & Candidates") == (2 if wide else 4)  # each panel names its rows
+    preamble = r"\twocolumn\setlength{\textwidth}{505pt}" if wide else ""
+    assert_compiles(preamble + means + mlrun("stats", *options).stdout, tmp_path)
+
+
+def assert_compiles(body, tmp_path):
     document = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
     (tmp_path / "paper.tex").write_text(document, encoding="ascii")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]

@@ -193,3 +193,17 @@ def test_a_metric_of_predictions_comes_with_each_methods_rule(write, tmp_path, m
     summary = pd.read_csv(folder / "tables/summary.csv", keep_default_na=False).set_index(["metric", "method"])
     assert summary["threshold"].sort_index()["hamming_loss"].to_dict() == rules
     assert not summary["threshold"].sort_index()["coverage"].any()
+
+
+def test_a_stacked_table_has_a_row_for_each_pair_that_exists(own_levels, mlrun):
+    text = mlrun("table", own_levels, "--metric", "ranking_loss", "--stack", "--format", "markdown").stdout
+    header, _, *rows, ranks = (
+        [cell.strip() for cell in line.split("|")[1:-1]] for line in re.findall(r"(?m)^\|.*", text)
+    )
+    assert header[:4] == ["Dataset", "Candidates", "Mine", "PML-NI"]
+    assert [row[:2] for row in rows[:4]] == [["emotions", "3"], ["", "4"], ["", "5"], ["scene", "2"]]
+    means = pd.read_csv(own_levels / "folds.csv").groupby(KEYS, sort=False)["ranking_loss"].mean()
+    assert [row[3].strip("*")[:5] for row in rows] == [f"{mean:.3f}" for mean in means.xs("pml-ni", level="method")]
+    expected = means.groupby(KEYS[:2]).rank().groupby("method", sort=False).mean()
+    assert [cell.strip("*") for cell in ranks[2:]] == [f"{rank:.2f}" for rank in expected]
+    assert not re.search("Unfinished|no result", text)

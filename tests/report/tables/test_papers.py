@@ -92,7 +92,7 @@ def test_latex_has_titles_labels_and_no_advice_in_its_captions(write, tmp_path, 
 
 def test_every_method_has_a_title_and_everything_published_a_reference():
     cited = {name for names, _ in references() for name in names}
-    assert set(TITLES) >= set(REGISTRY)
+    assert set(TITLES) == set(REGISTRY)
     assert cited == {*REGISTRY, *entries()} - {*OURS, "synthetic"}
 
 
@@ -102,7 +102,6 @@ def test_cite_gives_each_reference_once_and_names_what_it_lacks(write, tmp_path,
     result = mlrun("cite", folder)
     assert re.findall(r"@\w+\{(\w+),", result.stdout) == ["huang2021mcul", "pmlcc", "boutell2004scene"]
     assert "no reference for medical and Mine" in result.stderr
-    assert "pml-cc lacks its authors" in result.stderr
 
 
 def test_a_users_metric_is_treated_like_ours(small, mlrun):

@@ -1,6 +1,7 @@
 """`mlrun stats`: the right blocks reach the tests, and what cannot be tested is said."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -107,3 +108,39 @@ def test_what_cannot_be_tested_is_said(write, tmp_path, mlrun, shape, said, unsa
     assert said in text
     assert unsaid not in text
     assert mlrun("stats", folder, "--metric", "one_error", "--control", "br").exit_code == 0
+
+
+def tables_of(result):
+    """The Markdown tables by title, each as its rows by their first cell."""
+    found = re.findall(r"(?m)^\*\*(.*)\*\*\n\n((?:\|.*\n)+)", result.stdout)
+    split = {title: [line[2:-2].split(" | ") for line in body.splitlines()] for title, body in found}
+    return {title: {name: cells for name, *cells in rows} for title, rows in split.items()}
+
+
+@pytest.mark.parametrize(("test", "widening"), [("corrected", 1 + 5 / 4), ("paired", 1)])
+def test_one_table_has_the_controls_record_for_each_metric_and_rival(own_levels, mlrun, test, widening):
+    result = mlrun("stats", own_levels, "--control", "nlr", "--test", test, "--format", "markdown")
+    table, rows = tables_of(result)["Win/tie/loss of NLR"], pd.read_csv(own_levels / "folds.csv")
+    outcomes = []
+    for metric, sign in (("ranking_loss", -1), ("average_precision", 1)):
+        folds = sign * rows.pivot_table(metric, ["dataset", "condition", "fold"], "method", sort=False)
+        leads = folds.drop(columns="nlr").rsub(folds["nlr"], axis=0).to_numpy().reshape(12, 5, 5)
+        t = stats.ttest_1samp(leads, 0, axis=1).statistic / np.sqrt(widening)
+        outcomes.append(np.sign(t) * (abs(t) > stats.t.ppf(0.975, 4)))
+    for name, each in zip(
+        ["Ranking loss", "Average precision", "Total"], [*outcomes, np.vstack(outcomes)], strict=True
+    ):
+        assert table[name] == ["/".join(str((part == o).sum()) for o in (1, 0, -1)) for part in (*each.T, each)]
+    assert ("too generous" in result.stdout) == (test == "paired")
+
+
+def test_bonferroni_dunn_has_demsars_critical_value_and_marks_what_lies_beyond(own_levels, mlrun):
+    tables = tables_of(mlrun("stats", own_levels, "--control", "Mine", "--format", "markdown"))
+    for blocks, n in (("a block per dataset", 4), ("a block per dataset and condition", 12)):
+        table = tables[f"Bonferroni-Dunn test of Mine, {blocks}"]
+        cd = 2.576 * np.sqrt(6 * 7 / (6 * n))  # Demšar 2006, Table 5(b), for six methods
+        assert table["CD"] == [f"{cd:.2f}"] * 2
+        cells = [table[name][0] for name in ("PML-NI", "PML-CC", "NLR", "BR", "ML-kNN")]
+        beyond = [float(cell[:4]) - float(table["Mine"][0]) > cd for cell in cells]
+        assert ["•" in cell for cell in cells] == beyond
+        assert 0 < sum(beyond) < 5
