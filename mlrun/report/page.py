@@ -89,7 +89,7 @@ def _rendered(run: Run, options: Options) -> tuple[str, dict[str, bytes]]:
     files = {}
 
     def saved(plot: Plot) -> dict[str, Any]:
-        stem = slug(plot.name, stems)
+        stem = slug(plot.name, stems, re.UNICODE)
         files.update({f"{stem}.{suffix}": content for suffix, content in as_files(plot.figure).items()})
         width, height = (round(inches * PIXELS_PER_INCH) for inches in plot.figure.get_size_inches())
         return {"stem": stem, "data": base64.b64encode(files[f"{stem}.png"]).decode(), "width": width, "height": height}

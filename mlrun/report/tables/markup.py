@@ -60,9 +60,9 @@ def latex(table: Table, taken: set[str] | None = None, wide: bool = False) -> st
     return "\n".join(lines) + "\n"
 
 
-def slug(name: str, taken: set[str]) -> str:
+def slug(name: str, taken: set[str], flags: int = re.ASCII) -> str:
     """Make a name for a label or a file, and add it to those that are taken."""
-    stem = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:100]
+    stem = re.sub(r"\W+", "-", name.lower(), flags=flags).strip("-").encode()[:100].decode(errors="ignore")
     while stem in taken:
         stem += "_"
     taken.add(stem)

@@ -217,5 +217,10 @@ def _named(among: Sequence[Verdict]) -> str:
     """Name the verdicts' metrics inside a sentence."""
     if len(among) > 2:
         return plural(len(among), "metric")
-    metrics = [short(each.metric) for each in among]
-    return listed(each.title if each.family == "own" else each.title[0].lower() + each.title[1:] for each in metrics)
+    return listed(_lower_case(short(each.metric)) for each in among)
+
+
+def _lower_case(metric: Metric) -> str:
+    """A user's name, a symbol and a person's name keep their capitals."""
+    kept = metric.family == "own" or not metric.title[1].islower() or metric.title.startswith(("Hamming", "Cov_U"))
+    return metric.title if kept else metric.title[0].lower() + metric.title[1:]

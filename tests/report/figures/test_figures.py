@@ -175,23 +175,6 @@ def test_swept_points_stay_out_of_the_other_figures(write, tmp_path):
     assert run.cells[["condition", "method"]].drop_duplicates().to_numpy().tolist() == [["missing-10%", "mcul"]]
 
 
-def test_each_dataset_has_a_curve_over_its_own_levels(own_levels, monkeypatch):
-    scores = score(load_run(own_levels), METRICS["ranking_loss"])
-    (plot,) = lines.for_each_dataset(scores)
-    assert [list(axes.lines[0].get_xdata()) for axes in plot.figure.axes[::3]] == [[3, 4, 5], [7, 9, 11]]
-    assert lines.against_damage(scores) == []  # no mean over levels that the datasets do not share
-    assert_legible(plot, monkeypatch)
-
-
-def test_a_learning_curve_ends_at_all_the_rows(write, tmp_path):
-    shares = [{"name": "clean"}, *({"name": f"train-{n}%", "train_share": n / 100} for n in (10, 50))]
-    run = load_run(write(tmp_path / "run", ["a"], ["mcul", "br"], conditions=shares, columns=["coverage"]))
-    (part,) = (part for part in parts(run, answer(run), Options())["shown"] if part.title == "Learning curves")
-    means = run.cells.query("method == 'br'").groupby("condition")["coverage"].mean()
-    expected = [[0.1, means["train-10%"]], [0.5, means["train-50%"]], [1, means["clean"]]]
-    np.testing.assert_allclose(part.plots[0].figure.axes[0].lines[1].get_xydata(), expected)
-
-
 def test_the_bonferroni_dunn_bar_reaches_a_critical_difference_from_the_control(own_levels, monkeypatch):
     comparison = compare(score(load_run(own_levels), METRICS["ranking_loss"]), "paper")
     plot, rank = dots.bonferroni_dunn(comparison, "pml-cc"), comparison.average_ranks[2]

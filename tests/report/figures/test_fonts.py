@@ -37,3 +37,9 @@ def test_characters_that_no_font_has_are_named_once(drawn, monkeypatch, recwarn)
     monkeypatch.setattr(font_manager, "findSystemFonts", list)
     assert drawn("新闻")[1] == "No installed font has '新闻', so the figures show boxes there.\n"
     assert not recwarn.list
+
+
+def test_a_figures_file_is_named_in_the_datasets_script(write, tmp_path, mlrun):
+    folder = write(tmp_path / "run", ["新闻", "电影"], ["br", "br[k=1]", "br[k=2]"], [0.1], columns=["one_error"])
+    mlrun("report", folder)
+    assert {file.stem for file in folder.glob("figures/sweep-*")} == {"sweep-k-新闻", "sweep-k-电影"}
