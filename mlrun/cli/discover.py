@@ -10,6 +10,7 @@ from mlrun import console
 from mlrun.cli.options import reading
 from mlrun.errors import DataError
 from mlrun.text import DEFAULT_MODEL
+from mlrun.wording import quoted
 
 
 class Method(StrEnum):
@@ -28,8 +29,15 @@ def _count(text: str) -> int | Literal["auto"]:
 @reading.flags(reading.ROLES | reading.LAYOUT)
 def discover(
     data: reading.Data,
+    find: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A new tag to find the rows of. Repeat it for several.")
+    ] = None,
     method: Annotated[Method, typer.Option(case_sensitive=False, help="How to look for new labels.")] = Method.DISCOVER,
     count: Annotated[str, typer.Option(metavar="N|auto", help="How many labels to propose.")] = "auto",
+    untagged: Annotated[
+        Literal["auto", "unknown", "negative"],
+        typer.Option(help="Whether rows without a tag await tags (unknown), or have none that fits (negative)."),
+    ] = "auto",
     embed: reading.Embed = None,
     stop_words: reading.StopWords = None,
     apply: Annotated[
@@ -51,27 +59,36 @@ def discover(
 
     from mlrun.data import load_dataset, load_rows
     from mlrun.discovery import Search, explore, write_review
-    from mlrun.discovery.display import show
     from mlrun.discovery.output import APPLIED, check_folder, write_files
-    from mlrun.discovery.review import REVIEW
+    from mlrun.discovery.review import REVIEW, remove_undecided_reviews
     from mlrun.discovery.revise import table_suffix
+    from mlrun.discovery.screen import show
     from mlrun.progress import progress_bar
 
+    search = Search(method=method.value, count=wanted, seed=seed, find=find or (), untagged=untagged)
+    inputs = [Path(path) for path in (data, apply, embed, apply_vectors, stop_words) if path]
+    if out:  # before the texts are embedded, which takes long
+        check_folder(out, inputs, applying=apply is not None)
     layout = {name: value for name, value in options.items() if name in reading.LAYOUT}
     dataset = load_dataset(data, stop_words=stop_words, embed=embed, **options)
     new_rows = None if apply is None else load_rows(apply, dataset, vectors=apply_vectors, **layout)
     folder = out or Path("discovered") / dataset.name
-    inputs = [Path(path) for path in (data, apply, embed, apply_vectors, stop_words) if path]
     check_folder(folder, inputs, applying=apply is not None)
     for message in (*dataset.notices, *(new_rows.notices if new_rows else ())):
         console.notice(message)
 
     with progress_bar() as report:
-        findings = explore(dataset, Search(method=method.value, count=wanted, seed=seed), report)
+        findings = explore(dataset, search, report)
         report("Writing the files", 0.95)
+        remove_undecided_reviews(folder)
         written = write_files(findings, folder, new_rows)
         review = write_review(findings, folder)
+    if findings.untagged:
+        console.notice(findings.untagged)
     show(findings, console.out)
+    for proposal in findings.proposals:
+        if not proposal.rows.size:
+            console.notice(f"No row looks like {quoted(proposal.name)}. Try a word that the texts use, or --embed.")
     if (suffix := table_suffix(data)) is None:
         console.notice(f"\nThe whole lists are in {folder}")
     else:

@@ -1,22 +1,30 @@
 """One search of one dataset, from its rows to all that `mlrun discover` reports."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
 
 from mlrun.arrays import Array, dense
 from mlrun.data.dataset import Dataset
-from mlrun.discovery.inputs import SearchRows
-from mlrun.discovery.search import Finder, Proposal, Search, fit_finder, top_features
-from mlrun.discovery.suspects import Suspect, find_suspects, ranked
-from mlrun.discovery.trust import Trial, run_trials
+from mlrun.discovery.by_name import NameModel
+from mlrun.discovery.inputs import SearchRows, equal_records
+from mlrun.discovery.search import Finder, Proposal, Search, fit_finder, rows_above_cut, top_features
+from mlrun.discovery.suspects import Suspect, find_suspects, likely_suspects, ranked
+from mlrun.discovery.trust import Trial, Trials, run_trials
+from mlrun.discovery.untagged import settle_untagged
 from mlrun.errors import DataError
 from mlrun.methods.stack import Stack
 from mlrun.progress import Report, silent
-from mlrun.protocol import Preparation
+from mlrun.protocol.preparation import Preparation, Steps
 
 LEAST_ROWS = 20
 SKETCH_FEATURES = 8
+EVIDENCE_FEATURES = 4
+EVIDENCE_SHARE = 0.15  # of the strongest feature's part, that another must have to be named
 
 
 class Labelling(NamedTuple):
@@ -28,6 +36,34 @@ class Labelling(NamedTuple):
     """Of the proposals, less their cuts: a row has a proposed label when this is above 0."""
 
 
+class Evidence:
+    """Names the features by which a row is like or unlike the rows of a label."""
+
+    def __init__(self, preparation: Preparation) -> None:
+        self.names = preparation.feature_names[: len(preparation.feature_names) - preparation.dimensions]
+        self.X = preparation.X[:, : len(self.names)]
+        self.signed, self._mean = dense(self.X.min(axis=0)).ravel() < 0, self.X.mean(axis=0)
+
+    def profile(self, rows: Array) -> Array:
+        """How these rows differ from all rows, on average. A word counts only if they use it more."""
+        difference = self.X[rows].mean(axis=0) - self._mean
+        return np.where(self.signed | (difference > 0), difference, 0)
+
+    def speaking_for(self, row: int, profile: Array) -> list[str]:
+        values = dense(self.X[[row]])[0] - self._mean
+        return self._strongest(values * profile, np.sign(profile))
+
+    def speaking_against(self, row: int, profile: Array) -> list[str]:
+        values = dense(self.X[[row]])[0]
+        shortfall = (self._mean + profile - values) * profile * (self.signed | (values == 0))
+        return self._strongest(shortfall, np.where(self.signed, -np.sign(profile), 1), "no ")
+
+    def _strongest(self, strength: Array, direction: Array, word_prefix: str = "") -> list[str]:
+        strength = np.where(strength > EVIDENCE_SHARE * strength.max(initial=0), strength, 0)
+        named = top_features(strength * direction, self.names, self.signed, EVIDENCE_FEATURES)
+        return [words if self.signed[feature] else word_prefix + words for feature, words in named.items()]
+
+
 @dataclass(frozen=True, eq=False)
 class Findings:
     data: Dataset
@@ -35,26 +71,34 @@ class Findings:
     proposals: list[Proposal]
     missing: list[Suspect]
     """Absent values of existing labels that should probably be present, likeliest first."""
-    trials: list[Trial]
-    preparation: Preparation
-    signed: Array
-    """Which prepared features have negative values."""
-    finder: Finder
-    wrong: list[Suspect] = field(default_factory=list)
+    wrong: list[Suspect]
     """Present values that should probably be absent, likeliest first."""
-    tagger: Stack = field(default_factory=Stack)
+    trials: list[Trial]
+    untagged: str
+    """A sentence on how the rows without a tag were taken. It is empty if there are none."""
+    margins: Array
+    """Rows x proposals: a row has a proposed label when this is above 0."""
+    preparation: Preparation
+    """Of all the rows, for `tagger`."""
+    tagger: Stack
     """It predicts the existing labels."""
+    finder: Finder
+    search_steps: Steps
+    """They prepare rows for `finder`, which learned from the tagged rows alone."""
 
     @property
     def trust(self) -> float | None:
         """The share of the hidden known labels that came back; None if none could be hidden."""
         return sum(trial.back for trial in self.trials) / len(self.trials) if self.trials else None
 
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.preparation)
+
     def apply(self, rows: Dataset) -> Labelling:
         """Predict the existing and the proposed labels of rows that have the same features."""
-        X = self.preparation.transform(rows)
-        scores = self.finder.margins(X)
-        return Labelling(self.tagger.predict(X) > 0, scores > 0, scores)
+        scores = self.finder.margins(self.search_steps.apply(rows), rows.texts)
+        return Labelling(self.tagger.predict(self.preparation.transform(rows)) > 0, scores > 0, scores)
 
     def examples(self, proposal: Proposal, count: int) -> list[int]:
         """A proposal's best rows, passing over any that looks the same as a better one."""
@@ -69,40 +113,78 @@ class Findings:
         """A row's text, or failing that its most marked features."""
         if self.data.texts is not None:
             return self.data.texts[row]
-        values = dense(self.preparation.X[[row]])[0, : self.signed.size]
-        return ", ".join(top_features(values, self.preparation.feature_names, self.signed, SKETCH_FEATURES).values())
+        values = dense(self.evidence.X[[row]])[0]
+        return ", ".join(top_features(values, self.evidence.names, self.evidence.signed, SKETCH_FEATURES).values())
 
 
 def explore(data: Dataset, search: Search | None = None, report: Report = silent) -> Findings:
     """Propose the labels that `data` lacks, find mistakes in those it has, and measure the trust."""
-    search, Y = search or Search(), data.recorded_labels
-    if len(Y) < LEAST_ROWS:
-        raise DataError(f"Discovery needs at least {LEAST_ROWS} rows, and {data.name} has {len(Y)}.")
-    if not Y.any():
-        raise DataError(f"No row of {data.name} has a label. Discovery learns from the labels that the data has.")
-    if search.count != "auto" and not 1 <= search.count <= len(Y):
-        raise DataError(f"The count must be from 1 to the number of rows, {len(Y):,}, and not {search.count}.")
+    search, Y, as_read = search or Search(), data.recorded_labels, data
+    _check(data, search)
+    data, untagged = settle_untagged(data, search.untagged)
     report("Hiding known labels to test the search", 0.0)
     trials = run_trials(data, search, lambda doing, share: report(doing, 0.45 * share))
+
     report("Searching", 0.45)
-    prepared = SearchRows(data)
-    finder = fit_finder(search, prepared, Y, data.label_names)
-    preparation, signed = prepared.preparation, prepared.signed
+    is_taught = _has_known_label(data)
+    prepared = SearchRows(data, None if is_taught.all() else np.flatnonzero(is_taught))
+    finder, steps = fit_finder(search, prepared, Y[is_taught], data.label_names), prepared.preparation.steps
+    preparation = prepared.preparation if is_taught.all() else Preparation(data, terms=True)
     del prepared  # with its Gram matrices
+    margins = finder.model.margins(preparation.X if is_taught.all() else steps.apply(data), data.texts)
+    proposals, repeats = (
+        [_on_all_rows(proposal, margins[:, proposal.column], finder, trials) for proposal in found]
+        for found in (finder.proposals, finder.repeats)
+    )
+
     report("Learning the existing labels", 0.6)
     tagger = Stack(random_state=search.seed).fit(preparation.X, Y, data.known)
     report("Checking the existing labels", 0.9)
-    missing, wrong = find_suspects(tagger.confidences_, Y, data.known, search.seed)
-    missing = ranked([*missing, *_suggested_by(finder.repeats, Y, data.label_names)])
-    return Findings(data, search, finder.proposals, missing, trials, preparation, signed, finder, wrong, tagger)
+    groups = equal_records(data)
+    missing, wrong = find_suspects(tagger.confidences_, Y, data.known, np.bincount(groups)[groups], search.seed)
+    # A backlog is for `mlrun predict`. Here it would bury the mistakes.
+    is_backlog = _has_known_label(as_read) & ~is_taught
+    missing = [each for each in ranked([*missing, *_suggested_by(repeats, data)]) if not is_backlog[each.row]]
+    margins = margins[:, [proposal.column for proposal in proposals]]
+    return Findings(
+        data, search, proposals, missing, wrong, trials.outcomes, untagged, margins, preparation, tagger, finder, steps
+    )
 
 
-def _suggested_by(repeats: list[Proposal], Y: Array, label_names: list[str]) -> Iterator[Suspect]:
-    """A proposal that is an existing label again suggests it for its other rows, scored by the share that has it."""
+def _check(data: Dataset, search: Search) -> None:
+    rows = len(data.Y)
+    if rows < LEAST_ROWS:
+        raise DataError(f"Discovery needs at least {LEAST_ROWS} rows, and {data.name} has {rows}.")
+    if not data.recorded_labels.any():
+        raise DataError(f"No row of {data.name} has a label. Discovery learns from the labels that the data has.")
+    if search.count != "auto" and not 1 <= search.count <= rows:
+        raise DataError(f"The count must be from 1 to the number of rows, {rows:,}, and not {search.count}.")
+    if search.find and data.texts is None:
+        raise DataError(f"--find looks for a name in texts, and {data.name} has no text column.")
+
+
+def _has_known_label(data: Dataset) -> Array:
+    return np.ones(len(data.Y), dtype=bool) if data.known is None else np.asarray(data.known.any(axis=1))
+
+
+def _on_all_rows(proposal: Proposal, margins: Array, finder: Finder, trials: Trials) -> Proposal:
+    """Give a proposal its rows among all the rows, tagged or not, and their chances."""
+    rows = rows_above_cut(margins)
+    if isinstance(finder.model, NameModel):
+        return replace(proposal, rows=rows, chances=expit(margins[rows] + finder.model.cuts[proposal.column]))
+    return replace(proposal, rows=rows, chances=trials.chances(margins[rows]))
+
+
+def _suggested_by(repeats: list[Proposal], data: Dataset) -> Iterator[Suspect]:
+    """A proposal that is an existing label again suggests it for its other rows, if too few of its rows have it."""
+    Y = data.recorded_labels
     for repeat in repeats:
-        label = label_names.index(str(repeat.nearest))
-        for row in repeat.rows[~Y[repeat.rows, label]].tolist():
-            yield Suspect(row, label, repeat.shared_rows / repeat.rows.size)
+        label = data.label_names.index(str(repeat.nearest))
+        lacks = ~Y[repeat.rows, label]
+        if lacks.any():
+            # The rows that have the label account for that much of the expected number.
+            share = 1 - lacks.mean()
+            yield from likely_suspects(repeat.rows[lacks], label, (repeat.chances[lacks] - share) / (1 - share))
 
 
 def row_names(data: Dataset) -> tuple[str, list[str]]:  # FORWARD

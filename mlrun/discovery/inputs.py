@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from mlrun.arrays import Array, compact, dense
+from mlrun.arrays import Array, compact, dense, row_groups
 from mlrun.data.dataset import Dataset
 from mlrun.data.text_options import vectors_of
 from mlrun.methods.discover.growth import smooth
 from mlrun.methods.numerics.features import Features
 from mlrun.protocol import Preparation
-from mlrun.text.names import name_words, spoken
+from mlrun.protocol.folds import equal_rows
+from mlrun.text.names import StemCounts, name_words, spoken
 from mlrun.text.tokens import is_unspaced, stems
 from mlrun.text.vocabulary import ENGLISH
 
@@ -32,7 +33,7 @@ class SearchRows:
         self.preparation = preparation = Preparation(data, rows=rows, terms=True)
         self.texts = data.texts if rows is None or data.texts is None else [data.texts[row] for row in rows]
         self.language = preparation.vocabulary.language if preparation.vocabulary else ENGLISH
-        self._embedder = data.embedder
+        self.embedder = data.embedder
         count = len(preparation.feature_names) - preparation.dimensions
         self.names = preparation.feature_names[:count]
         self.features = Features(preparation.X if data.vectors is None else compact(preparation.X[:, :count]))
@@ -50,9 +51,13 @@ class SearchRows:
         pairs = [[start + word for word in phrase] for phrase in vocabulary.phrases]
         return dict(enumerate(pairs, start + len(vocabulary.words)))
 
+    @cached_property
+    def stem_counts(self) -> StemCounts:
+        return StemCounts(self.texts or [], self.language)
+
     def meanings(self, names: Sequence[str]) -> Array | None:
         """The vectors of words or of tags' names, if the rows' vectors came from a model."""
-        return None if self._embedder is None else vectors_of(names, self._embedder).astype(np.float64)
+        return None if self.embedder is None else vectors_of(names, self.embedder).astype(np.float64)
 
     def smooth(self, targets: Array) -> tuple[Array, Array]:
         """Weights of all prepared features for each column of targets, and the scores that they give."""
@@ -140,3 +145,8 @@ class TagNames:
         if self._upper:
             return name.upper()
         return name[:1].upper() + name[1:] if self._capital else name
+
+
+def equal_records(data: Dataset) -> Array:
+    """A number for each row, which it shares with the rows that have the same content and the same labels."""
+    return row_groups(data.recorded_labels, equal_rows(data) + 1)

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 from pathlib import Path
@@ -47,7 +48,13 @@ def output_path(out: str | os.PathLike[str], inputs: Iterable[object] = (), mark
                 raise DataError(f"Writing {out} would overwrite the input {path}. Choose another --out.")
         if mark and not bears(real, mark):
             raise not_ours(Path(out))
+        _try_writing(real.parent)
     return real
+
+
+def _try_writing(folder: Path) -> None:
+    """Raise OSError if files cannot be made in this folder, or in its nearest parent that exists."""
+    tempfile.TemporaryFile(dir=next(filter(os.path.lexists, (folder, *folder.absolute().parents)))).close()
 
 
 def csv_bytes(table: Iterable[Sequence[Any]]) -> bytes:
@@ -68,11 +75,12 @@ def starts_formula(text: str) -> bool:
 
 
 def check_folder(folder: Path, inputs: Iterable[Path], applying: bool) -> None:
-    """Refuse, before any work is done, a folder that is a file, or in which a user's file would be overwritten."""
+    """Refuse, before any work is done, a folder that cannot be written to, or where a user's file would be lost."""
     with writing_to(folder):
         for place in (folder, *folder.parents):
             if place.is_file():
                 raise DataError(f"{place} is a file. --out takes a folder.")
+        _try_writing(folder)
         outputs = {(folder / name).resolve() for name in HEADINGS}
         for path in inputs:
             if user_path(path).resolve() in outputs:
@@ -83,11 +91,14 @@ def check_folder(folder: Path, inputs: Iterable[Path], applying: bool) -> None:
 
 
 def write_files(findings: Findings, folder: Path, new_rows: Dataset | None = None) -> list[str]:
-    """Write the findings, and the predictions for `new_rows` if there are any. Returns the files' names."""
+    """Write the findings, and the predictions for `new_rows` if there are any. Returns the files' names.
+
+    The files of an earlier search go first, so that a process that is killed here never leaves a mixture.
+    """
     data = findings.data
     tables = [
         _proposals(findings),
-        _rows(findings, data, data.recorded_labels, findings.finder.margins(findings.preparation.X)),
+        _rows(findings, data, data.recorded_labels, findings.margins),
         _suspects(findings.missing, "missing_label", data),
         _suspects(findings.wrong, "wrong_label", data),
         _trust(findings),
@@ -95,10 +106,13 @@ def write_files(findings: Findings, folder: Path, new_rows: Dataset | None = Non
     if new_rows is not None:
         predicted = findings.apply(new_rows)
         tables.append(_rows(findings, new_rows, predicted.existing, predicted.scores))
+    contents = dict(zip(HEADINGS, map(csv_bytes, tables), strict=False))
     with writing_to(folder):
-        for name, table in zip(HEADINGS, tables, strict=False):
-            write_atomically(folder / name, csv_bytes(table))
-    return list(HEADINGS)[: len(tables)]
+        for name in contents:
+            (folder / name).unlink(missing_ok=True)
+        for name, content in contents.items():
+            write_atomically(folder / name, content)
+    return list(contents)
 
 
 def _keys(findings: Findings) -> list[str]:

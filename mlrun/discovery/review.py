@@ -29,13 +29,13 @@ from mlrun.errors import DataError
 from mlrun.files import write_atomically, writing_to
 from mlrun.wording import listing, plural, quoted
 
-DECISION, TAG, KEY = "decision", "tag", "key"
+DECISION, TAG, EVIDENCE, KEY = "decision", "tag", "evidence", "key"
 LONGEST_TEXT = 2000
 LONGEST_ROWS = 30_000  # characters; Excel cuts a cell off at 32,767
 REVIEW = "review.csv"
 WORDS, EXAMPLES, EXAMPLE_LENGTH = 6, 3, 90
 
-_BEFORE_ID, _AFTER_ID = (DECISION, "kind", TAG, "score"), ("present_tags", "text", KEY)
+_BEFORE_ID, _AFTER_ID = (DECISION, "kind", TAG, "score", EVIDENCE), ("present_tags", "text", KEY)
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _SAFE_NUMBER = re.compile("0|[1-9][0-9]{0,10}")  # Excel shows a longer one with an exponent, and saves what it shows
 _MONTH = r"(?:jan|feb|fév|m[aä]r|a[pvb]r|ma[yi]|ju[nli]|a[uo][gû]|sep|o[ck]t|nov|d[eéi][cz])[^\W\d]{0,6}"
@@ -163,44 +163,58 @@ def write_review(findings: Findings, folder: Path) -> Path:
     return path
 
 
+def remove_undecided_reviews(folder: Path) -> None:
+    """Remove the reviews of earlier searches that hold nobody's work."""
+    with writing_to(folder):
+        for path in folder.glob("review*.csv"):
+            if re.fullmatch(r"review(-\d+)?\.csv", path.name) and _is_free(path):
+                path.unlink(missing_ok=True)
+
+
 def _is_free(path: Path) -> bool:
     """Whether there is no such file, or a review in the form that it was written in, with no decision."""
     if not path.is_file():
         return not path.exists()
     header, *lines = path.read_bytes().decode("utf-8-sig", "replace").removesuffix("\r\n").split("\r\n")
     names = header[1:-1].split('","')
-    ours = any(names == headings(name) for name in names)
+    ours = any({*names, EVIDENCE} == {*headings(name)} for name in names)  # earlier reviews have no evidence
     return ours and all(line.startswith('"","') and Key.parse(line.rpartition(',"')[2][:-1]) for line in lines)
 
 
 def _lines(findings: Findings) -> Iterator[list[str]]:
-    data = findings.data
-    marks, ids, Y = Fingerprints(data), data.row_names[1], data.recorded_labels
+    data, evidence = findings.data, findings.evidence
+    prints, ids, Y = Fingerprints(data), data.row_names[1], data.recorded_labels
+    profile_of = cache(lambda label: evidence.profile(np.flatnonzero(Y[:, label])))
 
     @cache
     def about(row: int) -> list[str]:
         present = SEPARATOR.join(data.label_names[label] for label in Y[row].nonzero()[0])
         return [as_cell(ids[row]), as_cell(present), as_cell(findings.sketch(row))]
 
-    def line(kind: Kind, tag: str, row: int, score: float) -> list[str]:
-        key = Key(kind, marks.data, tag, marks.rows[row])
-        return ["", kind.value, as_cell(tag), f"{score:.3f}", *about(row), str(key)]
+    def line(kind: Kind, tag: str, row: int, chance: float, profile: Array) -> list[str]:
+        speaking = evidence.speaking_against if kind is Kind.WRONG else evidence.speaking_for
+        reason = ", ".join(speaking(row, profile)) or "the row as a whole"
+        key = Key(kind, prints.data, tag, prints.rows[row])
+        return ["", kind.value, as_cell(tag), f"{chance:.3f}", as_cell(reason), *about(row), str(key)]
 
-    for proposal in findings.proposals:
-        key = Key(Kind.TAG, marks.data, proposal.name, pack_rows(proposal.rows))
-        yield ["", Kind.TAG.value, as_cell(proposal.name), "", "", "", _summary(findings, proposal), str(key)]
+    proposals = [proposal for proposal in findings.proposals if proposal.rows.size]
+    for each in proposals:
+        key = Key(Kind.TAG, prints.data, each.name, pack_rows(each.rows))
+        about_all = as_cell(", ".join(each.features[:WORDS])), "", "", _summary(findings, each)
+        yield ["", Kind.TAG.value, as_cell(each.name), f"{each.chances.mean():.3f}", *about_all, str(key)]
     for kind, suspects in ((Kind.MISSING, findings.missing), (Kind.WRONG, findings.wrong)):
-        yield from (line(kind, data.label_names[label], row, score) for row, label, score in suspects)
-    margins = findings.finder.margins(findings.preparation.X)
-    for proposal in findings.proposals:
-        yield from (line(Kind.NEW, proposal.name, row, margins[row, proposal.column]) for row in proposal.rows.tolist())
+        for row, label, chance in suspects:
+            yield line(kind, data.label_names[label], row, chance, profile_of(label))
+    for each in proposals:
+        profile = evidence.profile(each.rows)
+        for row, chance in zip(each.rows.tolist(), each.chances, strict=True):
+            yield line(Kind.NEW, each.name, row, chance, profile)
 
 
 def _summary(findings: Findings, proposal: Proposal) -> str:
     shared = f", {proposal.shared_rows:,} of them tagged {proposal.nearest}" if proposal.nearest else ""
     examples = " | ".join(findings.sketch(row)[:EXAMPLE_LENGTH] for row in findings.examples(proposal, EXAMPLES))
-    marked = ", ".join(proposal.features[:WORDS])
-    return as_cell(f"All {plural(proposal.rows.size, 'row')}{shared}. Marked by: {marked}. Such as: {examples}")
+    return as_cell(f"All {plural(proposal.rows.size, 'row')}{shared}. Such as: {examples}")
 
 
 class Line(NamedTuple):

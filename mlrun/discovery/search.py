@@ -1,20 +1,24 @@
 """One search: from prepared rows and their labels to proposals, described in terms that their reader knows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from mlrun.arrays import Array, Matrix, dense
+from mlrun.data.cells import spelling_key
+from mlrun.discovery.by_name import NameModel
 from mlrun.discovery.clues import WordDiscover
 from mlrun.discovery.inputs import SearchRows, TagNames
+from mlrun.discovery.untagged import Untagged
 from mlrun.errors import DataError
 from mlrun.methods.discover.candidates import anchors_of
 from mlrun.methods.discover.estimator import Discover, NewLabel
 from mlrun.methods.mcul import MCUL
 from mlrun.metrics.classification import f1
 from mlrun.metrics.discovery import prevalence_cuts
+from mlrun.wording import quoted
 
 TOP_FEATURES = 20
 PHRASE_SHARE = 0.6  # of a proposal's rows with its top word, that must have a phrase of it for that to be the name
@@ -32,10 +36,22 @@ class Search:
     method: Literal["discover", "mcul"] = "discover"
     count: int | Literal["auto"] = "auto"
     seed: int = 0
+    find: Sequence[str] = ()
+    """The names of tags to look for. They become the proposals, in this order."""
+    untagged: Untagged = "auto"
+    """Whether rows without a tag are `unknown`, as nobody has tagged them yet, or `negative`, as no tag fits them."""
 
     def __post_init__(self) -> None:
         if self.method not in ("discover", "mcul"):
             raise DataError(f"the method of a search is 'discover' or 'mcul', not {self.method!r}")
+        names: dict[str, str] = {}
+        for name in [self.find] if isinstance(self.find, str) else self.find:
+            if not any(map(str.isalnum, name)):
+                raise DataError(f"--find takes the name of a tag, in words, and not {quoted(name)}.")
+            names.setdefault(spelling_key(name), " ".join(name.split()))
+        object.__setattr__(self, "find", tuple(names.values()))
+        if self.find and (self.count != "auto" or self.method != "discover"):
+            raise DataError("--find names the proposals, so it does not go with --count or --method.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +59,7 @@ class Proposal:
     column: int
     """Its place among the discovered labels of its `Finder`."""
     name: str
-    """Written like the existing labels, so that it can be used as one."""
+    """As it was asked for, or else written like the existing labels, so that it can be used as one."""
     features: list[str]
     rows: Array
     """The rows it covers, best first."""
@@ -53,29 +69,53 @@ class Proposal:
     """That F1."""
     shared_rows: int
     repeats_a_label: bool
+    chances: Array = field(default_factory=lambda: np.zeros(0))
+    """For each of `rows`, the chance that giving it the label is right. `explore` fills these in."""
+
+
+class LinearModel(NamedTuple):
+    weights: Array
+    """Prepared features x labels."""
+    cuts: Array
+
+    def margins(self, X: Matrix, texts: Sequence[str] | None) -> Array:
+        return X @ self.weights - self.cuts
+
+
+class Finder(NamedTuple):
+    """What a search found. `model.margins` is above 0 where a row has a label, and has a column for each of them."""
+
+    proposals: list[Proposal]
+    repeats: list[Proposal]
+    """What was found too, but is an existing label again."""
+    model: LinearModel | NameModel
+
+    def margins(self, X: Matrix, texts: Sequence[str] | None) -> Array:
+        """Rows x proposals, for prepared rows and their texts."""
+        return self.model.margins(X, texts)[:, [proposal.column for proposal in self.proposals]]
 
 
 def top_features(weights: Array, names: list[str], signed: Array, most: int) -> dict[int, str]:
     """The features that weigh most, in order, each with the words for it."""
     strength = np.where(signed, np.abs(weights), weights)
-    order = np.argsort(-strength, kind="stable")[:most]
+    positive = np.flatnonzero(strength > 0)
+    order = positive[np.argsort(-strength[positive], kind="stable")[:most]]
     return {
         int(index): f"{'high' if weights[index] > 0 else 'low'} {names[index]}" if signed[index] else names[index]
-        for index in order[strength[order] > 0]
+        for index in order
     }
 
 
-def describe(
-    column: int, weights: Array, margins: Array, prepared: SearchRows, Y: Array, tags: TagNames, taken: set[str]
-) -> Proposal | None:
-    """A discovered label, from its scores less its cut. None if it has no rows, or no name that is not `taken`."""
+def rows_above_cut(margins: Array) -> Array:
+    """The rows with a positive margin, best first."""
     rows = np.flatnonzero(margins > 0)
-    rows = rows[np.argsort(-margins[rows], kind="stable")]
-    features = top_features(weights[: len(prepared.names)], prepared.names, prepared.signed, TOP_FEATURES)
-    terms = (_phrase_of(feature, rows, prepared) or words for feature, words in features.items())
-    term = next((term for term in terms if tags.styled(term) not in taken), None)
-    if not rows.size or term is None:
-        return None
+    return rows[np.argsort(-margins[rows], kind="stable")]
+
+
+def _describe(
+    column: int, term: str, name: str, features: list[str], rows: Array, Y: Array, tags: TagNames
+) -> Proposal:
+    """Compare a new label with the existing ones, by its rows and by its name."""
     shared, sizes = Y[rows].sum(axis=0), Y.sum(axis=0)
     overlaps = f1(shared, np.asarray(rows.size), sizes)
     same, holds, akin = tags.kinship(term)
@@ -84,8 +124,9 @@ def describe(
     repeated = same | alike | (overlaps >= SAME_ROWS)
     best = (overlaps + repeated + same).argmax()
     nearest = tags.names[best] if shared[best] or repeated[best] else None
-    found = nearest, float(overlaps[best]), int(shared[best]), bool(repeated[best])
-    return Proposal(column, tags.styled(term), list(features.values()), rows, *found)
+    return Proposal(
+        column, name, features, rows, nearest, float(overlaps[best]), int(shared[best]), bool(repeated[best])
+    )
 
 
 def _phrase_of(word: int, rows: Array, prepared: SearchRows) -> str | None:
@@ -97,22 +138,11 @@ def _phrase_of(word: int, rows: Array, prepared: SearchRows) -> str | None:
     return prepared.names[phrases[np.argmax(together)]] if max(together) >= PHRASE_SHARE * alone > 0 else None
 
 
-class Finder(NamedTuple):
-    proposals: list[Proposal]
-    repeats: list[Proposal]
-    """What was found too, but is an existing label again."""
-    weights: Array
-    """Prepared features x proposals."""
-    cuts: Array
-
-    def margins(self, X: Matrix) -> Array:
-        """Rows x proposals: a row has a proposed label when this is above 0."""
-        return X @ self.weights - self.cuts
-
-
 def fit_finder(search: Search, prepared: SearchRows, Y: Array, label_names: Sequence[str], extra: int = 0) -> Finder:
     """Search for labels that Y lacks. There is room for `extra` proposals beyond the search's own count."""
     tags = TagNames(label_names, prepared.language, prepared.meanings)
+    if search.find:
+        return _find_by_name(search, prepared, Y, tags)
     if search.count != "auto":
         count = search.count + extra
     elif search.method == "mcul":  # which has no rule for the count
@@ -125,19 +155,39 @@ def fit_finder(search: Search, prepared: SearchRows, Y: Array, label_names: Sequ
         found = _by_discover(search, prepared, Y, tags, count)
 
     proposals: list[Proposal] = []
-    repeats, weights, cuts = [], [np.zeros((len(prepared.preparation.feature_names), 0))], []
+    repeats: list[Proposal] = []
+    weights, cuts = [np.zeros((len(prepared.preparation.feature_names), 0))], list[float]()
     for label in found:
-        taken = {proposal.name for proposal in proposals}
-        proposal = describe(len(proposals), label.weights, label.scores - label.cut, prepared, Y, tags, taken)
-        if proposal is not None and proposal.repeats_a_label:
-            repeats.append(proposal)
-        elif proposal is not None:
-            proposals.append(proposal)
-            weights.append(label.weights)
-            cuts.append(label.cut)
+        rows, taken = rows_above_cut(label.scores - label.cut), {proposal.name for proposal in proposals}
+        features = _features_of(label.weights, prepared)
+        terms = (_phrase_of(feature, rows, prepared) or words for feature, words in features.items())
+        term = next((term for term in terms if tags.styled(term) not in taken), None)
+        if not rows.size or term is None:
+            continue
+        proposal = _describe(len(cuts), term, tags.styled(term), list(features.values()), rows, Y, tags)
+        (repeats if proposal.repeats_a_label else proposals).append(proposal)
+        scale = (label.scores[rows] - label.cut).mean()  # so that the margins of all labels can be compared
+        weights.append(label.weights / scale)
+        cuts.append(label.cut / scale)
         if len(proposals) == count:
             break
-    return Finder(proposals, repeats, np.column_stack(weights), np.array(cuts))
+    return Finder(proposals, repeats, LinearModel(np.column_stack(weights), np.array(cuts)))
+
+
+def _features_of(weights: Array, prepared: SearchRows) -> dict[int, str]:
+    return top_features(weights[: len(prepared.names)], prepared.names, prepared.signed, TOP_FEATURES)
+
+
+def _find_by_name(search: Search, prepared: SearchRows, Y: Array, tags: TagNames) -> Finder:
+    model = NameModel(prepared, Y, tags.names, search.find, search.seed)
+    margins, proposals = model.margins(prepared.preparation.X, prepared.texts), []
+    weights, _ = prepared.smooth(margins > 0)
+    spelling = {spelling_key(name): name for name in tags.names}
+    for column, asked in enumerate(search.find):
+        name, features = spelling.get(spelling_key(asked), asked), _features_of(weights[:, column], prepared)
+        rows = rows_above_cut(margins[:, column])
+        proposals.append(_describe(column, asked, name, list(features.values()), rows, Y, tags))
+    return Finder(proposals, [], model)
 
 
 def _by_discover(search: Search, prepared: SearchRows, Y: Array, tags: TagNames, count: int) -> Iterator[NewLabel]:

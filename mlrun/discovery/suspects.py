@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
+from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
 from mlrun.arrays import Array
@@ -13,6 +14,10 @@ from mlrun.methods.discover.rehearsal import logistic_weights
 LEAST_ROWS = 5  # of a label, to learn what its rows look like
 PREDICTABLE = 0.05  # how far the features must take a label's rows from its prevalence towards 1, for it to be checked
 PENALTY = 20.0  # of the regression of each label's errors on the others'
+LIFT_STEPS = np.geomspace(1e-5, 1e3, 200)  # of a pair's probability over its label's prevalence
+LOWEST = 1 / 3  # the share of all pairs among which a given label is taken for a mistake
+HIGHEST, HIGHEST_PAIRS = 0.1, 60  # the same for an absent label, as a share of the given labels, and at the least
+USUAL_FALSE, USUAL_MISSING = 0.1, 0.05  # higher rates of mistakes are believed only as far as they level off
 SAMPLED_PAIRS = 4_000_000
 _BLOCK_PAIRS = 1 << 19
 
@@ -21,15 +26,16 @@ class Suspect(NamedTuple):
     row: int
     label: int
     score: float
-    """From 0 to 1, and higher where a mistake is likelier. It is not the chance of one."""
+    """The chance that the value is a mistake."""
 
 
-def expected_labels(confidences: Array, Y: Array, known: Array | None, seed: int) -> Array:
+def expected_labels(confidences: Array, Y: Array, known: Array | None, copies: Array, seed: int) -> Array:
     """Rows x labels: the probability of each value, given the row's features and its other labels but not itself.
 
-    `confidences` are out-of-sample probabilities from the features alone.
+    `confidences` are out-of-sample probabilities from the features alone. `copies` counts each row with its equals.
     """
-    given, others = np.broadcast_to(True if known is None else known, Y.shape), _OtherLabels(confidences, Y, known)
+    given = np.broadcast_to(True if known is None else known, Y.shape)
+    others = _OtherLabels(confidences, Y, known, copies)
     random, inputs, targets = np.random.default_rng(seed), [], []
     for rows in _blocks(Y, np.sort(random.permutation(len(Y))[: 1 + SAMPLED_PAIRS // Y.shape[1]])):
         # Most absent values are plain, so a sample of them will do. It adds the log of its rate to the log-odds.
@@ -48,8 +54,8 @@ def expected_labels(confidences: Array, Y: Array, known: Array | None, seed: int
 class _OtherLabels:
     """What a row's other labels say. Where the features fail to predict one label, they often fail on a related one."""
 
-    def __init__(self, confidences: Array, Y: Array, known: Array | None) -> None:
-        self._confidences, self._Y, self._known = confidences, Y, known
+    def __init__(self, confidences: Array, Y: Array, known: Array | None, copies: Array) -> None:
+        self._confidences, self._Y, self._known, self._copies = confidences, Y, known, copies
         gram = sum((errors.T @ errors for errors in map(self._errors, _blocks(Y))), PENALTY * np.eye(Y.shape[1]))
         self._inverse = linalg.inv(gram)
 
@@ -61,12 +67,12 @@ class _OtherLabels:
         return np.stack(kinds, axis=-1)
 
     def predicted_errors(self, rows: Array) -> Array:
-        """By ridge regression on the other labels' errors, fitted on the other rows: all from one inverse."""
+        """Predict each label's error from the others' by a ridge regression that omits the row and its copies."""
         errors = self._errors(rows)
         solved = errors @ self._inverse
         residuals = solved / self._inverse.diagonal()
         leverage = (solved * errors).sum(axis=1, keepdims=True) - solved * residuals
-        return errors - residuals / (1 - leverage)
+        return errors - residuals / np.maximum(1 - self._copies[rows, None] * leverage, 1e-3)
 
     def _errors(self, rows: Array) -> Array:
         errors = self._Y[rows] - self._confidences[rows].astype(np.float64)
@@ -78,26 +84,86 @@ def _blocks(Y: Array, rows: Array | None = None) -> Iterator[Array]:
     return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
-def find_suspects(confidences: Array, Y: Array, known: Array | None, seed: int) -> tuple[list[Suspect], list[Suspect]]:
-    """The likely missing values and the likely wrong ones, each likeliest first."""
-    expected = expected_labels(confidences, Y, known, seed)
-    missing: list[Suspect] = []
-    wrong: list[Suspect] = []
-    for label in np.flatnonzero(Y.sum(axis=0) >= LEAST_ROWS).tolist():
-        present, share = Y[:, label], expected[:, label]
-        prevalence = present.sum() / (len(Y) if known is None else known[:, label].sum())
-        if confidences[present, label].mean() <= prevalence + PREDICTABLE * (1 - prevalence):
-            continue
-        rows = np.flatnonzero(~present & (share >= (1 + prevalence) / 2))
-        missing += _suspects(rows, label, share[rows])
-        # Against the label's own prevalence, or the list would hold little but the rare labels.
-        rows = np.flatnonzero(present & (share < prevalence))
-        wrong += _suspects(rows, label, expit(logit(prevalence) - logit(share[rows])))
-    return ranked(missing), ranked(wrong)
+def find_suspects(
+    confidences: Array, Y: Array, known: Array | None, copies: Array, seed: int
+) -> tuple[list[Suspect], list[Suspect]]:
+    """The missing values and the wrong ones that are likelier than not, each likeliest first."""
+    expected = expected_labels(confidences, Y, known, copies, seed)
+    known = np.broadcast_to(True if known is None else known, Y.shape)
+    sizes = Y.sum(axis=0)
+    prevalence = sizes / np.maximum(known.sum(axis=0), 1)
+    on_own_rows = confidences.sum(axis=0, where=Y) / np.maximum(sizes, 1)
+    labels = np.flatnonzero((sizes >= LEAST_ROWS) & (on_own_rows > prevalence + PREDICTABLE * (1 - prevalence)))
+    if not labels.size:
+        return [], []
+    return ranked(_missing(expected, Y, known, labels)), ranked(_wrong(expected, Y, known, labels, prevalence))
 
 
-def _suspects(rows: Array, label: int, scores: Array) -> list[Suspect]:
-    return [Suspect(row, label, score) for row, score in zip(rows.tolist(), scores.tolist(), strict=True)]
+def _missing(expected: Array, Y: Array, known: Array, labels: Array) -> Iterator[Suspect]:
+    """If true labels are left out at the rate m, an absent one of probability p is true with chance m/(1−m) · p/(1−p).
+
+    m is the share of absent labels among the most probable pairs.
+    """
+    # A row's only label would flatter: where every row has a label, it cannot be absent.
+    is_fair = known[:, labels] & (Y.sum(axis=1, keepdims=True) > Y[:, labels])
+    if not is_fair.any():
+        return
+    probabilities, given = expected[:, labels][is_fair], Y[:, labels][is_fair]
+    count = min(max(int(HIGHEST * given.sum()), HIGHEST_PAIRS), given.sum() // 2 + 1)
+    likeliest = np.argsort(-probabilities, kind="stable")[:count]
+    rate = _Rate.within(count, ~given[likeliest], np.ones(likeliest.size)).of_mistakes(USUAL_MISSING)
+    for label in labels.tolist():
+        rows = np.flatnonzero(~Y[:, label] & (expected[:, label] > 0.5))
+        p = expected[rows, label].astype(np.float64).clip(max=1 - 1e-6)
+        chances = np.minimum(rate / (1 - rate) * p / (1 - p), p)
+        yield from likely_suspects(rows, label, np.where(known[rows, label], chances, p))
+
+
+def _wrong(expected: Array, Y: Array, known: Array, labels: Array, prevalence: Array) -> Iterator[Suspect]:
+    """A pair's lift is its probability over its label's prevalence.
+
+    Let g(lift) be the rate at which such pairs have their label, per unit of prevalence. At the lowest lifts nearly
+    all of these are mistakes, which gives their rate ε. A given label is then wrong with chance ε/g.
+    """
+    given, chance_given = np.zeros((2, LIFT_STEPS.size + 1))
+    for label in labels:
+        steps = LIFT_STEPS.searchsorted(expected[:, label] / prevalence[label])
+        given += np.bincount(steps[Y[:, label]], minlength=given.size)
+        chance_given += prevalence[label] * np.bincount(steps[known[:, label]], minlength=given.size)
+    used = np.flatnonzero(chance_given)
+    rates = isotonic_regression(given[used] / chance_given[used], weights=chance_given[used]).x
+    lowest = _Rate.within(LOWEST * chance_given.sum(), given, chance_given)
+    # Where the rate climbs from the very start, even the lowest lifts hold some true labels.
+    rates = np.maximum(rates, lowest.mean + lowest.climb / 2)
+    for label in labels.tolist():
+        rows = np.flatnonzero(Y[:, label] & (expected[:, label] < prevalence[label]))
+        lifts = expected[rows, label] / prevalence[label]
+        chances = lowest.of_mistakes(USUAL_FALSE) / np.interp(LIFT_STEPS.searchsorted(lifts), used, rates)
+        yield from likely_suspects(rows, label, chances * (1 - lifts / 10))  # the last factor orders equal chances
+
+
+class _Rate(NamedTuple):
+    """How often the surest pairs turn out otherwise than expected."""
+
+    mean: float
+    climb: float
+    """By how much the rate is higher in their less sure half."""
+
+    @classmethod
+    def within(cls, span: float, surprises: Array, exposure: Array) -> "_Rate":
+        """Of the first `span` of `exposure`. Both arrays have the surest pairs first."""
+        half, whole = np.interp([span / 2, span], np.append(0, exposure.cumsum()), np.append(0, surprises.cumsum()))
+        return cls((whole + 1) / (span + 2), max(whole - 2 * half, 0) / (span / 2 + 1))
+
+    def of_mistakes(self, usual: float) -> float:
+        """Mistakes happen at an even rate. A rate that is high and climbs comes from a weak model instead."""
+        return min(self.mean, max(usual, self.mean - self.climb))
+
+
+def likely_suspects(rows: Array, label: int, scores: Array) -> list[Suspect]:
+    """The suspects that are likelier than not."""
+    pairs = zip(rows.tolist(), scores.tolist(), strict=True)
+    return [Suspect(row, label, score) for row, score in pairs if score > 0.5]
 
 
 def ranked(suspects: Iterable[Suspect]) -> list[Suspect]:

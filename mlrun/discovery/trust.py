@@ -1,22 +1,26 @@
 """The trust figure: hide some known labels, search as usual, and count how many come back on held-out rows."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 from scipy.stats import hypergeom
 
 from mlrun.arrays import Array
 from mlrun.data.dataset import Dataset
-from mlrun.discovery.inputs import SearchRows
+from mlrun.discovery.inputs import SearchRows, equal_records
 from mlrun.discovery.search import Search, fit_finder
+from mlrun.methods.discover.rehearsal import logistic_weights
 from mlrun.metrics.classification import f1
 from mlrun.metrics.discovery import match
 from mlrun.progress import Report, silent
-from mlrun.protocol import Split, split_rows
+from mlrun.protocol.folds import equal_rows, kfold
 from mlrun.protocol.seeds import generator
 
 MOST_SEARCHES = 5
+MOST_NAMES = 20  # that are hidden in one search by names
 PARTS = 3  # one part of the rows is held out
 LEAST_ROWS = 10  # a rarer label leaves too few held-out rows to judge by
 BACK_F1 = 0.4
@@ -32,38 +36,76 @@ class Trial(NamedTuple):
     back: bool
 
 
-def run_trials(data: Dataset, search: Search, report: Report = silent) -> list[Trial]:
-    """A trial for each label that was hidden, best first. There are none if the data is too small to spare any."""
-    Y = data.recorded_labels
-    (n, q), positives = Y.shape, Y.sum(axis=0)
-    testable = np.flatnonzero((positives >= LEAST_ROWS) & (n - positives >= LEAST_ROWS))
-    if q < 2 or not testable.size:
-        return []
-    train, test = split_rows(data, Split(folds=PARTS, seed=search.seed))
-    prepared = SearchRows(data, train)
-    held_out = prepared.preparation.transform(data, test)
-    known = np.ones_like(Y) if data.known is None else data.known
-    order, size = generator(search.seed, "trust").permutation(testable), math.ceil(q / 10)
+class Trials(NamedTuple):
+    outcomes: list[Trial]
+    """One for each label that was hidden, best first. There are none if the data is too small to spare any."""
+    margins: Array
+    """Of the held-out rows that were proposed, in the proposals that matched a hidden label."""
+    right: Array
+    """Whether that label came back, and the row has it."""
 
-    trials, starts = [], range(0, order.size, size)[:MOST_SEARCHES]
+    def chances(self, margins: Array) -> Array:
+        """How often a proposed row with each of these margins was right."""
+        weights = np.array([1.0, -1.0])  # about 0.3 for a typical row, until trials say more
+        if self.right.size:
+            weights = logistic_weights(_inputs(self.margins), self.right, weights, np.array([10.0, 0.5]))
+        return expit(_inputs(margins) @ weights)
+
+
+def _inputs(margins: Array) -> Array:
+    return np.column_stack([np.log(margins + 0.25), np.ones(margins.size)])
+
+
+def run_trials(data: Dataset, search: Search, report: Report = silent) -> Trials:
+    """Search several times, each time without some known labels. A search by names is given the hidden names."""
+    Y = data.recorded_labels
+    known = np.ones_like(Y) if data.known is None else data.known
+    train, test = _split(data, known, search.seed)
+    rows, q = np.concatenate([train, test]), Y.shape[1]
+    positives, negatives = Y[rows].sum(axis=0), (known & ~Y)[rows].sum(axis=0)
+    testable = np.flatnonzero((positives >= LEAST_ROWS) & (negatives >= LEAST_ROWS))
+    if search.find:
+        testable = testable[[any(map(str.isalnum, data.label_names[label])) for label in testable]]
+    if q < 2 or not (testable.size and train.size and test.size):
+        return Trials([], np.zeros(0), np.zeros(0))
+    prepared, texts = SearchRows(data, train), data.texts and [data.texts[row] for row in test]
+    held_out = prepared.preparation.transform(data, test)
+    order, size = generator(search.seed, "trust").permutation(testable), math.ceil(q / 10)
+    if search.find:
+        size = min(size, MOST_NAMES)
+
+    outcomes, margins, right, starts = [], [], [], range(0, order.size, size)[:MOST_SEARCHES]
     for number, start in enumerate(starts, 1):
         report("Hiding known labels to test the search", number / (len(starts) + 1))
         hidden = order[start : start + size]
         kept = np.setdiff1d(np.arange(q), hidden)
         names = [data.label_names[label] for label in kept]
+        if search.find:
+            search = replace(search, find=[data.label_names[label] for label in hidden])
         # The labels that are really missing still compete, so the hidden ones get places of their own.
         finder = fit_finder(search, prepared, Y[np.ix_(train, kept)], names, extra=hidden.size)
-        block = np.ix_(test, hidden)
-        outcomes = judge(finder.margins(held_out) > 0, Y[block], known[block])
-        trials += [
-            Trial(data.label_names[label], int(positives[label]), float(score), bool(back))
-            for label, score, back in zip(hidden, *outcomes, strict=True)
-        ]
-    return sorted(trials, key=lambda trial: -trial.f1)
+        found, block = finder.margins(held_out, texts), np.ix_(test, hidden)
+        scores, back, matches = judge(found > 0, Y[block], known[block])
+        for label, score, is_back, proposal in zip(hidden, scores, back, matches, strict=True):
+            outcomes.append(Trial(data.label_names[label], int(Y[:, label].sum()), float(score), bool(is_back)))
+            if score:
+                proposed = (found[:, proposal] > 0) & known[test, label]
+                margins += found[proposed, proposal].tolist()
+                right += (Y[test[proposed], label] & is_back).tolist()
+    return Trials(sorted(outcomes, key=lambda trial: -trial.f1), np.array(margins), np.array(right))
 
 
-def judge(proposed: Array, truth: Array, known: Array) -> tuple[Array, Array]:
-    """Per hidden label, the F1 of its one-to-one match among the proposals, and whether that brings it back.
+def _split(data: Dataset, known: Array, seed: int) -> tuple[Array, Array]:
+    """Training and held-out rows. Equal rows stay together, and a mere copy or a row without labels is in neither."""
+    rows = np.unique(equal_records(data), return_index=True)[1]
+    rows = rows[known[rows].any(axis=1)]
+    groups = np.unique(equal_rows(data)[rows], return_inverse=True)[1]
+    train, test = kfold(groups, PARTS, 0, generator(seed, "rows", 0))
+    return rows[train], rows[test]
+
+
+def judge(proposed: Array, truth: Array, known: Array) -> tuple[Array, Array, Array]:
+    """Per hidden label: the F1 of its one-to-one match among the proposals, whether it is back, and that match.
 
     F1 alone would not do: any large set of rows reaches 0.4 on a label that a third of the rows have.
     """
@@ -75,4 +117,6 @@ def judge(proposed: Array, truth: Array, known: Array) -> tuple[Array, Array]:
     luck = hypergeom.sf(hits[pairs] - 1, known.sum(axis=0)[labels], positives[labels], sizes[pairs])
     scores, back = np.zeros(truth.shape[1]), np.zeros(truth.shape[1], dtype=bool)
     scores[labels], back[labels] = table[pairs], (table[pairs] >= BACK_F1) & (luck * len(marks) <= LUCK)
-    return scores, back
+    matches = np.zeros(truth.shape[1], dtype=int)
+    matches[labels] = pairs[0]
+    return scores, back, matches

@@ -1,5 +1,6 @@
 """What the name of a tag says about a text: whether the text uses the name's words, where, and how often."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,7 +39,7 @@ class NameMatcher:
     names: list[str]
     language: str
     weights: dict[str, float]
-    """The inverse document frequency of each stem in the names."""
+    """For each stem in the names, its inverse document frequency, divided by the number of names that have it."""
 
     @classmethod
     def learn(
@@ -51,10 +52,13 @@ class NameMatcher:
 
     @classmethod
     def weighted_by(cls, counts: "StemCounts", names: Sequence[str]) -> "NameMatcher":
-        wanted = sorted({stem for name in names for stem in stems(name_words(name), counts.language)})
+        # A word that many names share, like the "use" of `use::editing`, says little about any one of them.
+        sharing = Counter(stem for name in names for stem in set(stems(name_words(name), counts.language)))
+        wanted = sorted(sharing)
         texts_with_stem = (counts.present @ counts.selector(wanted)).sum(axis=0)
-        weights = 1 + np.log((counts.present.shape[0] + 1) / (texts_with_stem + 1))
-        return cls(list(names), counts.language, dict(zip(wanted, weights.round(1).tolist(), strict=True)))
+        rarities = (1 + np.log((counts.present.shape[0] + 1) / (texts_with_stem + 1.0))).tolist()
+        weights = {stem: round(rarity, 1) / sharing[stem] for stem, rarity in zip(wanted, rarities, strict=True)}
+        return cls(list(names), counts.language, weights)
 
     def evidence(self, texts: Sequence[str]) -> list[sparse.csr_array]:
         """For each of `KINDS`, a matrix of texts x names in float32. It is 0 without a match, and about 1 with one."""

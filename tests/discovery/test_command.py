@@ -191,6 +191,8 @@ def test_text_from_the_file_is_never_markup_or_a_terminal_command(discover):
         (["--out", "questions.csv/inside"], "is a file"),
         (["--apply", "applied.csv", "--out", "."], "would overwrite applied.csv"),
         (["--apply", "questions.csv", "--out", "."], "mlrun did not write it"),
+        (["--find", " ? "], "name of a tag, in words"),
+        (["--find", "leak", "--count", "3"], "does not go with --count"),
         (["--apply-vectors", "new.npy"], "goes with --apply and --embed"),
     ],
 )
@@ -212,3 +214,42 @@ def test_names_never_become_spreadsheet_formulas_and_identifiers_still_join(disc
     assert rows.labels.str.startswith("'=").all()
     assert rows.id.tolist() == ("@" + table.id).tolist()
     assert rows.new_1_score.dtype == float
+
+
+def test_find_gives_the_names_in_order_and_they_reach_the_revised_file(discover, mlrun):
+    out, err = discover("questions.csv", "--find", "zzzq", "--find", "Leak", "--find", "leak", "--out", ".")
+    assert pd.read_csv("proposals.csv").name.tolist() == ["zzzq", "Leak"]
+    assert "2 labels found by name" in out
+    assert "No row looks like 'zzzq'" in err
+    review = pd.read_csv("review.csv", dtype=str, keep_default_na=False)
+    review.loc[review.kind == "new tag", "decision"] = "accept"
+    review.to_csv("review.csv", index=False)
+    mlrun("revise", "questions.csv", "review.csv", "--out", "revised.csv")
+    assert f1_of_plumbing(pd.read_csv("revised.csv").tags.fillna("").str.contains("Leak"), slice(KNOWN_ROWS)) > 0.6
+
+
+def test_the_screen_says_how_untagged_rows_were_taken_and_how_many_lines_to_believe(discover):
+    out, err = discover("questions.csv", "--untagged", "unknown", "--count", "1", "--out", ".")
+    assert "untagged rows: taken as not yet tagged." in err
+    scores = pd.read_csv("review.csv").groupby("kind").score.sum()
+    assert f"expect about {scores['wrong']:.0f} to be right" in out
+    assert f" {scores['new']:.0f} " in out
+
+
+def test_a_search_that_is_killed_while_writing_leaves_no_file_of_the_one_before(discover, monkeypatch):
+    discover("questions.csv", "--count", "2", "--out", "here")
+
+    def write_one(path, content):
+        if any(Path("here").iterdir()):
+            raise KeyboardInterrupt
+        path.write_bytes(content)
+
+    monkeypatch.setattr("mlrun.discovery.output.write_atomically", write_one)
+    discover("questions.csv", "--count", "1", "--out", "here", code=130)
+    assert [path.name for path in Path("here").iterdir()] == ["proposals.csv"]
+    assert len(pd.read_csv("here/proposals.csv")) == 1
+
+
+def test_a_folder_that_cannot_be_written_to_is_noticed_before_the_data_is_read(discover):
+    Path("gone").symlink_to("nowhere")  # unlike permissions, this stops the superuser too
+    assert "cannot write to gone/here" in discover("absent.csv", "--out", "gone/here", code=2)[1]

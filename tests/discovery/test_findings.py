@@ -1,18 +1,16 @@
-"""Proposals and the trust figure."""
+"""One whole search."""
 
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 import pytest
-from scipy.stats import fisher_exact
 
 from mlrun import DataError
-from mlrun.data import make_synthetic
-from mlrun.discovery import Search, explore, trust
+from mlrun.data import Dataset, make_synthetic
+from mlrun.discovery import Search, explore
+from mlrun.discovery.findings import Evidence
 from mlrun.discovery.search import top_features
-from mlrun.discovery.trust import judge, run_trials
-from mlrun.protocol import Split, make_fold
+from mlrun.protocol import Preparation
 
 
 @pytest.fixture(scope="module")
@@ -37,61 +35,14 @@ def test_shuffled_features_earn_no_trust_and_suggest_no_changes(data, search):
     assert findings.missing == findings.wrong == []
 
 
-def test_trials_never_show_the_search_a_hidden_label_or_a_held_out_row(data, monkeypatch):
-    seen, fit = [], trust.fit_finder
-    monkeypatch.setattr(trust, "fit_finder", lambda *given, extra: seen.append((*given, extra)) or fit(*given, extra))
-    trials = run_trials(data, Search(count=4))
-    assert len({trial.label for trial in trials}) == 10
-    assert [(search.count + extra, rows.features.n, Y.shape) for search, rows, Y, _, extra in seen] == [
-        (6, 400, (400, 10))
-    ] * 5
-    fold, hidden = make_fold(data, Split(folds=3)), []
-    for _, rows, Y, names, _ in seen:
-        assert (fold.X_train != rows.features.X).nnz == 0
-        shown = [(data.Y[fold.train][:, [label]] == Y).all(axis=0).any() for label in range(12)]
-        assert names == list(compress(data.label_names, shown))
-        hidden += [name for name, there in zip(data.label_names, shown, strict=True) if not there]
-    assert sorted(hidden) == sorted(trial.label for trial in trials)
-
-
 def test_an_unknown_method_is_refused():
     with pytest.raises(DataError, match="not 'Discover'"):
         Search(method="Discover")
 
 
-def test_a_common_label_does_not_come_back_by_covering_everything():
-    truth = (np.arange(300) % 2 == 0)[:, None]
-    scores, back = judge(np.ones_like(truth), truth, np.ones_like(truth))
-    assert scores[0] == pytest.approx(2 / 3)
-    assert not back[0]
-
-
-def test_coming_back_agrees_with_fishers_test():
-    truth, known, outcomes = np.arange(30) < 10, np.ones((30, 1), dtype=bool), []
-    for hits in range(4, 11):
-        proposed = (np.arange(30) >= 10 - hits) & (np.arange(30) < 20 - hits)
-        luck = fisher_exact([[hits, 10 - hits], [10 - hits, 10 + hits]], alternative="greater").pvalue
-        outcomes.append(judge(proposed[:, None], truth[:, None], known)[1][0])
-        assert outcomes[-1] == (luck <= 0.01)
-    assert set(outcomes) == {True, False}
-
-
-def test_one_proposal_brings_back_one_label_and_unknown_rows_do_not_count():
-    truth = np.tile(np.arange(100)[:, None] < 20, 2)
-    known = np.tile((np.arange(100)[:, None] < 20) | (np.arange(100)[:, None] >= 40), 2)
-    scores, back = judge(np.arange(100)[:, None] < 40, truth, known)
-    assert sorted(scores) == [0, 1]
-    assert back.sum() == 1
-
-
 def test_measurements_are_named_with_their_direction():
     weights, signed = np.array([1.0, -2.0, -3.0]), np.array([True, True, False])
     assert list(top_features(weights, ["age", "pulse", "tea"], signed, 3).values()) == ["low pulse", "high age"]
-
-
-def test_a_partial_label_set_is_searched_by_its_candidates_alone(data):
-    partial = replace(data, candidates=data.Y > 0, Y=np.zeros_like(data.Y))
-    assert run_trials(partial, Search()) == run_trials(data, Search())
 
 
 def test_one_label_leaves_trust_unmeasured(data):
@@ -103,3 +54,34 @@ def test_too_little_data_is_refused(data):
         explore(make_synthetic(19, 40, 4))
     with pytest.raises(DataError, match="No row of synthetic has a label"):
         explore(replace(data, Y=np.zeros_like(data.Y)))
+
+
+def test_a_backlog_counts_as_if_its_rows_were_not_there_but_gets_the_new_label(data):
+    lost = replace(data, Y=data.Y[:, 1:], label_names=data.label_names[1:])
+    is_tagged = (np.arange(600) % 2 == 0) & lost.Y.any(axis=1)
+    blanked = replace(lost, Y=lost.Y * is_tagged[:, None])
+    ours = explore(blanked, Search(count=3))
+    deleted = explore(replace(lost, X=lost.X[is_tagged], Y=lost.Y[is_tagged]), Search(count=3))
+    assert "not yet tagged" in ours.untagged
+    assert ours.trials == deleted.trials
+    assert [each.name for each in ours.proposals] == [each.name for each in deleted.proposals]
+    in_backlog = [each.rows[~is_tagged[each.rows]] for each in ours.proposals]
+    assert any(data.Y[rows, 0].sum() > 0.8 * len(rows) > 10 for rows in in_backlog)
+    assert all(is_tagged[each.row] for each in ours.missing)
+    assert not all(is_tagged[each.row] for each in explore(blanked, Search(untagged="negative")).missing)
+
+
+def test_copies_of_rows_do_not_vouch_for_random_labels(data):
+    noise = shuffled(data)
+    findings = explore(replace(noise, X=np.tile(noise.X[:150], (3, 1)), Y=np.tile(noise.Y[:150], (3, 1))))
+    assert findings.trust == 0
+    assert findings.missing == findings.wrong == []
+
+
+def test_evidence_names_measurements_with_their_direction():
+    random = np.random.default_rng(0)
+    X, rows = random.normal(size=(200, 3)), np.arange(40)
+    X[rows] += 3, -3, 0
+    evidence = Evidence(Preparation(Dataset("d", X, np.zeros((200, 1)), ["age", "pulse", "size"], ["ill"])))
+    assert sorted(evidence.speaking_for(0, evidence.profile(rows))) == ["high age", "low pulse"]
+    assert sorted(evidence.speaking_against(100, evidence.profile(rows))) == ["high pulse", "low age"]

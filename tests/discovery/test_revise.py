@@ -117,7 +117,7 @@ def decide_some(review, findings):
 
 
 def test_the_review_shows_each_suggestion_with_its_row_as_text(review, searched):
-    assert list(review) == ["decision", "kind", "tag", "score", "id", "present_tags", "text", "key"]
+    assert list(review) == ["decision", "kind", "tag", "score", "evidence", "id", "present_tags", "text", "key"]
     assert list(dict.fromkeys(review.kind)) == ["new tag", "missing", "wrong", "new"]
     missing = review[review.kind == "missing"]
     assert missing.id.tolist() == ["'007", "7", "'1e5", "'12345678901234567890", "'=1+1", "'3-4"]

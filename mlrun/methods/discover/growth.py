@@ -86,12 +86,16 @@ class Growth:
             targets = scores > _cuts(scores, CORE)
 
 
+def typical_high(scores: Array) -> Array:
+    """Per column, how far a typical high score lies above the mean."""
+    excess = np.maximum(scores - scores.mean(axis=0), 0)
+    energy = excess * excess
+    return (energy * excess).sum(axis=0) / np.maximum(energy.sum(axis=0), 1e-300)
+
+
 def _cuts(scores: Array, level: float | Array) -> Array:
     """Per column, the score at this level on the way from the mean, 0, to the typical high score, 1."""
-    mean = scores.mean(axis=0)
-    excess = np.maximum(scores - mean, 0)
-    energy = excess * excess
-    return mean + level * (energy * excess).sum(axis=0) / np.maximum(energy.sum(axis=0), 1e-300)
+    return scores.mean(axis=0) + level * typical_high(scores)
 
 
 def _f1_by_level(scores: Array, truth: Array) -> Array:

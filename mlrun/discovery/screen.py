@@ -49,14 +49,17 @@ def _verdict(findings: Findings) -> tuple[tuple[str, str], str]:
     # A long tail of rare labels pulls the figure down, yet the leading proposals resemble the common ones.
     common = sum(trial.back for trial in sorted(trials, key=lambda trial: -trial.rows)[:COMMONEST])
     among = f", including {common} of the {COMMONEST} commonest" if common and len(trials) > 2 * COMMONEST else ""
+    how = " by name" if findings.search.find else ""
     return (f"Trust: {trust:.0%} ({grade}). ", "bold"), (
-        f"Of {plural(len(trials), 'known label')} hidden as a test, {back} came back "
+        f"Of {plural(len(trials), 'known label')} hidden as a test, {back} came back{how} "
         f"(F1 of {BACK_F1} or more on held-out rows){among}."
     )
 
 
 def _headline(findings: Findings, shown: int) -> str:
     count, asked = len(findings.proposals), findings.search.count
+    if findings.search.find:
+        return f"{plural(count, 'label')} found by name" + (f"; the first {shown}" if shown < count else "")
     if findings.trust == 0:
         return "Found nothing trustworthy." + (" What follows may well be noise." if count else "")
     if not count:
@@ -75,9 +78,10 @@ def _show_proposals(findings: Findings, console: Console) -> None:
     table.add_column("name", style="bold", no_wrap=True, max_width=24)
     table.add_column("rows", justify="right", no_wrap=True)
     table.add_column("nearest label", no_wrap=True, max_width=20)
+    table.add_column("expect right", justify="right", no_wrap=True)
     table.add_column("features" if findings.data.texts is None else "words", no_wrap=True, ratio=1)
     for number, each in enumerate(shown, 1):
-        cells = f"{number}.", each.name, f"{each.rows.size:,}", each.nearest or "-"
+        cells = f"{number}.", each.name, f"{each.rows.size:,}", each.nearest or "-", f"{each.chances.sum():,.0f}"
         table.add_row(*map(_one_line, (*cells, ", ".join(each.features[:SHOWN_FEATURES]))))
     console.print(table)
 
@@ -86,8 +90,8 @@ def _show_suspects(findings: Findings, suspects: list[Suspect], kind: str, verb:
     if not suspects:
         console.print(f"No existing label looks {kind} on any row.", style="bold")
         return
-    more = ", such as" if len(suspects) > SHOWN_SUSPECTS else ""
-    console.print(f"{plural(len(suspects), f'possibly {kind} value')} of existing labels{more}", style="bold")
+    count, right = plural(len(suspects), f"possibly {kind} value"), sum(each.score for each in suspects)
+    console.print(f"{count} of existing labels; expect about {right:,.0f} to be right", style="bold")
     heading, ids = findings.data.row_names
     for row, label, _ in suspects[:SHOWN_SUSPECTS]:
         start = (f"  {_plain(f'{heading} {ids[row]}')} {verb} ", "dim"), _plain(findings.data.label_names[label])
