@@ -46,7 +46,8 @@ def metric_tables(scores: Scores, layout: Layout = PLAIN) -> list[Table]:
     """Make a table for each condition with the datasets as columns. One dataset has its conditions as columns."""
     run, metric = scores.run, scores.metric
     groups: dict[tuple[str, str, str], dict[int, str]] = defaultdict(dict)
-    for i, (name, condition) in enumerate(run.cases):
+    order = {condition: 0 if layout.stack else place for place, condition in enumerate(run.conditions)}
+    for i, (name, condition) in sorted(enumerate(run.cases), key=lambda each: order[each[1].condition]):
         if layout.stack:
             subject = "swept conditions" if run.is_swept(condition) else "each dataset and condition"
             groups[subject, f"for {subject}", "Dataset"][i] = f"{run.shown(name)} ({condition})"

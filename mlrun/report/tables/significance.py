@@ -46,7 +46,7 @@ def every_test(metrics: list[Scores], control: str | None) -> list[Table]:
         tables += [nemenyi_table(each) for each in tested if each.rejects and len(metrics) == 1]
         tables += bonferroni_dunn_table(tested, control)
     tables += control_tables(metrics, control) + totals_table(metrics, control)
-    crowded = [scores for scores in metrics if len(scores.ranked) > 2 and control is None]
+    crowded = [scores for scores in metrics if len(scores.ranked) > 2 and not control]
     return tables + (duel_table(crowded[0]) if len(metrics) == 1 and crowded else record_table(crowded))
 
 
