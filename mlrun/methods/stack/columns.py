@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 from mlrun.arrays import Array, Matrix, dense
 from mlrun.methods.stack.keywords import Keywords
 from mlrun.methods.stack.labels import LeftOut, TrainingLabels
-from mlrun.methods.stack.ridge import KernelRidge, Ridge
+from mlrun.methods.stack.ridge import LANDMARKS, KernelRidge, Ridge, group_centres
 from mlrun.methods.stack.similar import Centroids, Neighbours
 
 FEWEST_WORDS, MOST_WORDS = 50, 30_000
@@ -24,6 +24,13 @@ def split_columns(X: Matrix) -> tuple[Array, Array]:
     if len(words) < FEWEST_WORDS or share[words].mean() > 1 / 3:
         return words[:0], np.flatnonzero(share)
     return words[np.argsort(-share[words], kind="stable")[:MOST_WORDS]], np.flatnonzero(share >= 0.9)
+
+
+def shared_columns(X: Matrix, words: Array, measurements: Array) -> tuple[Array, Array]:
+    """Drop the columns that single a row out: words of one row, and measurements that all other rows agree on."""
+    values = dense(X[:, measurements])
+    unusual = np.count_nonzero(values - np.median(values, axis=0), axis=0)
+    return words[(X[:, words] != 0).sum(axis=0) > 1], measurements[unusual > 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,23 +89,26 @@ class Words:
     scaling: WordScaling
     ridge: Ridge
     centroids: Centroids
-    neighbours: Neighbours
+    neighbours: Neighbours | None
     keywords: Keywords
 
     def __post_init__(self) -> None:
-        if not len(self.scaling.columns) == self.neighbours.columns.shape[0] == len(self.keywords.together):
+        if len(self.scaling.columns) != self.keywords.together.shape[0]:
             raise ValueError("the views differ in their number of words")  # compiled loops trust the shapes
 
     @classmethod
-    def fit(cls, X: Matrix, scaling: WordScaling, labels: TrainingLabels, random: np.random.Generator) -> Self:
+    def fit(
+        cls, X: Matrix, scaling: WordScaling, labels: TrainingLabels, keep_rows: bool, random: np.random.Generator
+    ) -> Self:
         words = scaling.apply(X)
         ridge, centroids = Ridge.fit(words, labels, WORD_ALPHA), Centroids.fit(words, labels)
-        return cls(scaling, ridge, centroids, Neighbours.fit(words, labels, random), Keywords.fit(words, labels))
+        neighbours = Neighbours.fit(words, labels, random) if keep_rows else None
+        return cls(scaling, ridge, centroids, neighbours, Keywords.fit(words, labels))
 
-    def evidence(self, X: Matrix, left_out: LeftOut) -> list[Array]:
-        words = self.scaling.apply(X)
-        views = self.ridge, self.centroids, self.neighbours, self.keywords
-        return [scores for view in views for scores in view.evidence(words, left_out)]
+    def evidence(self, words: sparse.csr_array, left_out: LeftOut) -> list[Array]:
+        """Score scaled rows by every view but the keywords, which cost too much to score every label."""
+        views = self.ridge, self.centroids, self.neighbours
+        return [scores for view in views if view for scores in view.evidence(words, left_out)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,17 +118,26 @@ class Measurements:
     loose: Ridge
     tight: Ridge
     centroids: Centroids
-    neighbours: Neighbours
+    neighbours: Neighbours | None
 
     @classmethod
-    def fit(cls, X: Matrix, scaling: MeasurementScaling, labels: TrainingLabels, random: np.random.Generator) -> Self:
+    def fit(
+        cls,
+        X: Matrix,
+        scaling: MeasurementScaling,
+        labels: TrainingLabels,
+        keep_rows: bool,
+        random: np.random.Generator,
+    ) -> Self:
         X = scaling.apply(X).astype(np.float32)
-        kernel = KernelRidge.fit(X, labels, KERNEL_ALPHA, random)
+        landmarks = X[random.permutation(labels.n)[:LANDMARKS]] if keep_rows else group_centres(X, random)
+        kernel = KernelRidge.fit(X, labels, KERNEL_ALPHA, landmarks)
         loose, tight = (Ridge.fit(X, labels, alpha) for alpha in (LOOSE_ALPHA, TIGHT_ALPHA))
-        return cls(scaling, kernel, loose, tight, Centroids.fit(X, labels), Neighbours.fit(X, labels, random))
+        neighbours = Neighbours.fit(X, labels, random) if keep_rows else None
+        return cls(scaling, kernel, loose, tight, Centroids.fit(X, labels), neighbours)
 
     def evidence(self, X: Matrix, left_out: LeftOut) -> list[Array]:
         # The last bits of a dense product depend on its other rows. New rows get float64, and those bits are dropped.
         X = self.scaling.apply(X).astype(np.float64 if left_out.rows is None else np.float32, copy=False)
         views = self.kernel, self.loose, self.tight, self.centroids, self.neighbours
-        return [scores for view in views for scores in view.evidence(X, left_out)]
+        return [scores for view in views if view for scores in view.evidence(X, left_out)]

@@ -1,13 +1,40 @@
 """Everything that the network is told about a (row, label) pair: the views' scores and their context."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from mlrun.arrays import Array, Matrix
-from mlrun.methods.stack.columns import Measurements, MeasurementScaling, Words, WordScaling, split_columns
-from mlrun.methods.stack.labels import LeftOut, TrainingLabels
+from mlrun.methods.numerics.features import Features
+from mlrun.methods.stack.columns import (
+    Measurements,
+    MeasurementScaling,
+    Words,
+    WordScaling,
+    shared_columns,
+    split_columns,
+)
+from mlrun.methods.stack.labels import LeftOut, TrainingLabels, listed, narrow
+from mlrun.methods.stack.names import NamedFeatures, Names
+from mlrun.methods.stack.ridge import row_products
+
+SHORTLIST = 64
+OTHER_VIEWS = 0.05  # their weight beside the rough score, in choosing the shortlist
+
+
+class Pairs(NamedTuple):
+    """The evidence on some rows, for every label or for each row's shortlist."""
+
+    inputs: Array
+    """Inputs x rows x labels, each input of a size near 1. The first is a rough probability."""
+    promise: Array
+    """That probability, raised where the row matches the label's name."""
+    shortlist: Array | None
+    """Rows x places: the labels that `inputs` is about."""
+    ranking: Array | None
+    """Rows x all labels: the scores that chose them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,41 +45,89 @@ class Evidence:
     totals: Array
     together: Matrix
     """Labels x labels: the number of rows that have both, with an empty diagonal."""
+    names: Names | None = None
+    shortlist_size: int = 0
+    """0 if every label is weighed."""
 
     def __post_init__(self) -> None:
         if self.words and self.words.keywords.positives.shape != self.positives.shape:
             raise ValueError("the views differ in their number of labels")  # compiled loops trust the shapes
 
     @classmethod
-    def fit(cls, X: Matrix, labels: TrainingLabels, random: np.random.Generator) -> Self:
+    def fit(cls, features: Features, labels: TrainingLabels, keep_rows: bool, random: np.random.Generator) -> Self:
+        X, words, measurements = features.X, None, None
         word_columns, other_columns = split_columns(X)
-        words = Words.fit(X, WordScaling.fit(X, word_columns), labels, random) if len(word_columns) else None
+        if not keep_rows:
+            word_columns, other_columns = shared_columns(X[labels.originals], word_columns, other_columns)
+        if len(word_columns):
+            words = Words.fit(X, WordScaling.fit(X, word_columns), labels, keep_rows, random)
         scaling = MeasurementScaling.fit(X, other_columns)
-        measurements = Measurements.fit(X, scaling, labels, random) if len(scaling.columns) or not words else None
+        if len(scaling.columns) or not words:
+            measurements = Measurements.fit(X, scaling, labels, keep_rows, random)
+        names = Names.fit(features, labels) if isinstance(features, NamedFeatures) else None
         together = (labels.sparse.T @ labels.sparse).tocoo()
         together.data[together.row == together.col] = 0
         together.eliminate_zeros()
-        return cls(words, measurements, labels.positives, labels.totals, together.tocsr())
+        size = min(SHORTLIST, labels.q) if labels.many else 0
+        return cls(words, measurements, labels.positives, labels.totals, narrow(together), names, size)
 
-    def of(self, X: Matrix, left_out: LeftOut) -> Array:
-        """Inputs x rows x labels, each input of a size near 1. The first is a rough probability."""
-        kinds = [kind.evidence(X, left_out) for kind in (self.words, self.measurements) if kind]
-        rough = np.mean([views[0] for views in kinds], axis=0)
-        positives, squares = self.positives - left_out.positive, np.maximum(rough, 0) ** 2
+    def pruned(self) -> Self:
+        """With many labels, drop the small weights of words, which only the training rows' scores needed."""
+        if not (self.words and self.shortlist_size):
+            return self
+        return replace(self, words=replace(self.words, ridge=self.words.ridge.pruned()))
+
+    def of(self, features: Features, left_out: LeftOut) -> Pairs:
+        words = self.words.scaling.apply(features.X) if self.words else None
+        by_words = self.words.evidence(words, left_out) if self.words else []
+        by_measurements = self.measurements.evidence(features.X, left_out) if self.measurements else []
+        by_names = self.names.evidence(features) if self.names else []
+        ridges = by_words[:1] + by_measurements[:1]
+        rough = sum(ridges) / len(ridges)
+        shortlist = ranking = None
+        if self.shortlist_size:
+            ranking = rough + OTHER_VIEWS * sum([*by_words[1:], *by_measurements[1:], *by_names])
+            shortlist = np.argpartition(ranking, -self.shortlist_size, axis=1)[:, -self.shortlist_size :].copy()
+        promise = rough = listed(rough, shortlist)
+        positives = listed(self.positives, shortlist) - listed(left_out.positive, shortlist)
+
+        views = [listed(scores, shortlist) for scores in by_words]
+        if self.words:
+            views += self.words.keywords.evidence(words, left_out, shortlist)
+        views += [listed(scores, shortlist) for scores in [*by_measurements, *by_names]]
+        if self.names:
+            share = listed(by_names[0], shortlist)
+            views += self.names.reliability(share, positives, left_out, shortlist)
+            promise = rough + share / 5
+        inputs = [*self._context(rough, positives, left_out, shortlist), *(2 * scores for scores in views)]
+        return Pairs(np.stack(np.broadcast_arrays(*inputs), dtype=np.float32), promise, shortlist, ranking)
+
+    def _context(self, rough: Array, positives: Array, left_out: LeftOut, shortlist: Array | None) -> list[Array]:
+        """The rough score, the label's frequency, and what the row's other labels say."""
+        squares = np.maximum(rough, 0) ** 2
         total = squares.sum(axis=1, keepdims=True)
-        inputs = [
+        companions = self._companions(squares / (total + 1e-3) / (positives + 2), left_out, shortlist)
+        return [
             rough,
-            np.log((positives + 0.5) / (self.totals - positives + 0.5)) / 3,
+            np.log((positives + 0.5) / (listed(self.totals, shortlist) - positives + 0.5)) / 3,
             np.arcsinh(30 * rough) / 2,
             2 * rough.max(axis=1, keepdims=True),
             np.log(total + 0.02) / 2,
-            3 * np.sqrt(self._companions(squares / (total + 1e-3) / (positives + 2), left_out)),
-            *(2 * scores for views in kinds for scores in views),
+            3 * np.sqrt(companions),
         ]
-        return np.stack(np.broadcast_arrays(*inputs))
 
-    def _companions(self, weights: Array, left_out: LeftOut) -> Array:
+    def _companions(self, weights: Array, left_out: LeftOut, shortlist: Array | None) -> Array:
         """How often the row's other likely labels come with each label, on the other rows."""
-        mine = weights * left_out.positive
-        counted = weights @ self.together - left_out.positive * (mine.sum(axis=1, keepdims=True) - mine)
-        return np.maximum(counted, 0)
+        if shortlist is None:
+            counted = weights @ self.together
+        else:
+            counted = listed(row_products(spread(weights, shortlist, len(self.totals)), self.together), shortlist)
+        positive = listed(left_out.positive, shortlist)
+        mine = weights * positive / np.maximum(left_out.count, 1)
+        return np.maximum(counted - positive * (mine.sum(axis=1, keepdims=True) - mine), 0)
+
+
+def spread(values: Array, shortlist: Array, labels: int) -> sparse.csr_array:
+    """Rows x labels, from the values of each row's shortlist."""
+    starts = np.arange(len(values) + 1, dtype=np.int32) * shortlist.shape[1]
+    return sparse.csr_array((values.ravel(), shortlist.ravel().astype(np.int32), starts), (len(values), labels))

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from mlrun.arrays import Array
-from mlrun.methods.stack.labels import LeftOut, TrainingLabels
+from mlrun.methods.stack.evidence import Pairs
+from mlrun.methods.stack.labels import LeftOut, TrainingLabels, listed
 
 HIDDEN = 48
 BATCH = 512
@@ -28,12 +29,20 @@ class Sample(NamedTuple):
     """One over that chance. The sampling multiplies a pair's odds of being positive by this."""
 
     @staticmethod
-    def draw(inputs: Array, left_out: LeftOut, labels: TrainingLabels, random: np.random.Generator) -> "Sample":
-        chance, positive = np.minimum(5 * np.maximum(inputs[0], 0) + 8 / labels.q, 1), left_out.positive > 0
+    def draw(
+        pairs: Pairs, left_out: LeftOut, labels: TrainingLabels, fewest: int, random: np.random.Generator
+    ) -> "Sample":
+        """`fewest` is the least number of rows that any label has, other than none."""
+        inputs, shortlist = pairs.inputs, pairs.shortlist
+        positive = listed(labels.sparse[left_out.rows].toarray(), shortlist) > 0
+        chance = np.minimum(5 * np.maximum(pairs.promise, 0) + 8 / positive.shape[1], 1)
         kept = positive | (random.random(chance.shape, np.float32) < chance)
-        # Where the other rows hold only one class of a label, the counts give this row's class away.
-        others = labels.positives - left_out.positive
-        kept &= (left_out.known > 0) & (others > 0) & (others < labels.totals - 1)
+        kept &= np.isin(left_out.rows, labels.originals)[:, None]  # copies are no further evidence
+        if labels.known is not None:
+            kept &= listed(labels.known[left_out.rows], shortlist)
+        # Where the other rows hold too few of either class of a label, the counts give this row's class away.
+        others = listed(labels.positives, shortlist) - listed(left_out.positive, shortlist)
+        kept &= (others >= fewest) & (others < listed(labels.totals, shortlist) - listed(left_out.known, shortlist))
         return Sample(inputs[:, kept].T, positive[kept], 1 / chance[kept])
 
     @staticmethod

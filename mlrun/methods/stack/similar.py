@@ -7,7 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from mlrun.arrays import Array, Matrix, dense
-from mlrun.methods.stack.labels import LeftOut, TrainingLabels
+from mlrun.compiled import compiled
+from mlrun.methods.stack.labels import LeftOut, TrainingLabels, narrow
+from mlrun.methods.stack.ridge import row_products
 
 NEIGHBOURS = 30
 MOST_REFERENCES = 20_000  # neighbours are sought among this many rows, so that time stays linear in the rows
@@ -17,19 +19,25 @@ MOST_REFERENCES = 20_000  # neighbours are sought among this many rows, so that 
 class Centroids:
     """A row's cosine with the sum of each label's rows, shrunk a little for labels with few."""
 
-    sums: Array
+    sums: Matrix
     squared_lengths: Array
 
     @classmethod
     def fit(cls, X: Matrix, labels: TrainingLabels) -> Self:
-        sums = np.ascontiguousarray(dense(labels.sparse.T @ X).T)
-        return cls(sums, np.einsum("ij,ij->j", sums, sums))
+        sums = (labels.sparse.T @ X).T
+        sums = narrow(sums) if labels.many and sparse.issparse(sums) else np.ascontiguousarray(dense(sums))
+        return cls(sums, (sums * sums).sum(axis=0))
 
     def evidence(self, X: Matrix, left_out: LeftOut) -> list[Array]:
-        products = (X @ self.sums).astype(np.float32, copy=False)
-        itself = (X * X).sum(axis=1).astype(np.float32)[:, None]
-        squared_lengths = self.squared_lengths - left_out.positive * (2 * products - itself)
-        return [(products - left_out.positive * itself) / np.sqrt(np.maximum(squared_lengths, 0) + 0.5)]
+        products = row_products(X, self.sums).astype(np.float32, copy=False)
+        cosines = products / np.sqrt(self.squared_lengths + 0.5)
+        if left_out.rows is not None:
+            row, label = np.nonzero(left_out.positive > 0)
+            count, product = left_out.positive[row, label], products[row, label]
+            own_share = count * (X * X).sum(axis=1)[row]
+            squared_lengths = self.squared_lengths[label] - count * (2 * product - own_share)
+            cosines[row, label] = (product - own_share) / np.sqrt(np.maximum(squared_lengths, 0) + 0.5)
+        return [cosines]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,32 +58,41 @@ class Neighbours:
     def fit(cls, X: Matrix, labels: TrainingLabels, random: np.random.Generator) -> Self:
         rows = np.sort(random.permutation(labels.n)[:MOST_REFERENCES])
         columns = X[rows].T.tocsr() if sparse.issparse(X) else np.ascontiguousarray(X[rows].T)
-        unknown = sparse.csr_array((len(rows), labels.q) if labels.known is None else ~labels.known[rows])
-        return cls(rows, columns, labels.sparse[rows], unknown.astype(np.float32))
+        return cls(rows, columns, labels.sparse[rows], labels.unknown[rows])
 
     def evidence(self, X: Matrix, left_out: LeftOut) -> list[Array]:
         found, similarity = self._nearest(X, left_out)
         starts = np.arange(len(found) + 1) * NEIGHBOURS
         weights = sparse.csr_array((similarity.ravel() ** 2, found.ravel(), starts), (len(found), len(self.rows)))
-        voters = weights.sum(axis=1)[:, None] - dense(weights @ self.unknown)
-        votes = dense(weights @ self.positive) / (np.maximum(voters, 0) + 1e-3)
+        voters = weights.sum(axis=1)[:, None]
+        if self.unknown.size:
+            voters = np.maximum(voters - dense(weights @ self.unknown), 0)
+        votes = dense(weights @ self.positive) / (voters + 1e-3)
         nearest = np.zeros_like(votes)
         neighbour, label = self.positive[found.ravel()].nonzero()
         np.maximum.at(nearest, (neighbour // NEIGHBOURS, label), similarity.ravel()[neighbour])
         return [np.sqrt(votes), nearest]
 
     def _nearest(self, X: Matrix, left_out: LeftOut) -> tuple[Array, Array]:
-        from mlrun.methods.numerics.loops import pairs
-        from mlrun.methods.stack.loops import largest
+        similarity = row_products(X, self.columns).astype(np.float32, copy=False)
+        if left_out.copies is not None:
+            similarity[left_out.copies[:, self.rows].nonzero()] = 0
+        return _largest(similarity, NEIGHBOURS)
 
-        others = self.columns
-        if sparse.issparse(X) and sparse.issparse(others):
-            # Not through `product`, whose rounding depends on the number of rows.
-            similarity = np.zeros((X.shape[0], others.shape[1]), np.float32)
-            pairs(similarity, X.indptr, X.indices, X.data, others.indptr, others.indices, others.data)
-        else:
-            similarity = dense(X @ others).astype(np.float32, copy=False)
-        if left_out.rows is not None:
-            _, asking, itself = np.intersect1d(left_out.rows, self.rows, assume_unique=True, return_indices=True)
-            similarity[asking, itself] = 0
-        return largest(similarity, NEIGHBOURS)
+
+@compiled
+def _largest(A: Array, count: int) -> tuple[Array, Array]:
+    """The columns and values of each row's largest positive entries, padded with zeros. The lower column wins a tie."""
+    columns, values = np.zeros((len(A), count), np.int32), np.zeros((len(A), count), np.float32)
+    for row in range(len(A)):
+        least = values[row, -1]
+        for column in range(A.shape[1]):
+            value = A[row, column]
+            if value > least:
+                place = count - 1
+                while place and values[row, place - 1] < value:
+                    columns[row, place], values[row, place] = columns[row, place - 1], values[row, place - 1]
+                    place -= 1
+                columns[row, place], values[row, place] = column, value
+                least = values[row, -1]
+    return columns, values

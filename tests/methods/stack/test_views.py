@@ -7,11 +7,13 @@ from sklearn.kernel_ridge import KernelRidge as ExactKernelRidge
 from sklearn.preprocessing import normalize
 
 from mlrun.arrays import dense
+from mlrun.methods.stack import labels as labels_module
 from mlrun.methods.stack import ridge, similar
-from mlrun.methods.stack.columns import WordScaling, split_columns
+from mlrun.methods.stack.columns import WordScaling, shared_columns, split_columns
 from mlrun.methods.stack.keywords import Keywords
-from mlrun.methods.stack.labels import LeftOut, TrainingLabels
-from mlrun.methods.stack.ridge import KernelRidge, Ridge
+from mlrun.methods.stack.labels import LeftOut, TrainingLabels, copy_groups
+from mlrun.methods.stack.names import NamedFeatures, Names
+from mlrun.methods.stack.ridge import KernelRidge, Ridge, group_centres
 from mlrun.methods.stack.similar import Centroids, Neighbours
 from tests.methods.partial_cases import problem
 
@@ -24,6 +26,12 @@ def words(n=70, d=25):
 def measurements(n=70, d=8):
     X, Y = problem(n, d)
     return normalize(X).astype(np.float32), Y
+
+
+def with_copies(X, Y):
+    """The first rows stand two or three times, and their copies have other labels."""
+    rows = np.r_[:50, :15, :5]
+    return X[rows], Y
 
 
 def fit_ridge(X, labels):
@@ -39,10 +47,10 @@ def new_rows(view, X, labels):
 
 
 def held_out_and_refitted(fit, X, Y, known=None):
-    labels, rows = TrainingLabels(Y, known), np.arange(len(Y))
+    labels, rows = TrainingLabels(Y, known, copy_groups(X)), np.arange(len(Y))
     refitted = []
     for row in rows:
-        others = rows != row
+        others = labels.groups != labels.groups[row]
         view = fit(X[others], TrainingLabels(Y[others], None if known is None else known[others]))
         refitted.append(new_rows(view, X[[row]], labels.q))
     return np.array(fit(X, labels).evidence(X, labels.left_out(rows))), np.concatenate(refitted, axis=1)
@@ -50,8 +58,16 @@ def held_out_and_refitted(fit, X, Y, known=None):
 
 @pytest.mark.parametrize("fit", [fit_ridge, Centroids.fit, fit_neighbours])
 @pytest.mark.parametrize("data", [words(), words(d=100), measurements(), measurements(d=100)])
-def test_a_training_row_gets_the_scores_of_a_fit_without_it(fit, data):
-    np.testing.assert_allclose(*held_out_and_refitted(fit, *data), atol=1e-5)
+@pytest.mark.parametrize("copies", [False, True])
+def test_a_training_row_gets_the_scores_of_a_fit_without_it_and_its_copies(fit, data, copies):
+    if copies and fit is fit_neighbours:  # copies tie for the last place among the neighbours
+        data = data[0], data[1][np.r_[:50, :15, :5]]
+    np.testing.assert_allclose(*held_out_and_refitted(fit, *(with_copies(*data) if copies else data)), atol=1e-5)
+
+
+def test_very_many_equal_rows_are_no_copies():
+    X = np.repeat([[1.0], [2], [3]], [1, 3, 11], axis=0)
+    assert np.bincount(copy_groups(X)).tolist() == [1, 3, *[1] * 11]
 
 
 @pytest.mark.parametrize("masked", [0.0, 0.4])
@@ -59,6 +75,8 @@ def test_word_counts_and_votes_leave_the_row_and_unknown_entries_out(masked):
     X, Y = words()
     known = np.random.default_rng(0).random(Y.shape) >= masked
     np.testing.assert_allclose(*held_out_and_refitted(fit_neighbours, X, Y & known, known), atol=1e-5)
+    held_out, refitted = held_out_and_refitted(Keywords.fit, *with_copies(X, Y & known), known)
+    np.testing.assert_allclose(held_out[:-2], refitted[:-2], atol=1e-4)
     held_out, refitted = held_out_and_refitted(Keywords.fit, X, Y & known, known)
     np.testing.assert_allclose(held_out[:-2], refitted[:-2], atol=1e-4)
     # For a word that the row lacks, the number of all rows still includes this one, whatever its labels are.
@@ -107,10 +125,58 @@ def test_ridge_solves_its_equations_on_the_columns_that_it_can_afford(monkeypatc
 
 def test_kernel_ridge_is_near_the_exact_one_when_every_row_is_a_landmark():
     X, Y = measurements()
-    view = KernelRidge.fit(X, TrainingLabels(Y, None), 1.0, np.random.default_rng(0))
+    view = KernelRidge.fit(X, TrainingLabels(Y, None), 1.0, X)
     kernel = np.exp(ridge.GAMMA * (X @ X.T - 1)) + 1
     exact = ExactKernelRidge(kernel="precomputed").fit(kernel, Y).predict(kernel)
     np.testing.assert_allclose(new_rows(view, X, 4)[0], exact, atol=0.01)
+
+
+@pytest.mark.parametrize("masked", [0.0, 0.4])
+def test_sparse_views_on_a_shortlist_are_the_dense_ones_there(masked, monkeypatch):
+    X, Y = with_copies(*words())
+    random = np.random.default_rng(0)
+    known, shortlist = random.random(Y.shape) >= masked, random.random(Y.shape).argsort(axis=1)[:, :3]
+    few = TrainingLabels(Y & known, known, copy_groups(X))
+    monkeypatch.setattr(labels_module, "MANY_LABELS", 0)
+    many, left_out = TrainingLabels(Y & known, known, copy_groups(X)), few.left_out(np.arange(len(Y)))
+    for fit in (fit_ridge, Centroids.fit):
+        np.testing.assert_allclose(*(fit(X, labels).evidence(X, left_out) for labels in (few, many)), atol=1e-5)
+    expected = np.take_along_axis(np.array(Keywords.fit(X, few).evidence(X, left_out)), shortlist[None], axis=2)
+    np.testing.assert_allclose(Keywords.fit(X, many).evidence(X, left_out, shortlist), expected, atol=1e-5)
+
+
+def test_pruning_keeps_each_labels_largest_weights(monkeypatch):
+    monkeypatch.setattr(ridge, "KEPT_WEIGHTS", 5)
+    X, Y = words()
+    whole = fit_ridge(X, TrainingLabels(Y, None))
+    largest = np.abs(whole.weights).argsort(axis=0).argsort(axis=0) >= 20
+    assert np.array_equal(whole.pruned().weights.toarray(), whole.weights * largest)
+
+
+def test_a_names_reliability_is_counted_on_the_other_rows():
+    X, Y = words()
+    random = np.random.default_rng(0)
+    share, known = random.choice([0, 0.5, 1], Y.shape), random.random(Y.shape) < 0.8
+    labels, Y = TrainingLabels(Y & known, known), Y & known
+    names, left_out = Names.fit(NamedFeatures(X, [sparse.csr_array(share)]), labels), labels.left_out(np.arange(70))
+    precision, recall = names.reliability(share, labels.positives - left_out.positive, left_out, None)
+    for row in range(70):
+        others, whole = np.arange(70) != row, share == 1
+        hits = (whole & Y)[others].sum(axis=0) + 0.5
+        np.testing.assert_allclose(precision[row], whole[row] * hits / ((whole & known)[others].sum(axis=0) + 2), 1e-5)
+        np.testing.assert_allclose(recall[row], ~whole[row] * hits / (Y[others].sum(axis=0) + 1), 1e-5)
+
+
+def test_each_centre_is_of_several_different_rows_and_no_row_is_in_two():
+    centres = group_centres(np.repeat(np.eye(18), 3, axis=0), np.random.default_rng(0))
+    assert (centres > 0).sum(axis=1).tolist() == [4] * 4
+    assert (centres > 0).sum(axis=0).max() == 1
+
+
+def test_columns_that_single_a_row_out_are_dropped():
+    X = np.array([[1, 1, 5, 5], [0, 2, 5, 6], [0, 0, 5, 7], [0, 0, 9, 5], [0, 0, 5, 5.0]])
+    for stored in (X, sparse.csr_array(X)):
+        assert np.concatenate(shared_columns(stored, np.array([0, 1]), np.array([2, 3]))).tolist() == [1, 3]
 
 
 def test_columns_are_told_apart_by_content():
