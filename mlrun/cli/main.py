@@ -11,7 +11,7 @@ from mlrun.cli import datasets
 from mlrun.cli.cite import cite
 from mlrun.cli.discover import discover
 from mlrun.cli.experiment import export, init, methods, run
-from mlrun.cli.model import predict, train
+from mlrun.cli.model import evaluate, predict, train
 from mlrun.cli.options import reading
 from mlrun.cli.report import report
 from mlrun.cli.revise import revise
@@ -38,7 +38,7 @@ def _options(
     """Experiments in multi-label learning with missing, unobserved and false labels."""
 
 
-for command in (run, table, stats, report, cite, discover, revise, train, predict, export, methods, init):
+for command in (run, table, stats, report, cite, discover, revise, train, evaluate, predict, export, methods, init):
     app.command(cls=reading.Command)(command)
 app.add_typer(datasets.app, name="datasets")
 

@@ -1,27 +1,35 @@
-"""Training a model, and tagging new rows with it."""
+"""A model that a user keeps: training it, tagging new rows with it, and measuring it on tagged ones."""
 
+import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
 from mlrun.arrays import Array
-from mlrun.data import Dataset, load_rows
-from mlrun.data.raw.source import FORMAT_BY_SUFFIX, user_path
+from mlrun.data import Dataset, load_dataset, load_rows
+from mlrun.data.catalogue.fetch import is_offline
+from mlrun.data.source import user_path
 from mlrun.data.text_options import vectors_of, with_vectors
 from mlrun.discovery import model_file
-from mlrun.discovery.finder import recorded_labels
-from mlrun.discovery.findings import row_names
 from mlrun.discovery.model_file import Columns, Description, Embedder
-from mlrun.discovery.output import SEPARATOR, csv_bytes, output_path
+from mlrun.discovery.output import output_path
+from mlrun.discovery.quality import Quality, notable_scores, precision_cuts
+from mlrun.discovery.tagger import Tagger, blank_rows
+from mlrun.discovery.untagged import Untagged, settle_untagged
 from mlrun.errors import DataError
 from mlrun.files import write_atomically, writing_to
+from mlrun.methods.base import LARGEST_FEATURE
 from mlrun.methods.stack import Stack
+from mlrun.methods.stack.labels import copy_groups
 from mlrun.protocol import Preparation
-from mlrun.wording import listing
+from mlrun.protocol.scaling import stored
+from mlrun.text.embedding import load_encoder
+from mlrun.wording import listing, plural
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -29,6 +37,9 @@ if TYPE_CHECKING:
 LEAST_ROWS = 10
 SAME_EMBEDDER = 0.98  # the cosine between its vectors of one text; processors round a quantised model differently
 PROBE = "A sentence whose vector tells this embedding model from others."
+TAG_OPTIONS = "labels", "tags", "tag_separator", "variables", "text", "id"
+"""The options of `load_dataset` that lead to a file's tags."""
+_LAYOUT_OPTIONS = "separator", "decimal", "encoding", "header", "sheet", "skip_rows"
 
 NewRows: TypeAlias = "str | os.PathLike[str] | DataFrame | Sequence[str] | Dataset"
 
@@ -39,6 +50,8 @@ class Model:
 
     description: Description
     stack: Stack
+    quality: Quality | None = None
+    """On the training rows, each scored without its own tags. It is not saved."""
 
     @property
     def tags(self) -> list[str]:
@@ -59,13 +72,13 @@ class Model:
 
         `embed` is the rows' vectors if the model learned from a user's own, or the new place of its embedding model.
         """
-        about, like = self.description, replace(self.description.blank_rows(0), vectors=None)
+        about, like = self.description, replace(self.description.empty_rows(0), vectors=None)
         if embed and not about.steps.dimensions:
             raise DataError("The model was trained without embeddings. Leave out --embed.")
         if isinstance(rows, list | tuple):
             if like.feature_names or not all(isinstance(text, str) for text in rows):
                 raise DataError("A list must hold texts, for a model of text alone. Give a file or a DataFrame.")
-            rows = replace(about.blank_rows(len(rows)), name="the texts", texts=list(rows), vectors=None)
+            rows = replace(about.empty_rows(len(rows)), name="the texts", texts=list(rows), vectors=None)
         data = rows if isinstance(rows, Dataset) else load_rows(rows, like, **options)
         if data.feature_names != like.feature_names or (data.texts is None) != (like.texts is None):
             wanted = listing([*like.text_columns, *like.feature_names])
@@ -80,35 +93,133 @@ class Model:
 
     def scores(self, rows: NewRows) -> Array:
         """Rows x `tags`: the probability of each."""
+        return self.scores_and_blanks(rows)[0]
+
+    def scores_and_blanks(self, rows: NewRows) -> tuple[Array, Array]:
+        """Also tell which rows are blank: they have no word or value that the model knows."""
         data = self.read(rows)
         if not len(data.Y):
-            return np.empty((0, len(self.tags)))
-        return self.stack.predict_proba(self.description.steps.apply(data))
+            return np.empty((0, len(self.tags))), np.empty(0, bool)
+        features = Tagger(self.stack, self.description.steps, self.description.matcher).features(data)
+        return self.stack.predict_proba(features), blank_rows(data, features)
 
-    def predict(self, rows: NewRows, top_k: int | None = None) -> list[dict[str, float]]:
-        """Each row's tags with their scores, best first: those above the model's threshold, or the `top_k` best."""
+    def rule(self, top_k: int | None = None, precision: float | None = None, threshold: float | None = None) -> "Rule":
+        """How scores become tags: by the one option that is given, or else by the cut with the best held-out F1."""
+        if sum(option is not None for option in (top_k, precision, threshold)) > 1:
+            raise DataError("Give only one of --top-k, --precision and --threshold.")
         if top_k is not None and top_k < 1:
             raise DataError(f"top_k must be 1 or more, and not {top_k}.")
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise DataError(f"--threshold is a probability from 0 to 1, and not {threshold:g}.")
+        if precision is not None:
+            threshold = self._cut_for(precision)
+        return Rule(self.stack.threshold_ if threshold is None else threshold, top_k)
+
+    def predict(
+        self, rows: NewRows, top_k: int | None = None, precision: float | None = None, threshold: float | None = None
+    ) -> list[dict[str, float]]:
+        """Each row's tags with their scores, best first. The options are those of `rule`."""
+        rule = self.rule(top_k, precision, threshold)
+        scores, blank = self.scores_and_blanks(rows)
+        return self.named(scores, rule.apply(scores, blank))
+
+    def named(self, scores: Array, chosen: Array) -> list[dict[str, float]]:
+        """Each row's chosen tags with their scores, best first."""
         predicted = []
-        for scores in self.scores(rows):
-            count = top_k or np.count_nonzero(scores > self.stack.threshold_)
-            predicted.append({self.tags[at]: float(scores[at]) for at in np.argsort(-scores, kind="stable")[:count]})
+        for row, tags in zip(scores, map(np.flatnonzero, chosen), strict=True):
+            predicted.append({self.tags[tag]: float(row[tag]) for tag in tags[np.argsort(-row[tags], kind="stable")]})
         return predicted
 
+    def evaluate(
+        self,
+        tagged: "str | os.PathLike[str] | DataFrame | Dataset",
+        top_k: int | None = None,
+        precision: float | None = None,
+        threshold: float | None = None,
+        untagged: Untagged = "auto",
+        embed: str | os.PathLike[str] | None = None,
+        **options: Any,
+    ) -> Quality:
+        """Compare the tags that some rows have with those that `predict` gives. `options` are `load_dataset`'s."""
+        rule = self.rule(top_k, precision, threshold)
+        rows = self.read(tagged, embed, **{name: options[name] for name in _LAYOUT_OPTIONS if name in options})
+        data = tagged if isinstance(tagged, Dataset) else load_dataset(tagged, **self._as_in_training(options))
+        scores, blank = self.scores_and_blanks(rows)
+        if len(scores) != len(data.Y):
+            raise DataError(f"{data.name} has tags for {plural(len(data.Y), 'row')}, but {len(scores):,} rows to tag.")
+        used = list(compress(data.label_names, data.recorded_labels.any(axis=0)))
+        if set(used).isdisjoint(self.tags):
+            raise DataError(f"No row of {data.name} has one of the model's tags, which are {listing(self.tags)}.")
+        data, sentence = settle_untagged(data, untagged, np.where(blank, 0, scores.max(axis=1)))
+        tags = list(dict.fromkeys([*self.tags, *used]))
+        notices = [*rows.notices, sentence] if sentence else [*rows.notices]
+        if new := tags[len(self.tags) :]:
+            notices.append(f"The model lacks {plural(len(new), 'tag')}, whose rows count as missed: {listing(new)}.")
+        predicted = np.pad(rule.apply(scores, blank), ((0, 0), (0, len(new))))
+        Y, known = _labels_named(data, tags)
+        return replace(Quality.of(tags, Y, predicted, known), notices=tuple(notices))
 
-def train(data: Dataset, seed: int = 0) -> Model:
-    """Learn every tag of `data` from all its rows."""
-    Y = recorded_labels(data)
-    if len(Y) < LEAST_ROWS:
-        raise DataError(f"Training needs at least {LEAST_ROWS} rows, and {data.name} has {len(Y)}.")
-    if not (tagged := Y.any(axis=1)).any():
+    def _as_in_training(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Add the options that the training file was read with, unless these say where the tags are."""
+        if "tags" not in options and "labels" not in options:
+            options = self.description.tag_options | options
+        return {"header": False} | options if self.description.columns.layout.get("header") is False else options
+
+    def _cut_for(self, precision: float) -> float:
+        cuts = self.description.precision_cuts
+        if not 0 < precision <= 1:
+            raise DataError(f"--precision is a share above 0 and up to 1, such as 0.8, and not {precision:g}.")
+        if cuts is None:
+            raise DataError("This older model does not know its precision. Train it again, or give --threshold.")
+        if (percent := max(math.ceil(round(100 * precision, 6)), 1)) > len(cuts):
+            raise DataError(f"No cut reached a precision of {precision:g} in training. The best was {len(cuts) / 100}.")
+        return cuts[percent - 1]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A row gets its `top_k` best tags, or else those whose score is above the threshold."""
+
+    threshold: float
+    top_k: int | None
+
+    def apply(self, scores: Array, blank: Array) -> Array:
+        if self.top_k is None:
+            return (scores > self.threshold) & ~blank[:, None]
+        chosen = np.zeros(scores.shape, bool)
+        for row, marks in zip(scores, chosen, strict=True):
+            marks[np.argsort(-row, kind="stable")[: self.top_k]] = True
+        return chosen
+
+
+def train(data: Dataset, seed: int = 0, untagged: Untagged = "auto") -> Model:
+    """Learn every tag of `data`. The model holds no record of any of its rows."""
+    if not data.recorded_labels.any():
         raise DataError(f"No row of {data.name} has a label to learn from.")
-    # Stack scales columns by their content. Beside words, though, it would take a column with many zeros for a word.
-    preparation = Preparation(data, "none" if data.texts is None else "standard", terms=True, word_scaling="tfidf")
-    stack = Stack(random_state=seed).fit(preparation.X, Y, data.known)
-    right = Y[np.arange(len(Y)), stack.confidences_.argmax(axis=1)][tagged].mean()
-    embedder = Embedder(data.embedder, PROBE, vectors_of([PROBE], data.embedder)[0]) if data.embedder else None
-    return Model(Description(data.label_names, Columns.of(data), preparation.steps, embedder, float(right)), stack)
+    data, sentence = settle_untagged(data, untagged)
+    data = _labelled_rows(data)
+    if len(data.Y) < LEAST_ROWS:
+        raise DataError(f"Training needs at least {LEAST_ROWS} rows, and {data.name} has {len(data.Y)}. {sentence}")
+    tagger = Tagger.fit(data, _preparation(data), seed, keep_rows=False)
+    stack, Y = tagger.stack, data.recorded_labels
+
+    held_out = notable_scores(stack.held_out_, tagger.blank_in_training, stack.threshold_)
+    quality = Quality.of(data.label_names, Y, held_out > max(stack.threshold_, 0), data.known)
+    notices = [sentence] if sentence else []
+    if lone := list(compress(data.label_names, (quality.given > 0) & (stack.evidence_.positives == 0))):
+        fate = "are known only by their names" if tagger.matcher else "are not learned"
+        notices.append(f"The model holds no row, so tags that only one row has {fate}: {listing(lone, 3)}.")
+    best_is_right = float(Y[np.arange(len(Y)), stack.held_out_.argmax(axis=1)][Y.any(axis=1)].mean())
+    description = Description(
+        tags=data.label_names,
+        columns=Columns.of(data),
+        steps=tagger.steps,
+        embedder=_embedder(data),
+        best_is_right=best_is_right,
+        matcher=tagger.matcher,
+        precision_cuts=precision_cuts(held_out, Y, data.known),
+    )
+    return Model(description, stack, replace(quality, notices=tuple(notices)))
 
 
 def model_path(out: str | os.PathLike[str]) -> Path:
@@ -116,31 +227,45 @@ def model_path(out: str | os.PathLike[str]) -> Path:
     return output_path(out, mark=model_file.MARK)
 
 
+def _labelled_rows(data: Dataset) -> Dataset:
+    """The dataset without the rows whose labels are all unknown, so that not even their words reach the model."""
+    if data.known is None or (kept := data.known.any(axis=1)).all():
+        return data
+    parts = {name: getattr(data, name) for name in ("X", "Y", "known", "candidates", "vectors")}
+    parts = {name: part[kept] for name, part in parts.items() if part is not None}
+    texts = None if data.texts is None else list(compress(data.texts, kept))
+    return replace(data, **parts, texts=texts, row_ids=None, folds=None, train_rows=None)
+
+
+def _preparation(data: Dataset) -> Preparation:
+    if data.texts is None:  # Stack scales columns by their content
+        too_large = (np.abs(stored(data.X)) > LARGEST_FEATURE).any()
+        return Preparation(data, "standard" if too_large else "none")
+    # A word must be in two texts to be kept, and the copies of a text count as one.
+    firsts = np.sort(np.unique(copy_groups(data.X[:, :0], data.texts), return_index=True)[1])
+    # Beside words, Stack would take an unscaled column with many zeros for a word.
+    preparation = Preparation(data, "standard", firsts, terms=True, word_scaling="tfidf")
+    words = preparation.X[:, len(data.feature_names) : len(preparation.feature_names) - preparation.dimensions]
+    if (words != 0).sum(axis=0).max() < 2:
+        raise DataError(f"No word is in two different texts of {data.name}, so there is nothing to learn from them.")
+    return preparation
+
+
+def _labels_named(data: Dataset, tags: list[str]) -> tuple[Array, Array | None]:
+    """The labels of `data` and their mask, with these columns. A tag that it lacks is known where all are."""
+    position = {name: column for column, name in enumerate(data.label_names)}
+    columns = [position.get(tag, -1) for tag in tags]
+    Y = np.pad(data.recorded_labels, ((0, 0), (0, 1)))[:, columns]
+    return Y, None if data.known is None else np.column_stack([data.known, data.known.all(axis=1)])[:, columns]
+
+
+def _embedder(data: Dataset) -> Embedder | None:
+    if data.embedder is None:
+        return None
+    return Embedder(load_encoder(data.embedder, is_offline()).name, PROBE, vectors_of([PROBE], data.embedder)[0])
+
+
 def _check_embedder(trained: Embedder, model: str) -> None:
     vector = vectors_of([trained.text], model)[0]
     if vector.shape != trained.vector.shape or vector @ trained.vector < SAME_EMBEDDER:
         raise DataError(f"{model} does not give the embeddings that {trained.name} gave in training.")
-
-
-_HEADING = rb"\A.*,predicted_tags,scores\r?\n"
-
-
-def predictions_path(out: Path, inputs: Iterable[object]) -> Path:
-    """Earlier predictions may be replaced, but no other file."""
-    if out.suffix.lower() != ".csv" and FORMAT_BY_SUFFIX.get(out.suffix.lower()):
-        raise DataError(f"Predictions are written as CSV, so --out should end in .csv, and not in {out.suffix}.")
-    return output_path(out, inputs, _HEADING)
-
-
-def as_csv(rows: Dataset, predicted: list[dict[str, float]]) -> bytes:
-    heading, ids = row_names(rows)
-    lines = (
-        (name, SEPARATOR.join(tags), SEPARATOR.join(f"{score:.4f}" for score in tags.values()))
-        for name, tags in zip(ids, predicted, strict=True)
-    )
-    return csv_bytes([(heading, "predicted_tags", "scores"), *lines])
-
-
-def write_predictions(out: Path, rows: Dataset, predicted: list[dict[str, float]]) -> None:
-    with writing_to(out):
-        write_atomically(out, as_csv(rows, predicted))

@@ -5,7 +5,7 @@ import io
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,13 +15,14 @@ from scipy import sparse
 
 from mlrun import __version__
 from mlrun.arrays import Array
+from mlrun.data import limits
 from mlrun.data.dataset import LABEL_DTYPE, Dataset
-from mlrun.data.raw import limits
-from mlrun.data.raw.source import read_file
+from mlrun.data.source import read_file
 from mlrun.errors import DataError
 from mlrun.methods.stack import Stack
 from mlrun.protocol.preparation import Steps
 from mlrun.protocol.scaling import Numbers
+from mlrun.text.names import NameMatcher
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,17 +35,19 @@ class Columns:
     categories: dict[str, list[str]]
     decimal_marks: dict[str, str]
     blank_is_no: dict[str, bool]
+    layout: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
         text = data.text_columns or (() if data.texts is None else ("text",))
-        return cls(data.feature_names, text, data.id_column, data.categories, data.decimal_marks, data.blank_is_no)
+        columns = data.id_column, data.categories, data.decimal_marks, data.blank_is_no, data.layout
+        return cls(data.feature_names, text, *columns)
 
 
 @dataclass(frozen=True, eq=False)
 class Embedder:
     name: str
-    """On Hugging Face, or a folder."""
+    """A folder, or a name on Hugging Face with its revision."""
     text: str
     vector: Numbers
     """Of `text`. It tells whether a model is still the same one."""
@@ -52,6 +55,8 @@ class Embedder:
 
 @dataclass(frozen=True, eq=False)
 class Description:
+    """All of a model but Stack's arrays. Fields that format 1 lacks have defaults."""
+
     tags: list[str]
     columns: Columns
     steps: Steps
@@ -59,6 +64,12 @@ class Description:
     """None without vectors, and with a user's own."""
     best_is_right: float
     """The share of the tagged training rows that have their best-scored tag, each scored without its own tags."""
+    matcher: NameMatcher | None = None
+    """None without a text, and in format 1."""
+    precision_cuts: list[float] | None = None
+    """The lowest cuts that gave a held-out precision of 1%, 2% and so on, as far as any did. None in format 1."""
+    tag_options: dict[str, str] = field(default_factory=dict)
+    """The options that said where the training file's tags are. A file to evaluate on is read with them too."""
 
     def __post_init__(self) -> None:
         columns, words = self.steps.columns, self.steps.words
@@ -71,7 +82,7 @@ class Description:
             if not len(vocabulary.words) + len(vocabulary.phrases) == len(vocabulary.names) == len(words.scaler.scale):
                 raise ValueError("its words, their names and their weights differ in number")
 
-    def blank_rows(self, count: int) -> Dataset:
+    def empty_rows(self, count: int) -> Dataset:
         """Rows with the columns of the training data, and nothing in them."""
         return Dataset(
             name="the model",
@@ -84,7 +95,7 @@ class Description:
         )
 
 
-FORMAT = 1
+FORMAT = 2
 JSON_FILE = "model.json"
 MARK = rb"(?s)\APK\x03\x04.{26}model\.json.*stack/threshold\.npy"
 """What tells a model from a user's own file."""
@@ -118,13 +129,13 @@ def read_model(path: Path) -> tuple[Description, Stack]:
             contents = json.loads(members.read(JSON_FILE))
             if contents["format"] > FORMAT:
                 raise DataError(
-                    f"{path} is a model of format {contents['format']}, and mlrun {__version__} reads format {FORMAT}. "
+                    f"{path} is a model of format {contents['format']}, and mlrun {__version__} reads up to {FORMAT}. "
                     "Upgrade mlrun, or train the model again."
                 )
             return _unpack(contents, read_arrays(members))
-    except DataError:
+    except (DataError, MemoryError):
         raise
-    except Exception as error:  # zipfile, zlib, JSON, NumPy and Numba have no narrower class in common
+    except Exception as error:  # zipfile, zlib, JSON and NumPy have no narrower class in common
         raise DataError(f"The model {path} is damaged: {_cause(error)}. Copy it or train it again.") from None
 
 
@@ -142,10 +153,14 @@ def _unpack(contents: dict[str, Any], arrays: dict[str, Array]) -> tuple[Descrip
     if not all(array.dtype.kind in "biuf" and np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("an array holds something other than numbers")
     description = _DESCRIPTION.validate_python(contents["model"])
-    width = description.steps.apply(description.blank_rows(1)).shape[1]
+    width = description.steps.apply(description.empty_rows(1)).shape[1]
     if arrays["n_features"] != width or len(arrays["evidence.positives"]) != len(description.tags):
         raise ValueError("its arrays are for other features or tags")
-    return description, Stack.from_arrays(arrays)
+    stack = Stack.from_arrays(arrays)
+    named = description.matcher.names if description.matcher else None
+    if named != (description.tags if stack.evidence_.names else None):
+        raise ValueError("it looks for other names than its tags'")
+    return description, stack
 
 
 def _checksum(model: dict[str, Any], arrays: Mapping[str, Array]) -> str:

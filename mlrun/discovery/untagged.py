@@ -9,11 +9,12 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from mlrun.arrays import Array, row_groups
+from mlrun.arrays import Array
 from mlrun.data.dataset import Dataset
 from mlrun.errors import DataError
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.ridge import Ridge
+from mlrun.methods.stack.labels import copy_groups
 from mlrun.protocol import Preparation
 from mlrun.wording import plural
 
@@ -24,8 +25,11 @@ FOLDS = 4
 SEVERAL_TAGS = 1.5  # where tagged rows have this many on average, it is seldom that none fits
 
 
-def settle_untagged(data: Dataset, choice: Untagged = "auto") -> tuple[Dataset, str]:
-    """Mark the untagged rows as unknown if they are a backlog. Also give a sentence that says what was done."""
+def settle_untagged(data: Dataset, choice: Untagged = "auto", best: Array | None = None) -> tuple[Dataset, str]:
+    """Mark the untagged rows as unknown if they are a backlog. Also give a sentence that says what was done.
+
+    `best` is each row's highest score, if a model that has not seen these rows is at hand.
+    """
     if choice not in get_args(Untagged):
         raise DataError(f"untagged must be auto, unknown or negative, and not {choice!r}.")
     known = data.known
@@ -33,7 +37,7 @@ def settle_untagged(data: Dataset, choice: Untagged = "auto") -> tuple[Dataset, 
     untagged = ~tagged if known is None else ~tagged & known.any(axis=1)
     if not untagged.any() or not tagged.any():
         return data, ""
-    unknown = _is_backlog(data, tagged, untagged) if choice == "auto" else choice == "unknown"
+    unknown = _is_backlog(data, tagged, untagged, best) if choice == "auto" else choice == "unknown"
     if unknown:
         known = np.ones(data.Y.shape, bool) if known is None else known.copy()
         known[untagged] = False
@@ -50,27 +54,26 @@ def _sentence(count: int, unknown: bool, choice: Untagged) -> str:
     return f"{rows} {meaning}, being unlike the tagged ones. If they await tags, pass --untagged unknown."
 
 
-def _is_backlog(data: Dataset, tagged: Array, untagged: Array) -> bool:
+def _is_backlog(data: Dataset, tagged: Array, untagged: Array, best: Array | None) -> bool:
     random = np.random.default_rng(0)
     rows = np.concatenate([random.permutation(np.flatnonzero(kind))[:MOST_ROWS] for kind in (tagged, untagged)])
     Y, tagged = data.recorded_labels[rows], tagged[rows]
     Y = Y[:, Y.any(axis=0)]
     if Y[tagged].all():  # only the untagged rows can show where these tags do not fit
         return False
-    features = Features(Preparation(data, rows=rows).X)
-    groups = row_groups(features.X)
-    if groups.max() < FOLDS:  # too few different rows to hold equal ones out together
-        groups = np.arange(len(rows))
-    folds = random.permutation(groups.max() + 1)[groups] % FOLDS
+    several = Y[tagged].sum(axis=1).mean() >= SEVERAL_TAGS
+    error = np.sqrt((1 / tagged.sum() + 1 / (~tagged).sum()) / 12)  # of the AUC, which is 0.5 for a backlog
+    limit = 0.5 + max(0.1 if several else 0.05, 2 * error)
+    if best is not None:
+        return bool(roc_auc_score(tagged, best[rows]) < limit)
 
-    # The AUC of a backlog is 0.5, with this standard error.
-    error = np.sqrt((1 / tagged.sum() + 1 / (~tagged).sum()) / 12)
-    separation = _separation(features, Y, folds, np.ones(len(rows), bool))
-    if Y[tagged].sum(axis=1).mean() < SEVERAL_TAGS:
-        return bool(separation < 0.5 + max(0.05, 2 * error))
+    features = Features(Preparation(data, rows=rows).X)
+    groups = copy_groups(features.X)
+    folds = random.permutation(groups.max() + 1)[groups] % FOLDS
+    if _separation(features, Y, folds, np.ones(len(rows), bool)) < limit:
+        return True
     # A backlog of newer rows may have words of its own. A model of the tagged rows alone does not learn those.
-    separation = min(separation, _separation(features, Y, folds, tagged))
-    return bool(separation < 0.5 + max(0.1, 2 * error))
+    return bool(several and _separation(features, Y, folds, tagged) < limit)
 
 
 def _separation(features: Features, Y: Array, folds: Array, teaching: Array) -> float:

@@ -1,25 +1,30 @@
-"""`mlrun train` and `mlrun predict`, and the same from Python."""
+"""`mlrun train`, `evaluate` and `predict`, and the same from Python."""
 
 import io
 import subprocess
 import sys
+import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import precision_recall_fscore_support
 
 from mlrun import DataError, load_dataset
+from mlrun.data import make_synthetic
 from mlrun.discovery import Model, train
 from tests.discovery.saved_models.fixture import questions
 
 TABLE = questions(400)
 OLD, NEW = TABLE[:300], TABLE[300:]
+FAULTS = Path(__file__).with_name("saved_models")
 
 
 @pytest.fixture(scope="module")
 def model():
-    return train(load_dataset(OLD))
+    return train(load_dataset(OLD, features="*"), untagged="negative")
 
 
 @pytest.fixture
@@ -43,7 +48,7 @@ def test_a_new_process_predicts_what_the_fitted_model_did(model, saved):
 
 
 def test_the_commands_give_the_model_and_the_tags_that_python_does(model, saved, mlrun):
-    assert "Learned 5 tags from 300 rows" in mlrun("train", "old.csv", "--out", "again.model")
+    assert "Learned 5 tags from 300 rows" in mlrun("train", "old.csv", "--features", "*", "--out", "again.model")
     mlrun("predict", "again.model", "new.csv", "--top-k", "2")
     best = pd.read_csv(io.StringIO(mlrun.out))
     assert best.id.tolist() == NEW.id.tolist()
@@ -62,7 +67,7 @@ def test_a_row_is_read_as_in_training_whatever_its_company(model, saved):
 
 @pytest.mark.parametrize("columns", [["text"], ["price"], ["price", "shop"]])
 def test_one_kind_of_column_will_do(columns, tmp_path):
-    fitted = train(load_dataset(OLD[[*columns, "tags"]]))
+    fitted = train(load_dataset(OLD[[*columns, "tags"]], features=[name for name in columns if name != "text"] or None))
     fitted.save(tmp_path / "m")
     scores = Model.load(tmp_path / "m").scores(NEW.text.tolist() if columns == ["text"] else NEW)
     np.testing.assert_array_equal(scores, fitted.scores(NEW))
@@ -97,6 +102,12 @@ def test_embeddings_come_from_the_same_model_or_from_the_user(mlrun, embedding_m
         ("train old.csv --out old.csv", "mlrun did not write it"),
         ("train old.csv --out absent/../new.csv", "mlrun did not write it"),
         ("train old.csv --out .", "is a folder"),
+        ("train absent.csv --out old.csv/m", "cannot write to"),
+        ("evaluate m.model old.csv --out new.csv", "mlrun did not write it"),
+        ("evaluate m.model old.csv --tags shop", "has one of the model's tags"),
+        ("predict m.model new.csv --precision 80", "such as 0.8"),
+        ("predict m.model new.csv --threshold nan", "from 0 to 1"),
+        ("predict m.model new.csv --threshold 0.5 --top-k 2", "only one of"),
         ("predict m.model new.csv --out new.csv", "would overwrite the input"),
         ("predict m.model new.csv --out m.model", "would overwrite the input"),
         ("predict m.model new.csv --out old.csv", "mlrun did not write it"),
@@ -114,8 +125,88 @@ def test_bad_input_gets_one_message_and_nothing_is_written(saved, mlrun, command
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+def test_a_backlog_gives_the_model_that_its_tagged_rows_alone_give(mlrun):
+    assert "240 untagged rows: taken as not yet tagged" in mlrun("train", FAULTS / "backlog.csv", "--out", "m")
+    alone = train(load_dataset(pd.read_csv(FAULTS / "backlog.csv").dropna()))
+    assert Model.load("m").predict(FAULTS / "new.csv") == alone.predict(FAULTS / "new.csv")
+    assert alone.evaluate(FAULTS / "new.csv").f1 > 0.6
+    assert "from 400 rows" in mlrun("train", FAULTS / "backlog.csv", "--out", "m", "--untagged", "negative")
+
+
+def test_copies_of_rows_with_random_tags_do_not_flatter_the_figures():
+    model = train(load_dataset(FAULTS / "every_row_twice.csv"))
+    assert model.description.best_is_right < 0.45
+    assert model.quality.precision < 0.45
+    with pytest.raises(DataError, match="No cut reached a precision"):
+        model.rule(precision=0.9)
+
+
+def test_a_row_without_a_known_word_gets_no_tag_unless_it_names_one(mlrun):
+    mlrun("train", FAULTS / "new.csv", "--out", "m")
+    assert "no word or value in 3 rows" in mlrun("predict", "m", FAULTS / "no_known_word.csv")
+    assert pd.read_csv(io.StringIO(mlrun.out)).predicted_tags.isna().all()
+    assert Model.load("m").scores_and_blanks(["sizing", "", "zzkq"])[1].tolist() == [False, True, True]
+
+
+def test_a_model_holds_nothing_that_only_one_row_has(tmp_path):
+    text = f"zebrafish quagga {OLD.text[0]} {OLD.text[1]}"
+    private = pd.DataFrame({"text": [text, text, "okapi"], "tags": ["lone", "lone", "?"]})
+    table = pd.concat([OLD[["text", "tags"]], private, private[2:].assign(text="okapi again")], ignore_index=True)
+    model = train(load_dataset(table))
+    model.save(tmp_path / "m")
+    with zipfile.ZipFile(tmp_path / "m") as members:
+        assert not any(word in members.read("model.json") for word in (b"zebrafish", b"quagga", b"okapi"))
+    assert not any("neighbours" in name for name in model.stack.to_arrays())
+    assert not model.stack.evidence_.words.centroids.sums[:, model.tags.index("lone")].any()
+    assert "'lone'" in model.quality.notices[-1]
+
+
+def test_texts_that_share_no_word_are_refused():
+    texts = [f"{letter * 5}x {letter * 6}y" for letter in "abcdefghijkl"]
+    with pytest.raises(DataError, match="No word is in two"):
+        train(load_dataset(pd.DataFrame({"text": texts, "tags": ["a", "b"] * 6}), text="text", tags="tags"))
+
+
+def test_evaluate_counts_what_predict_gives(model, saved, mlrun):
+    table = NEW.assign(tags=[*NEW.tags[:-2], "novel", "?"])
+    table.to_csv("tagged.csv", index=False)
+    printed = mlrun("evaluate", "m.model", "tagged.csv", "--threshold", "0.3", "--untagged=negative", "--out", "q.csv")
+    figures = pd.read_csv("q.csv", index_col="tag").fillna(0)
+    truth = [[tag in cell.split("|") for tag in figures.index] for cell in table.tags[:-1]]
+    predicted = [[tag in tags for tag in figures.index] for tags in model.predict(table[:-1], threshold=0.3)]
+    expected = precision_recall_fscore_support(truth, predicted, zero_division=0)
+    np.testing.assert_allclose(figures[["precision", "recall", "f1", "rows"]].T, expected, atol=1e-3)
+    precision, recall, f1, _ = precision_recall_fscore_support(truth, predicted, average="micro")
+    assert f"On 99 rows: precision {precision:.2f}, recall {recall:.2f}, F1 {f1:.2f}." in printed
+    assert "lacks 1 tag" in printed
+
+
+def test_evaluate_finds_the_tags_as_training_did(mlrun):
+    table = OLD[["text", "tags"]].assign(other="a|b")
+    table.to_csv("old.tsv", sep="\t", index=False, header=False)
+    mlrun("train", "old.tsv", "--no-header", "--tags", "column2", "--out", "m")
+    assert pd.read_csv("m.quality.csv").rows.sum() == load_dataset(OLD).Y.sum()
+    assert "precision 0." in mlrun("evaluate", "m", "old.tsv")
+
+
+def test_the_held_out_figures_and_a_wanted_precision_hold_on_new_rows():
+    data = make_synthetic(2400, 200, 12)
+    old, new = (replace(data, X=data.X[rows], Y=data.Y[rows]) for rows in (slice(1200), slice(1200, None)))
+    model = train(old, untagged="negative")
+    assert model.evaluate(new, untagged="negative").f1 == pytest.approx(model.quality.f1, abs=0.04)
+    for precision in (0.5, 0.8, 0.9):
+        assert model.evaluate(new, None, precision, untagged="negative").precision == pytest.approx(precision, abs=0.05)
+
+
+def test_huge_values_are_learned_from_and_scored():
+    table = OLD[["price", "tags"]].assign(price=OLD.price * 1e17)
+    model = train(load_dataset(table))
+    assert "dear" in model.predict(pd.DataFrame({"price": [190e17]}))[0]
+    assert np.isfinite(train(load_dataset(OLD[["price", "tags"]])).scores(pd.DataFrame({"price": [1e30]}))).all()
+
+
 def test_rows_of_another_shape_are_refused(model):
     with pytest.raises(DataError, match="model of text alone"):
         model.predict(["a text"])
     with pytest.raises(DataError, match="other features"):
-        model.predict(load_dataset(NEW, ignore="shop"))
+        model.predict(load_dataset(NEW, features="price"))

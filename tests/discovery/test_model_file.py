@@ -35,6 +35,14 @@ def test_every_format_loads_and_predicts_as_it_did(version):
     assert predicted == [pytest.approx(tags, abs=1e-4) for tags in expected["predicted"]]
 
 
+def test_a_format_1_model_can_be_saved_again_but_does_not_know_its_precision(tmp_path):
+    old = Model.load(SAVED.with_name("format-1.model"))
+    old.save(tmp_path / "m")
+    assert Model.load(tmp_path / "m").predict(ROWS) == old.predict(ROWS)
+    with pytest.raises(DataError, match="Train it again, or give --threshold"):
+        old.predict(ROWS, precision=0.8)
+
+
 def test_a_newer_format_is_named(load):
     with pytest.raises(DataError, match=r"format 99.*Upgrade"):
         load(model_file.archive(HEAD | {"format": 99}, {}))

@@ -31,7 +31,7 @@ def questions(rows):
 
 if __name__ == "__main__":
     table, path = questions(63), Path(__file__).with_name(f"format-{FORMAT}.model")
-    model, new = train(load_dataset(table[3:])), table[:3].drop(columns="tags")
+    model, new = train(load_dataset(table[3:], features="*")), table[:3].drop(columns="tags")
     model.save(path)
     expected = {"rows": new.to_dict("records"), "predicted": model.predict(new, top_k=5)}
     path.with_suffix(".json").write_text(json.dumps(expected, indent=1) + "\n")
