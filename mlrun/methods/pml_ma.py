@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.utils.extmath import row_norms
 
-from mlrun.arrays import Array, Matrix, csr
+from mlrun.arrays import Array, Matrix, compact, csr
 from mlrun.methods.base import Count, MultiLabelEstimator, Positive, Seed, Weight, estimator
 from mlrun.methods.numerics.algebra import fixed_seed, inner, inverse, prime_blas, svt
 from mlrun.methods.numerics.features import Features
@@ -17,6 +17,10 @@ from mlrun.methods.numerics.products import product
 
 NEIGHBOURS = 5
 FEWER_ANCHORS = 1000, 5000, 9000  # from these numbers of rows, a half, a third and a quarter of them are anchors
+
+
+def anchor_count(n: int) -> int:
+    return math.ceil(n / (1 + bisect_right(FEWER_ANCHORS, n)))
 
 
 def _graph(features: Features) -> sparse.csr_array:
@@ -100,19 +104,19 @@ class PMLMA(MultiLabelEstimator):
         return scores >= 0.5
 
     def _anchor_rows(self, n: int) -> Array:
-        count = math.ceil(n / (1 + bisect_right(FEWER_ANCHORS, n)))
+        count = anchor_count(n)
         if self.anchors == "first":
             return np.arange(count)
         return np.sort(np.random.RandomState(fixed_seed(self.random_state)).permutation(n)[:count])
 
     def _alternate(self, K: Array, M: Array, S: Matrix, degrees: Array, Y: Array) -> tuple[Array, Array]:
-        """W and R, given M = (Kᵀ(I + αΔ)K + γI)⁻¹ and Δ's diagonal. Each round reads K twice, and forms no RVᵀ."""
-        alpha, beta, squared_K, R, SR = self.alpha, self.beta, row_norms(K, squared=True), Y, S @ Y
+        """W and R, given M = (Kᵀ(I + αΔ)K + γI)⁻¹ and Δ's diagonal. R is as sparse as Y, and no RVᵀ is formed."""
+        alpha, beta, squared_K, R = self.alpha, self.beta, row_norms(K, squared=True), Y
+        smoothed = (sparse.eye_array(len(K)) + alpha * S) @ K
         self.objective_: list[float] = []
         for _ in range(self.max_iter):
-            totals = R.sum(axis=0)
-            pull, V = np.vsplit(np.hstack([R + alpha * SR, R / np.where(totals, totals, 1)]).T @ K, 2)
-            W = pull @ M  # W and V are transposed here
+            labels, totals = compact(R.T), R.sum(axis=0)[:, None]
+            W, V = product(labels, smoothed) @ M, product(labels, K) / np.where(totals, totals, 1)  # transposed
             Z, KV = np.hsplit(K @ np.vstack([W, V]).T, 2)
             YQ, VV = Y @ linalg.polar(R.T @ Y)[0], V @ V.T
 
@@ -122,9 +126,9 @@ class PMLMA(MultiLabelEstimator):
             shrunk = svt(R - gradient / lipschitz, self.lambda0 / lipschitz)[0]
             R = (R * shrunk - Y * np.maximum(R - Y, 0)) / (R + 2.0**-52)
 
-            SR, sums = S @ R, R.sum(axis=1)
+            sums = R.sum(axis=1)
             fit = inner(Z - R, Z - R) + Y.sum() - 2 * inner(YQ, R) + inner(R, R) + self.gamma * inner(W, W)
-            smoothness = inner(degrees * Z, Z) + inner(degrees * R, R) - 2 * inner(Z, SR)
+            smoothness = inner(degrees * Z, Z) + inner(degrees * R, R) - 2 * inner(Z, S @ R)
             misalignment = sums**2 @ squared_K + inner(R @ VV - 2 * sums[:, None] * KV, R)
             size = np.linalg.norm(R, axis=0).sum()
             self.objective_.append(float(fit + self.lambda0 * size + alpha * smoothness + beta * misalignment))
