@@ -93,7 +93,15 @@ def _describe(prepared: SearchRows, anchors: Features, columns: Array) -> _Ancho
     return _AnchorWords(evidence, LeaveOneOutRidge.of(use, 30), meanings, by_meaning)
 
 
-class WordCandidates(Candidates):
+class TaggedCandidates(Candidates):
+    """Candidates for a collection in which every row may have to have a label."""
+
+    def _counted_rows(self, counts: Array) -> Array:
+        # If no row is without a label, a lost label cannot show in such rows. So it must not in a rehearsal either.
+        return counts > 0 if self.Y.any(axis=1).all() else super()._counted_rows(counts)
+
+
+class WordCandidates(TaggedCandidates):
     """Candidates with the further evidence of `PRIORS`, as far as the rows offer it."""
 
     sharpness = 6
@@ -118,7 +126,8 @@ class WordCandidates(Candidates):
         words, rows = self._words, self.rows[: self.n_anchors]
         taken = self._worths.max(axis=1, where=kept, initial=0)
         is_name, is_part = (np.asarray(marks[:, kept].any(axis=1)) for marks in (self._is_name, self._is_part))
-        untagged = self._labels @ kept == 0
+        counts = self._labels @ kept
+        untagged = (counts == 0) & self._counted_rows(counts)
         clues: dict[str, Array] = words.evidence | {
             "size": np.log(self._larger @ kept / max(kept.sum(), 1) + 0.003),
             "taken": taken,
@@ -137,13 +146,15 @@ class WordCandidates(Candidates):
 
 
 @estimator
-class WordDiscover(Discover):
-    """`Discover` for rows that have texts or vectors. Its weights cover the vectors too."""
+class SearchDiscover(Discover):
+    """`Discover` with all that a user's rows offer. Its weights cover any vectors too."""
 
     prepared: SearchRows
     tags: TagNames
 
     def _candidates(self, features: Features, Y: Array) -> Candidates:
+        if self.prepared.texts is None and self.prepared.vectors is None:
+            return TaggedCandidates(features, Y)
         return WordCandidates(self.prepared, Y, self.tags)
 
     def _smooth(self, features: Features, targets: Array) -> tuple[Array, Array]:

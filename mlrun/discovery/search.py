@@ -9,12 +9,12 @@ import numpy as np
 from mlrun.arrays import Array, Matrix, dense
 from mlrun.data.cells import spelling_key
 from mlrun.discovery.by_name import NameModel
-from mlrun.discovery.clues import WordDiscover
+from mlrun.discovery.clues import SearchDiscover
 from mlrun.discovery.inputs import SearchRows, TagNames
 from mlrun.discovery.untagged import Untagged
 from mlrun.errors import DataError
 from mlrun.methods.discover.candidates import anchors_of
-from mlrun.methods.discover.estimator import Discover, NewLabel
+from mlrun.methods.discover.estimator import NewLabel
 from mlrun.methods.mcul import MCUL
 from mlrun.metrics.classification import f1
 from mlrun.metrics.discovery import prevalence_cuts
@@ -25,7 +25,7 @@ PHRASE_SHARE = 0.6  # of a proposal's rows with its top word, that must have a p
 SAME_ROWS = 0.5  # the F1 with an existing label at which a proposal is that label again, whatever its name
 AKIN_ROWS = 0.3  # the same, when their names are akin
 NARROWER = 0.8  # the share of its rows that have a label of akin name, at which it adds nothing
-MOST_AUTOMATIC = 100  # a longer list is not read
+MOST_AUTOMATIC = 30  # a longer list is not read
 SPARE = 200  # further labels, in place of those that repeat a label or each other
 
 
@@ -194,12 +194,9 @@ def _by_discover(search: Search, prepared: SearchRows, Y: Array, tags: TagNames,
     """Yield `Discover`'s labels, best first, without those that have the rows of an earlier one."""
     if not anchors_of(prepared.features)[0].d:
         return
-    has_words = prepared.texts is not None or prepared.vectors is not None
-    model = WordDiscover(prepared=prepared, tags=tags) if has_words else Discover()
     # A companion would be shown under the features of an existing label, which tells the user nothing new.
-    model.set_params(companions=False, random_state=search.seed)
-    if search.count != "auto":
-        model.set_params(n_unobserved=count + SPARE)
+    most: int | Literal["auto"] = "auto" if search.count == "auto" else count + SPARE
+    model = SearchDiscover(prepared=prepared, tags=tags, n_unobserved=most, companions=False, random_state=search.seed)
     earlier: list[Array] = []
     for label in model.propose(prepared.features, Y):
         rows = label.scores > label.cut

@@ -56,19 +56,26 @@ def test_too_little_data_is_refused(data):
         explore(replace(data, Y=np.zeros_like(data.Y)))
 
 
-def test_a_backlog_counts_as_if_its_rows_were_not_there_but_gets_the_new_label(data):
-    lost = replace(data, Y=data.Y[:, 1:], label_names=data.label_names[1:])
-    is_tagged = (np.arange(600) % 2 == 0) & lost.Y.any(axis=1)
+def test_a_backlog_counts_as_if_its_rows_were_not_there_but_gets_the_new_labels():
+    data = make_synthetic()
+    lost = replace(data, Y=data.Y[:, 3:], label_names=data.label_names[3:])
+    is_tagged = (np.arange(len(data.Y)) % 2 == 0) & lost.Y.any(axis=1)
     blanked = replace(lost, Y=lost.Y * is_tagged[:, None])
-    ours = explore(blanked, Search(count=3))
-    deleted = explore(replace(lost, X=lost.X[is_tagged], Y=lost.Y[is_tagged]), Search(count=3))
+    ours, deleted = explore(blanked), explore(replace(lost, X=lost.X[is_tagged], Y=lost.Y[is_tagged]))
     assert "not yet tagged" in ours.untagged
     assert ours.trials == deleted.trials
     assert [each.name for each in ours.proposals] == [each.name for each in deleted.proposals]
-    in_backlog = [each.rows[~is_tagged[each.rows]] for each in ours.proposals]
-    assert any(data.Y[rows, 0].sum() > 0.8 * len(rows) > 10 for rows in in_backlog)
+    in_backlog = [row for row in ours.proposals[0].rows if not is_tagged[row]]
+    assert data.Y[in_backlog, :3].sum(axis=0).max() > 0.8 * len(in_backlog) > 10
     assert all(is_tagged[each.row] for each in ours.missing)
-    assert not all(is_tagged[each.row] for each in explore(blanked, Search(untagged="negative")).missing)
+    assert explore(blanked, Search(untagged="negative")).trust < ours.trust
+
+
+def test_lost_labels_are_found_where_every_row_has_a_label():
+    data = make_synthetic()
+    rows = data.Y[:, 3:].any(axis=1)
+    proposals = explore(replace(data, X=data.X[rows], Y=data.Y[rows, 3:], label_names=data.label_names[3:])).proposals
+    assert sorted(data.Y[rows][each.rows].sum(axis=0).argmax() for each in proposals) == [0, 1, 2]
 
 
 def test_copies_of_rows_do_not_vouch_for_random_labels(data):

@@ -154,6 +154,10 @@ class Candidates:
         share = quality / (quality.max(axis=0, initial=0) + TINY)
         return quality * share**self.sharpness
 
+    def _counted_rows(self, counts: Array) -> Array:
+        """The rows whose number of labels is evidence."""
+        return np.ones(len(counts), dtype=bool)
+
     def evidence(self, kept: Array) -> tuple[Array, Array]:
         """A row of statistics for each anchor and for each kept label's companion, as if only `kept` labels existed.
 
@@ -163,7 +167,10 @@ class Candidates:
         totals = self._labels.T @ counts  # per label, the sum of its rows' counts
         usual = (totals + PRIOR_ROWS * counts.mean()) / (self._positives + PRIOR_ROWS)
         expected = (self._labels @ (kept * usual) + counts.mean()) / (counts + 1)
-        deficits = self._anchors.cross(_standard(np.column_stack([1 / (1 + counts), -counts, expected - counts])))
+        lacks, counted = np.column_stack([1 / (1 + counts), -counts, expected - counts]), self._counted_rows(counts)
+        if counted.any():
+            lacks[counted] = _standard(lacks[counted])
+        deficits = self._anchors.cross(lacks * counted[:, None])
 
         top = self._explained.max(axis=1, where=kept, initial=0)
         of_anchors = [
