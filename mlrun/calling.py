@@ -1,4 +1,4 @@
-"""One way to call a damage or a metric, ours or a user's: it gets the optional arguments that it names."""
+"""Read a signature. A function, ours or a user's, is given the optional arguments that it names."""
 
 import inspect
 from collections.abc import Callable
@@ -11,3 +11,11 @@ def takes(function: Callable[..., Any], name: str) -> bool:
         return name in inspect.signature(function).parameters
     except ValueError:  # compiled code may have no signature
         return False
+
+
+def default_arguments(function: Callable[..., Any]) -> dict[str, Any]:
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:
+        return {}
+    return {name: each.default for name, each in parameters.items() if each.default is not each.empty}

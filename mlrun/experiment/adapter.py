@@ -14,10 +14,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 
 from mlrun.arrays import Array, Matrix, dense
-from mlrun.calling import takes
+from mlrun.calling import default_arguments, takes
 from mlrun.errors import DataError
 from mlrun.methods.base import MultiLabelEstimator, PathScores, Rule
 from mlrun.methods.numerics.features import Features
+from mlrun.methods.registry import Point
 from mlrun.protocol.folds import kfold
 from mlrun.protocol.seeds import generator
 
@@ -58,6 +59,15 @@ class Adapter(MultiLabelEstimator):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {}
+
+    def defaults(self) -> Point:
+        model = self._make()
+        nested = model.get_params() if hasattr(model, "get_params") else {}
+        found = default_arguments(type(model))
+        for name, part in nested.items():
+            if hasattr(part, "get_params"):
+                found |= {f"{name}__{inner}": value for inner, value in default_arguments(type(part)).items()}
+        return found
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
         model = self._make()

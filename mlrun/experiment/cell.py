@@ -10,9 +10,8 @@ import numpy as np
 from mlrun.arrays import Array
 from mlrun.data.dataset import Dataset
 from mlrun.errors import DataError
-from mlrun.experiment.failures import at_point
 from mlrun.experiment.spec import Cell, Outcome
-from mlrun.experiment.tuning import Learner
+from mlrun.experiment.tuning import Learner, at_point
 from mlrun.methods.base import MultiLabelEstimator, Rule
 from mlrun.methods.br import BR
 from mlrun.methods.decisions import label_thresholds, paper_threshold
@@ -59,13 +58,15 @@ class Workbench:
 
     def _fit_and_score(self, cell: Cell, labels: Labels, outcome: Outcome) -> None:
         seed = seed_for(self.split.seed, "model", self.split.repeat, self.split.fold)
-        learner = Learner(cell.method, seed, labels.hidden.size, cell.metrics, self.split.duplicates)
         control = cell.method.spec.control
         supervised = control and cell.method.estimator == "supervised"
+        learner = Learner(
+            cell.method, cell.tuning, seed, labels.hidden.size, cell.metrics, self.split.duplicates, by_label=supervised
+        )
         Y, known = self._hidden(self.fold.train, labels) if supervised else (labels.Y_train, labels.known_train)
 
         with seeded_globals(seed):
-            fitted = learner.fit(cell.tuning, self.train, Y, known, by_label=supervised)
+            fitted = learner.fit(self.train, Y, known)
             with at_point(fitted.point):
                 if not control:
                     self._score_observed(cell, fitted.model, learner.rule(fitted.model), labels, outcome)

@@ -1,18 +1,17 @@
-"""Choosing parameters by validation inside the training fold, on its corrupted labels."""
+"""Tune and fit one method on the training rows and their damaged labels. Nothing here is ever handed a test row."""
 
 import math
-import sys
+import warnings
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
-from itertools import chain, product
-from typing import Any, TypeAlias
+from functools import partial
 
 import numpy as np
 
 from mlrun.arrays import Array
 from mlrun.experiment.building import build
-from mlrun.experiment.failures import Divergences
+from mlrun.experiment.search import Trial, nearest, search
 from mlrun.experiment.spec import Method, Tuning
 from mlrun.methods.base import MultiLabelEstimator, Rule
 from mlrun.methods.numerics.features import Features
@@ -22,12 +21,13 @@ from mlrun.metrics.measures import Measures, needs_predictions
 from mlrun.protocol.folds import kfold
 from mlrun.protocol.seeds import generator
 from mlrun.protocol.settings import Duplicates
+from mlrun.wording import plural
 
-Position: TypeAlias = tuple[int, ...]
-
-VALIDATION_ROWS = 1000  # `auto` takes inner folds until it has validated on this many rows
-LEAST_BUDGET, MOST_BUDGET = 3.0, 40.0
-BUDGET_ENTRIES = 200_000  # the default budget is this, divided by the training labels' rows x columns
+BUDGET_ENTRIES = 3_000_000  # the default budget is this, divided by the training labels' rows x columns
+LEAST_BUDGET, MOST_BUDGET = 3.2, 100.0
+FITS_PER_FOLD = 8  # `auto` validates on one inner fold for each this many fits of the budget
+VALIDATION_ROWS = 1000  # and for a method without a budget, on at least this many rows
+BLOCKS = 20  # of the validation rows; the spread of a gain over them gives its standard error
 
 
 def searched_grid(method: Method, tuning: Tuning) -> Grid:
@@ -43,11 +43,15 @@ def on_budget(method: Method, tuning: Tuning) -> bool:
     return tuning.search == "auto" and method.spec.iterative
 
 
+def _budget_by_size(rows: int, labels: int) -> float:
+    return min(max(BUDGET_ENTRIES // (rows * labels), LEAST_BUDGET), MOST_BUDGET)
+
+
 def budget(method: Method, tuning: Tuning, rows: int, labels: int) -> float:
-    """The full fits that a cell may spend on tuning."""
+    """The full fits that a cell may spend on tuning. A trial counts as the share of the rows that it trains on."""
     if not on_budget(method, tuning):
         return math.inf
-    return tuning.budget or min(max(BUDGET_ENTRIES // (rows * labels), LEAST_BUDGET), MOST_BUDGET)
+    return tuning.budget or _budget_by_size(rows, labels)
 
 
 def inner_splits(method: Method, tuning: Tuning, rows: int, labels: int) -> int:
@@ -55,8 +59,11 @@ def inner_splits(method: Method, tuning: Tuning, rows: int, labels: int) -> int:
     folds = min(tuning.folds, rows)
     if tuning.search == "grid":
         return folds
-    affordable = max(budget(method, tuning, rows, labels) / LEAST_BUDGET, 1)
-    return int(min(folds, math.ceil(VALIDATION_ROWS * folds / rows), affordable))
+    if on_budget(method, tuning):
+        wanted = budget(method, tuning, rows, labels) // FITS_PER_FOLD
+    else:
+        wanted = max(_budget_by_size(rows, labels) // FITS_PER_FOLD, math.ceil(VALIDATION_ROWS * folds / rows))
+    return int(min(max(wanted, 1), folds))
 
 
 def planned_fits(method: Method, tuning: Tuning, rows: int, labels: int) -> float:
@@ -68,90 +75,37 @@ def planned_fits(method: Method, tuning: Tuning, rows: int, labels: int) -> floa
     return 1 + min(everything, budget(method, tuning, rows, labels))
 
 
-def search(
-    grid: Grid,
-    default: Point,
-    evaluate: Callable[[Point], float],
-    cost: Callable[[Point, list[Point]], float],
-    allowance: float,
-    magnitude: Callable[[str, Any], Any] = lambda axis, value: value,
-) -> Point:
-    """The point with the highest value. The one nearest the default is tried first, at any cost, and wins ties.
-
-    A grid that the allowance covers is searched in full. On any other, walk from the best point so far along one
-    axis after another for as long as that improves it, until nothing does or the allowance is spent.
-    """
-    tried: list[Point] = []
-    spent = 0.0
-
-    def at(position: Position) -> Point:
-        return {axis: values[index] for (axis, values), index in zip(grid.items(), position, strict=True)}
-
-    @cache
-    def value(position: Position) -> float:
-        nonlocal spent
-        point = at(position)
-        price = cost(point, tried) if math.isfinite(allowance) else 0.0
-        if tried and spent + price > allowance + 1e-9:
-            return -math.inf
-        spent += price
-        tried.append(point)
-        result = evaluate(point)
-        return -math.inf if math.isnan(result) else result
-
-    sizes = [len(values) for values in grid.values()]
-    best = tuple(
-        _nearest([magnitude(axis, v) for v in grid[axis]], magnitude(axis, default.get(axis))) for axis in grid
-    )
-
-    def everything() -> Iterator[Position]:
-        # The first axis changes fastest: the later ones are those whose work a path shares.
-        others = (position[::-1] for position in product(*map(range, sizes[::-1])))
-        return chain([best], (position for position in others if position != best))
-
-    if _affordable(map(at, everything()), cost, allowance):
-        return at(max(everything(), key=value))
-    while (improved := _sweep(best, sizes, value)) != best:
-        best = improved
-    return at(best)
+@contextmanager
+def at_point(point: Point) -> Iterator[None]:
+    """Mark an error with the grid point at which it was raised."""
+    try:
+        yield
+    except Exception as error:
+        vars(error).setdefault("grid_point", point)
+        raise
 
 
-def _affordable(points: Iterator[Point], cost: Callable[[Point, list[Point]], float], allowance: float) -> bool:
-    """Whether the allowance pays for these points in this order, each at its own price."""
-    tried: list[Point] = []
-    for point in points if math.isfinite(allowance) else ():
-        if (allowance := allowance - cost(point, tried)) < -1e-9:
-            return False
-        tried.append(point)
-    return True
+class Divergences:
+    """The points at which a fit broke down numerically. Any other error is a bug, and fails the cell."""
 
+    def __init__(self) -> None:
+        self.points: list[Point] = []
+        self.errors: list[Exception] = []
 
-def _sweep(best: Position, sizes: list[int], value: Callable[[Position], float]) -> Position:
-    for axis, size in enumerate(sizes):
-        start = best
-        for direction in (1, -1):
-            for position in _line(start, axis, direction, size):
-                # An equal value is a plateau, such as a penalty so strong that every weight is 0: walk on.
-                if value(best) > value(position):
-                    break
-                best = max(best, position, key=value)
-            if best != start:
-                break
-    return best
+    @contextmanager
+    def watching(self, point: Point) -> Iterator[None]:
+        try:
+            with at_point(point):
+                yield
+        except (ArithmeticError, ValueError, RuntimeError) as error:  # LinAlgError and a NaN score are ValueErrors
+            self.points.append(point)
+            self.errors.append(error)
 
-
-def _line(start: Position, axis: int, direction: int, size: int) -> Iterator[Position]:
-    for index in range(start[axis] + direction, size if direction > 0 else -1, direction):
-        yield (*start[:axis], index, *start[axis + 1 :])
-
-
-def _nearest(values: list[Any], default: Any) -> int:
-    """Where on an axis to start: at the default value or, on a user's axis without it, as near as can be."""
-    if default in values:
-        return values.index(default)
-    if all(isinstance(value, int | float) and value > 0 for value in (default, *values)):
-        return min(range(len(values)), key=lambda index: abs(math.log(values[index] / default)))
-    return 0
+    def warn(self) -> None:
+        if self.points:
+            count = plural(len(self.points), "grid point")
+            first = f"the first was {self.points[0]}, with {self.errors[0]!r}"
+            warnings.warn(f"tuning left out {count} that failed; {first}", stacklevel=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,12 +118,17 @@ class Fitted:
 
 @dataclass(frozen=True)
 class Learner:
+    """A method, with all that a cell decides for it."""
+
     method: Method
+    tuning: Tuning
     seed: int
     n_unobserved: int
     metrics: tuple[Metric, ...] = ()
     """The user's own, which tuning may follow."""
     duplicates: Duplicates = "together"
+    by_label: bool = False
+    """Whether tuning judges how each label ranks the rows, and not how each row ranks the labels."""
 
     def build(self, point: Point) -> MultiLabelEstimator:
         return build(self.method, point, random_state=self.seed, n_unobserved=self.n_unobserved)
@@ -181,14 +140,10 @@ class Learner:
     def rule(self, model: MultiLabelEstimator) -> Rule:
         return model.default_rule() if self.method.threshold is None else self.method.threshold
 
-    def fit(self, tuning: Tuning, features: Features, Y: Array, known: Array | None, by_label: bool = False) -> Fitted:
-        """Tune, and fit at the best point that does not diverge.
-
-        `by_label` judges each label's ranking of rows, not each row's of labels.
-        """
+    def fit(self, features: Features, Y: Array, known: Array | None) -> Fitted:
+        """Tune, and fit at the best point that does not diverge."""
         failures, tuning_time = Divergences(), features.stopwatch()
-        first = {axis: values[0] for axis, values in searched_grid(self.method, tuning).items()}
-        choose = self._search(tuning, *self.build(first).training_rows(features, Y, known), by_label, failures)
+        choose = self._chooser(features, Y, known, failures)
         while (point := choose()) not in failures.points:
             tune_seconds, fitting_time = tuning_time(), features.stopwatch()
             with failures.watching(point):
@@ -197,64 +152,83 @@ class Learner:
                 return Fitted(model, point, tune_seconds, fitting_time())
         raise failures.errors[failures.points.index(point)]
 
-    def _search(
-        self, tuning: Tuning, features: Features, Y: Array, known: Array | None, by_label: bool, failures: Divergences
-    ) -> Callable[[], Point]:
-        """A function that gives the best point among those that have not failed."""
-        grid = searched_grid(self.method, tuning)
-        metric = (METRICS | {own.name: own for own in self.metrics})[tuning.metric]
+    def _chooser(self, features: Features, Y: Array, known: Array | None, failures: Divergences) -> Callable[[], Point]:
+        """A function that searches for the best point among those that have not failed."""
+        grid = searched_grid(self.method, self.tuning)
+        first = {axis: values[0] for axis, values in grid.items()}
+        if all(len(values) == 1 for values in grid.values()):
+            return lambda: first
+        model = self.build(first)
+        features, Y, known = model.training_rows(features, Y, known)
+        defaults, magnitude = model.defaults() | self.method.spec.start, partial(model.magnitude, n_labels=Y.shape[1])
+        start = tuple(
+            nearest([magnitude(axis, value) for value in values], magnitude(axis, defaults.get(axis)))
+            for axis, values in grid.items()
+        )
         groups = features.groups() if self.duplicates == "together" else np.arange(features.n)
-        if not groups.any() or all(len(values) == 1 for values in grid.values()):
-            return lambda: {axis: values[0] for axis, values in grid.items()}
+        folds = min(self.tuning.folds, groups.max() + 1)
+        if folds == 1:
+            return lambda: {axis: grid[axis][index] for axis, index in zip(grid, start, strict=True)}
+        count, trials = min(inner_splits(self.method, self.tuning, *Y.shape), folds), []
+        for fold in range(count):
+            fit, held_out = kfold(groups, folds, fold, generator(self.seed, "inner"))
+            trials.append(self._trial(features, Y, known, fit, held_out, max(BLOCKS // count, 2), failures))
+        most_trials = np.floor(budget(self.method, self.tuning, *Y.shape) / (1 - 1 / folds) + 1e-9)
+        # Caution favours the start, so it needs one that somebody chose.
+        cautious = self.tuning.search == "auto" and grid.keys() <= defaults.keys()
+        return lambda: search(grid, trials, start, most_trials, cautious=cautious)
+
+    def _trial(
+        self,
+        features: Features,
+        Y: Array,
+        known: Array | None,
+        fit: Array,
+        held_out: Array,
+        blocks: int,
+        failures: Divergences,
+    ) -> Trial:
+        metric = (METRICS | {own.name: own for own in self.metrics})[self.tuning.metric]
+        train, valid = (features.rows(fit), Y[fit], None if known is None else known[fit]), features.rows(held_out)
+        truth, mask = Y[held_out], None if known is None else known[held_out]
         # A path gives no threshold and sets its own number of rounds, so some searches need whole fits.
-        on_path = not needs_predictions(metric) and not {"max_iter", "tol"} & set(grid)
+        whole_fits = needs_predictions(metric) or {"max_iter", "tol"} & set(searched_grid(self.method, self.tuning))
+        path = None if whole_fits else self.build({}).path(*train, valid)
+        parts = [slice(None)]
+        if self.tuning.search == "auto":
+            parts += [slice(block, None, blocks) for block in range(blocks)]
 
-        def trial(fit: Array, held: Array) -> Callable[[Point], float]:
-            train, valid = (features.rows(fit), Y[fit], None if known is None else known[fit]), features.rows(held)
-            truth, mask = Y[held], None if known is None else known[held]
-            if on_path:
-                path = self.build({}).path(*train, valid)
-                return lambda point: _judge(metric, truth, path(point), None, mask, by_label, train[1])
-
-            def whole_fit(point: Point) -> float:
-                model = self.build(point).fit(*train)
-                scores = model.decision_function(valid)
-                return _judge(
-                    metric, truth, scores, model.decide(valid, scores, self.rule(model)), mask, by_label, train[1]
-                )
-
-            return whole_fit
-
-        folds, count = min(tuning.folds, groups.max() + 1), inner_splits(self.method, tuning, *Y.shape)
-        count = min(count, folds)
-        trials = [trial(*kfold(groups, folds, fold, generator(self.seed, "inner"))) for fold in range(count)]
-
-        def evaluate(point: Point) -> float:
+        def trial(point: Point) -> Array | None:
             if point not in failures.points:
                 with failures.watching(point):
-                    values = [value for each in trials if not np.isnan(value := each(point))]
-                    # Rounded, so that a difference in the last bits never decides between equally good points.
-                    return round(sum(values) / len(values), 9) if values else -sys.float_info.max
-            return -np.inf
+                    if path is not None:
+                        scores, predictions = path(point), None
+                    else:
+                        model = self.build(point).fit(*train)
+                        scores = model.decision_function(valid)
+                        predictions = model.decide(valid, scores, self.rule(model))
+                    return np.array(
+                        [self._judge(metric, truth, scores, predictions, mask, train[1], rows) for rows in parts]
+                    )
+            return None
 
-        allowance = budget(self.method, tuning, *Y.shape) / (count * (1 - 1 / folds))
-        cost = self.build({}).path_cost if on_path else lambda point, tried: 1.0
-        magnitude = partial(self.build({}).magnitude, n_labels=Y.shape[1])
-        return lambda: search(grid, self.params({}), evaluate, cost, allowance, magnitude)
+        return trial
 
-
-def _judge(
-    metric: Metric,
-    Y: Array,
-    scores: Array,
-    predictions: Array | None,
-    known: Array | None,
-    by_label: bool,
-    Y_train: Array,
-) -> float:
-    """The metric on validation rows, signed so that higher is better."""
-    if by_label and metric.family == "ranking":
-        predictions = None
-        Y, scores, known = Y.T, scores.T, None if known is None else known.T
-    value = Measures(Y, scores, known, Y_train, predictions)(metric)
-    return value if metric.higher_is_better else -value
+    def _judge(
+        self,
+        metric: Metric,
+        Y: Array,
+        scores: Array,
+        predictions: Array | None,
+        known: Array | None,
+        Y_train: Array,
+        rows: slice,
+    ) -> float:
+        """The metric on some of the validation rows, signed so that higher is better."""
+        Y, scores, known = Y[rows], scores[rows], None if known is None else known[rows]
+        if not len(Y):
+            return math.nan
+        if self.by_label and metric.family == "ranking":
+            Y, scores, known = Y.T, scores.T, None if known is None else known.T
+        value = Measures(Y, scores, known, Y_train, None if predictions is None else predictions[rows])(metric)
+        return value if metric.higher_is_better else -value

@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mlrun.arrays import Array, Matrix, compact, dense
+from mlrun.calling import default_arguments
 from mlrun.methods import decisions
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.products import product
@@ -97,9 +98,6 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
         """Override this where grid points can share more than `Features` already does."""
         return lambda point: self._at(point)._learn(train, Y, known)._scores(valid)
 
-    def _path_cost(self, point: Point, tried: list[Point]) -> float:
-        return 1.0
-
     def fit(self, X: Matrix | Features, y: Array, known: Array | None = None) -> Self:
         """Fit to features X and a 0/1 label matrix y. `known` marks with False the entries of y that are unknown."""
         self.check_params()
@@ -146,11 +144,11 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
 
     def path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> PathScores:
         """For tuning: a function from a grid point to the scores of `valid`, after a fit on `train`."""
-        return (type(self) if self._has_own("_path") else MultiLabelEstimator)._path(self, train, Y, known, valid)
+        return (type(self) if self._has_own_path() else MultiLabelEstimator)._path(self, train, Y, known, valid)
 
-    def path_cost(self, point: Point, tried: list[Point]) -> float:
-        """What `path` spends on a point after those `tried`, in fits from cold on the same rows."""
-        return self._path_cost(point, tried) if self._has_own("_path", "_path_cost") else 1.0
+    def defaults(self) -> Point:
+        """The default value of each parameter that has one. Tuning starts from these."""
+        return default_arguments(type(self))
 
     def magnitude(self, name: str, value: Any, n_labels: int) -> Any:
         """A parameter's value on a scale on which it can be compared with the parameter's other values."""
@@ -191,10 +189,10 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
                 wanted = " or ".join(item["msg"].removeprefix("Input should be ") for item in error.errors())
                 raise ValueError(f"{type(self).__name__}: {name} should be {wanted}, not {value!r}") from None
 
-    def _has_own(self, *hooks: str) -> bool:
-        """A parent's shortcut would pass over a subclass's own `_fit` or `_scores`."""
-        changes = (vars(cls).keys() & {*hooks, "_fit", "_scores"} for cls in type(self).__mro__)
-        return not next(filter(None, changes)).isdisjoint(hooks)
+    def _has_own_path(self) -> bool:
+        """A parent's `_path` would pass over a subclass's own `_fit` or `_scores`, and is then not used."""
+        nearest = next(cls for cls in type(self).__mro__ if vars(cls).keys() & {"_path", "_fit", "_scores"})
+        return "_path" in vars(nearest)
 
     def _at(self, point: Point) -> Self:
         return clone(self).set_params(**point)

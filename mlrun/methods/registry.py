@@ -17,12 +17,17 @@ class Spec:
     summary: str = ""
     citation: str = ""
     grid: Grid = field(default_factory=dict)
-    """`auto` takes the axes in this order, and walks along each from the default value."""
+    """`auto` takes the axes in this order, so the one that matters most comes first."""
     fixed: Point = field(default_factory=dict)
     iterative: bool = False
     """Under `auto` an iterative method has a budget of fits, and the others search their whole grid."""
     control: bool = False
     needs_hidden: bool = False
+
+    @property
+    def start(self) -> Point:
+        """Where a search starts, if not at the defaults."""
+        return STARTS.get(self.class_name, {}) if self.module.startswith("mlrun.methods") else {}
 
     @property
     def target(self) -> str:
@@ -93,6 +98,17 @@ PML_MA_GRID: Grid = {
     "alpha": _decades(-4, -1),
 }
 PARTICLE_GRID: Grid = {"tau": [0.3, 0.5, 0.7, 0.9], "C": [0.3, 1.0, 3.0]}
+
+# The best points, on average, on seven datasets that the MCUL study does not use: see benchmarks/starts.py.
+STARTS: dict[str, Point] = {
+    "MCUL": {"lambda4": 0.03, "lambda2": 100.0},
+    "DLCL": {"lambda4": 0.3, "lambda3": 1.0},
+    "LLSF": {"gamma": 10.0},
+    "MLkNN": {"k": 35},
+    **{name: {"alpha": 3.0} for name in ("BR", "ECC", "PMLCC")},
+    **{name: {"rho": 4.0} for name in ("LSML", "LSMLU")},
+    **{name: {"lambda5": 1.0} for name in ("Glocal", "GlocalU")},
+}
 
 MCUL_PAPER = "Huang, Xu, Qian, Wang and Yamanishi, 2021"
 LSML_PAPER = "Huang et al., 2019"
