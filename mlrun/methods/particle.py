@@ -1,7 +1,6 @@
 """PARTICLE (Fang and Zhang, 2019), as its authors' program computes it, but from the training labels alone."""
 
 from collections.abc import Iterable
-from itertools import combinations
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -69,6 +68,14 @@ class Contests(NamedTuple):
     intercepts: Array
     accuracies: Array
 
+    def joined(self, other: "Contests") -> "Contests":
+        return Contests(
+            np.vstack([self.pairs, other.pairs]),
+            sparse.vstack([self.duals, other.duals], format="csr"),
+            np.append(self.intercepts, other.intercepts),
+            np.append(self.accuracies, other.accuracies),
+        )
+
 
 def _train(features: Features, sides: Iterable[tuple[Array, Array]], pairs: Array, cost: float) -> Contests:
     """Fit each pair's SVM to the rows that stand for its two labels. With an empty side, the first wins at weight 0."""
@@ -124,14 +131,15 @@ class PARTICLE(MultiLabelEstimator):
                 first = rows[j][~Y[rows[j], l]]
                 return first, rows[l][~Y[rows[l], j] & (Y[rows[l], l] | ~credible[rows[l], j])]
 
-            pairs = np.array(list(combinations(range(q), 2)), dtype=int).reshape(-1, 2)
+            pairs = np.column_stack(np.triu_indices(q, 1))
             return _train(features, (sides(*pair) for pair in pairs), pairs, self.C)
 
         self._X, self.confidences_ = features.X, credible.astype(np.float64)
-        self.contests_ = [features.shared(("contests", labels, fingerprint(credible), self.C), between_labels)]
+        self.contests_ = features.shared(("contests", labels, fingerprint(credible), self.C), between_labels)
         if self.rule == "vls":
             sides = ((rows[j], np.flatnonzero(~credible[:, j] & ~Y[:, j])) for j in range(q))
-            self.contests_.append(_train(features, sides, np.column_stack([np.arange(q), np.full(q, q)]), self.C))
+            virtual = _train(features, sides, np.column_stack([np.arange(q), np.full(q, q)]), self.C)
+            self.contests_ = self.contests_.joined(virtual)
             self._always = np.flatnonzero(Y.all(axis=0))
         else:
             self.odds_ = _odds(self._wins(features), Y)
@@ -155,17 +163,16 @@ class PARTICLE(MultiLabelEstimator):
 
     def _wins(self, features: Features) -> Array:
         """Each row's wins for each label and, last, the virtual one. Under VLS they are weighted and rounded up."""
-        size, count = self.n_labels_ + 1, sum(len(contests.pairs) for contests in self.contests_)
+        pairs, duals, intercepts, accuracies = self.contests_
+        weights, size = accuracies if self.rule == "vls" else np.ones(len(pairs)), self.n_labels_ + 1
+        first, second = (
+            sparse.csc_array((weights, (labels, np.arange(len(pairs)))), (size, len(pairs))) for labels in pairs.T
+        )
         wins = np.zeros((size, features.n))
-        for rows in gen_batches(features.n, max(BATCH_ENTRIES // max(count, self._X.shape[0]), 1)):
-            inner_products = product(self._X, features.X[rows].T)
-            for pairs, duals, intercepts, accuracies in self.contests_:
-                # On 0/1 features many margins are 0 but for rounding. SciPy's product rounds as LIBSVM does.
-                first_wins = duals @ inner_products > -intercepts[:, None]
-                weights = accuracies if self.rule == "vls" else np.ones(len(pairs))
-                for label, won in zip(pairs.T, (first_wins, ~first_wins), strict=True):
-                    credit = sparse.csr_array((weights, (label, np.arange(len(pairs)))), (size, len(pairs)))
-                    wins[:, rows] += credit @ won
+        for rows in gen_batches(features.n, max(BATCH_ENTRIES // max(duals.shape), 1)):
+            # On 0/1 features many margins are 0 but for rounding. SciPy's product rounds as LIBSVM does.
+            first_wins = duals @ product(self._X, features.X[rows].T) > -intercepts[:, None]
+            wins[:, rows] = first @ first_wins + second @ ~first_wins
         if self.rule == "vls":
             wins[self._always] = self.n_labels_  # no row stands against such a label, so its SVMs have no weight
         return np.ceil(wins.T - 1e-9).astype(np.intp)
