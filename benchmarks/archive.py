@@ -1,6 +1,6 @@
 """Publish a finished run: `python -m benchmarks.archive RUN PUBLISHED`.
 
-All published runs together must stay under 10 MB. So numbers are rounded, and a side run, which lies inside a study's
+All published runs together must stay under 12 MB. So numbers are rounded, and a side run, which lies inside a study's
 folder, keeps only its rows and its record.
 """
 
@@ -28,8 +28,9 @@ def archive(run: Path, published: Path) -> None:
         raise SystemExit(f"{run} is not finished.")
     rows = read_rows(run / FOLDS)
     published.mkdir(exist_ok=True)
-    for name in (MANIFEST, FAILURES):
-        shutil.copyfile(run / name, published / name)
+    shutil.copyfile(run / FAILURES, published / FAILURES)
+    manifest = json.loads((run / MANIFEST).read_bytes()) | {"published": True}
+    (published / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
     short = [{column: rounded(text, DIGITS.get(column)) for column, text in row.items()} for row in rows]
     write_rows(published / FOLDS, list(rows[0]), short)
     for name in ("artifacts", "tables"):

@@ -2,7 +2,7 @@
 
 Means are taken per dataset, condition and method over the folds that both hold. Another processor rounds
 differently, which can tip a tuning choice or, in MCUL's non-convex problem, lead to other discovered labels.
-Rows of an older revision are listed and not compared, since today's code is meant to give other numbers.
+A published row of an older revision cannot be compared, and that is a failure.
 """
 
 import sys
@@ -14,7 +14,8 @@ import pandas as pd
 from mlrun import revisions
 from mlrun.metrics.catalogue import METRICS
 
-TOLERANCES = {name: 0.002 for name, metric in METRICS.items() if metric.family == "ranking"} | {"matched_ap": 0.02}
+TOLERANCES = {name: 0.002 for name, metric in METRICS.items() if metric.family == "ranking"}
+TOLERANCES |= {"matched_ap": 0.02, "hamming_loss": 0.002, "micro_f1": 0.004}
 LOOSER = {"stack": 5}  # times the tolerance: training a network magnifies rounding
 GROUP, FOLD = ["dataset", "condition", "method"], ["repeat", "fold"]
 
@@ -39,34 +40,33 @@ def _mean(values: pd.Series) -> float:
     return float(values.mean())
 
 
-def compare(run: Path, published: Path) -> tuple[int, int]:
-    """How many cells the two folders share, and how many of their means are beyond the tolerance."""
+def compare(run: Path, published: Path) -> bool:
+    """Whether the folders have cells in common, and all their means agree."""
     if not (run / "folds.csv").exists():
         print(f"{run} holds no results.")
-        return 0, 0
+        return False
     ours, theirs = read_rows(run), read_rows(published)
     shared = theirs[theirs.index.isin(ours.index)]
     if len(missed := theirs.index.unique("method").difference(shared.index.unique("method"))):
         print(f"{run} has no cell in common with {published} for {', '.join(missed)}.")
     for method, rows in shared[shared.older].groupby("method", sort=False):
-        print(f"{published}: {len(rows):,} rows of {method} are of an older revision, and were not compared.")
+        print(f"{published}: {len(rows):,} rows of {method} are of an older revision; publish them again.")
     found = differences(ours, shared[~shared.older])
     if found.empty:
-        return len(shared), 0
+        print("Nothing was compared, which is a failure.")
+        return False
     factors = [LOOSER.get(method, 1) for method in found.index.get_level_values("method")]
     beyond = found[found > np.outer(factors, [TOLERANCES[name] for name in found])].stack().dropna()
     print(f"Compared {found.count().sum()} means of {', '.join(found.index.unique('dataset'))} with {published}.")
     print(f"The largest difference is {found.max().max():.2g}, and {len(beyond)} are beyond the tolerance.")
     if len(beyond):
         print(beyond.to_string())
-    return len(shared), len(beyond)
+    return beyond.empty and not shared.older.any()
 
 
 def main(*folders: Path) -> int:
-    shared, beyond = np.sum([compare(*pair) for pair in zip(folders[::2], folders[1::2], strict=True)], axis=0)
-    if not shared:
-        print("Nothing was compared, which is a failure.")
-    return int(beyond > 0 or not shared)
+    agreed = [compare(*pair) for pair in zip(folders[::2], folders[1::2], strict=True)]
+    return 0 if agreed and all(agreed) else 1
 
 
 if __name__ == "__main__":

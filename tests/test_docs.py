@@ -1,4 +1,4 @@
-"""The manual's examples run, its configs are valid and its links lead somewhere."""
+"""The examples of this manual and of the released one run, their configs are valid, and links lead somewhere."""
 
 import re
 from pathlib import Path
@@ -21,7 +21,11 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if re.search("```(python|yaml)", page.read_text())], ids=name)
+WITH_EXAMPLES = [page for page in PAGES if re.search("```(python|yaml)", page.read_text())]
+RELEASED_EXAMPLES = sorted(ROOT.glob("tests/release/*/manual/*.txt"))
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES + RELEASED_EXAMPLES, ids=name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

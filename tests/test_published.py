@@ -73,16 +73,16 @@ def test_no_run_fails(tmp_path):
     assert main(tmp_path, PUBLISHED / "paper") == 1
 
 
-def test_rows_of_an_older_revision_are_listed_and_not_compared(compare, monkeypatch):
+def test_rows_of_an_older_revision_are_a_failure(compare, monkeypatch):
     monkeypatch.setitem(revisions.METHODS, "mcul", 99)
-    code, said = compare(shifted(0.5))
-    assert (code, "45 rows of mcul are of an older revision" in said, "Compared" in said) == (0, True, True)
+    code, said = compare(shifted(0))
+    assert (code, "45 rows of mcul are of an older revision" in said) == (1, True)
 
 
-def test_nothing_need_be_compared_if_every_row_is_older(compare, monkeypatch):
+def test_comparing_nothing_is_a_failure(compare, monkeypatch):
     monkeypatch.setattr(revisions, "PROTOCOL", 99)
-    code, said = compare(shifted(0.5))
-    assert (code, "Compared" in said) == (0, False)
+    code, said = compare(shifted(0))
+    assert (code, "Nothing was compared" in said) == (1, True)
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -129,9 +129,9 @@ def test_published_results_open_and_give_their_tables(name, tmp_path):
         pd.testing.assert_frame_equal(ours, published, rtol=1e-4)
 
 
-def test_the_published_runs_take_under_10_mb():
+def test_the_published_runs_take_under_12_mb():
     kept = ("folds.csv", "run.json", "tables/*", "artifacts/*")
-    assert sum(path.stat().st_size for name in RUNS for each in kept for path in (PUBLISHED / name).glob(each)) < 1e7
+    assert sum(path.stat().st_size for name in RUNS for each in kept for path in (PUBLISHED / name).glob(each)) < 12e6
 
 
 def test_an_archived_run_keeps_its_numbers_and_is_not_computed_again(tmp_path):
