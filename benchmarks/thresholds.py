@@ -1,4 +1,4 @@
-"""Micro-F1 at the fitted cut, below that at the best cut on the test truth: untuned, five folds, five kinds of damage."""
+"""How far micro-F1 at the fitted cut lies below the best cut on the test truth: untuned, five folds, five damages."""
 
 import numpy as np
 import pandas as pd

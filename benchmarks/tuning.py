@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from benchmarks.harness import PAPER, header, paper_fold, row
+from benchmarks.harness import PAPER, header, row
 from mlrun import load_dataset
 from mlrun.experiment.cell import Workbench
 from mlrun.experiment.spec import Cell, Method, Tuning
@@ -15,7 +15,8 @@ from mlrun.experiment.tuning import Learner
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.registry import REGISTRY, Point
 from mlrun.metrics import average_precision
-from mlrun.protocol.folds import kfold
+from mlrun.protocol.folds import kfold, make_fold
+from mlrun.protocol.labels import make_labels
 from mlrun.protocol.seeds import generator, seed_for
 from mlrun.protocol.settings import Condition, Split
 
@@ -37,7 +38,9 @@ def precisions(name: str, methods: list[str], repeats: int, condition: Condition
 
 def wide_search(name: str, method: str, number: int) -> float:
     """One fold's test precision at the point with the best mean over all five inner folds."""
-    fold, labels = paper_fold(name, number)
+    data, split = load_dataset(name), Split(fold=number, duplicates="independent")
+    fold = make_fold(data, split)
+    labels = make_labels(data, split, PAPER, fold.train, fold.test)
     grid, train, Y = REGISTRY[method].grid, Features(fold.X_train), labels.Y_train
     points: list[Point] = list(ParameterGrid(grid) if method == "mcul" else ParameterSampler(grid, 300, random_state=0))
     seed = seed_for(0, "model", 0, number)

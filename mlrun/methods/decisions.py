@@ -19,6 +19,7 @@ MOST_PAIRS = 4_000_000  # of a row and a label; more do not move the cut
 CANDIDATES = 400  # shares of the pairs that are tried, on a log scale
 NEAR_BEST = 0.03  # the cut is a mean of those whose F1 is within about this fraction of the best
 LEAST_KEPT = 0.4  # a lower precision among the top scores is blamed on the model, not on lost labels
+LEAST_AUC = 0.53
 GUIDE_ROWS, SCORED_ROWS = 1000, 1500  # the most that the guide is trained on, and that it scores
 GUIDE_PAIRS = 150_000  # with many labels, it scores only as many rows as give this many pairs
 PAPER_CUTS = 51
@@ -31,8 +32,10 @@ def fitted_threshold(Y: Matrix, scores: Matrix, known: Array | None = None) -> f
     given, scores = _pairs(Y, known) > 0, _pairs(_finite(Y, scores), known)
     if given.all() or not given.any():
         return 0.5
-    ordered = np.sort(scores)
-    return _cut_at(ordered, *_good_shares(ordered, np.sort(scores[given])))
+    ordered, of_given = np.sort(scores), np.sort(scores[given])
+    if not _beats_chance(ordered, of_given):
+        return _cut_at(ordered, np.array([of_given.size]))
+    return _cut_at(ordered, *_good_shares(ordered, of_given))
 
 
 def guide_scores(features: Features, Y: Array, known: Array | None) -> tuple[Array, Array]:
@@ -71,10 +74,13 @@ def guided_threshold(Y: Array, scores: Array, guide: Array, known: Array | None 
     given, scores, guide = _pairs(Y, known) > 0, _pairs(_finite(Y, scores), known), _pairs(guide, known)
     if given.all() or not given.any():
         return 0.5
+    ordered, of_given = np.sort(guide), np.sort(guide[given])
+    if not _beats_chance(ordered, of_given):
+        return _cut_at(np.sort(scores), np.array([of_given.size]))
     surprise = given - guide
     terms = np.stack([surprise, guide, prevalence, np.ones(given.size)])
     pull = np.linalg.lstsq(terms @ terms.T, terms @ scores)[0][0]
-    return _cut_at(np.sort(scores - pull * surprise), *_good_shares(np.sort(guide), np.sort(guide[given])))
+    return _cut_at(np.sort(scores - pull * surprise), *_good_shares(ordered, of_given))
 
 
 def label_thresholds(Y: Array, scores: Array, known: Array | None = None) -> Array:
@@ -114,6 +120,14 @@ def _finite(Y: Array, scores: Array) -> Array:
     return checked(Y, scores, None)[1].clip(scores[finite].min(initial=0), scores[finite].max(initial=1))
 
 
+def _beats_chance(ordered: Array, of_given: Array) -> bool:
+    """Whether the given labels' AUC is clearly above ½. If not, nothing shows damage, and as many are predicted."""
+    below = (ordered.searchsorted(of_given) + ordered.searchsorted(of_given, side="right")) / 2
+    others = ordered.size - of_given.size
+    auc = (below.mean() - of_given.size / 2) / others
+    return auc > LEAST_AUC + np.sqrt(ordered.size / (3 * of_given.size * others))  # two standard errors
+
+
 def _good_shares(ordered: Array, of_given: Array) -> tuple[Array, Array]:
     """Numbers of pairs to predict, and a weight for each that falls quickly with the micro-F1 it is expected to give.
 
@@ -151,7 +165,7 @@ def _share(part: Any, whole: Any, errors: int) -> float:
     return share + errors * np.sqrt(share * (1 - share) / whole)
 
 
-def _cut_at(ordered: Array, counts: Array, weights: Array) -> float:
+def _cut_at(ordered: Array, counts: Array, weights: Array | None = None) -> float:
     """The weighted mean of the cuts that leave each of these numbers of sorted scores above them."""
     last = ordered[ordered.size - counts]
     below = ordered.searchsorted(last)

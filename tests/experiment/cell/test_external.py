@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsRegressor
 
 from mlrun.experiment import building
 from mlrun.experiment.adapter import Adapter
@@ -222,3 +223,11 @@ def test_rows_without_a_known_label_reach_only_a_fit_that_takes_the_mask(data):
     assert build("sklearn.neighbors.KNeighborsClassifier").fit(X, Y, known)._models[0].n_samples_fit_ == 30
     seen = Adapter(EarlyStopped).fit(X, Y, known)._models[0].seen
     assert len(seen[0]) + len(seen[3]) == 80
+
+
+@pytest.mark.parametrize("tilt", [0, 0.6])
+def test_a_method_that_sees_what_no_linear_one_can_still_gets_a_good_cut(tilt):
+    X = np.random.RandomState(0).normal(size=(900, 3))
+    Y = X * np.roll(X, 1, axis=1) + tilt * X > 0.3
+    model = Adapter(partial(KNeighborsRegressor, 9)).fit(X[:600], Y[:600])
+    assert regret(Y[600:], model.decision_function(X[600:]), model.threshold_) < 0.05
