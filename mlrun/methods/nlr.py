@@ -4,11 +4,9 @@ import numpy as np
 from scipy.special import expit
 
 from mlrun.arrays import Array
-from mlrun.methods.base import Count, MultiLabelEstimator, Point, Positive, Weight, estimator
+from mlrun.methods.base import Count, MultiLabelEstimator, Positive, Weight, estimator
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.ridge import Spectrum
-
-WARM_COST = 0.5  # of a point whose eigendecomposition is at hand
 
 
 @estimator
@@ -41,9 +39,6 @@ class NLR(MultiLabelEstimator):
             self.confidences_[rows, label] = expit(margins)
         W, self.n_iter_ = basis.lift(P), self.max_iter
         self._keep_weights(W if self.fit_intercept else np.vstack([W, np.zeros(Y.shape[1])]))
-
-    def _path_cost(self, point: Point, tried: list[Point]) -> float:
-        return WARM_COST if tried else 1.0
 
     def _one_label(self, candidates: Array, values: Array, sums: Array) -> tuple[Array, Array]:
         """A column of P, and by how much each candidate escapes removal.

@@ -23,7 +23,10 @@ Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 CLUSTERING = "a1", "a2", "a3", "promote_above", "n_rounds", "max_iter", "tol", "cluster_weight"
 FLOOR_QUANTILE = 0.25  # of the scores; so many entries are taken to be candidates by chance alone
-SHARPNESS = 3  # the power of a confidence; `discard` takes back what is too much
+OWN_WEIGHT = 0.25  # of a row in the ridge that scores it; at 0, a rare label has too few rows left to learn from
+RELATED_LABELS = 1000  # only this many of the most common labels support each other, which bounds the work
+RELATED_PENALTY = 0.1  # for each row, in the ridge that relates the labels
+SHARPNESS = 3  # the power in `_doubts`; `discard` takes back what is too much
 
 
 class Group(NamedTuple):
@@ -102,6 +105,29 @@ def _ridge(features: Features, targets: Array) -> Ridge:
     return Ridge(features, targets, spectrum_up_to=LARGEST_SPECTRUM)  # the leave-one-out scores have paid for it
 
 
+def _support(residuals: Array) -> Array:
+    """Predict each label's residual from the row's other residuals, by ridge with its negative weights set to 0.
+
+    True labels go together in ways that the features do not explain. Negative weights are dropped because false
+    candidates make them: where rows have about equally many candidates, each one seems to exclude the others.
+    """
+    n, q = residuals.shape
+    inverse = np.linalg.inv(residuals.T @ residuals + RELATED_PENALTY * n * np.eye(q))
+    weights = -inverse / inverse.diagonal()  # column j holds the weights for label j, and −1 in its own place
+    return residuals @ np.maximum(weights, 0)
+
+
+def _doubts(confidences: Array, Y: Array) -> Array:
+    """Return how much of each candidate may be discarded. A row's best candidate is kept whole."""
+    kept = confidences / _row_maxima(confidences)
+    kept[Y] **= SHARPNESS
+    return Y - kept
+
+
+def _row_maxima(A: Array) -> Array:
+    return np.maximum(A.max(axis=1, keepdims=True), 1e-300)
+
+
 def _true_share(scores: Array, Y: Array) -> Array:
     """How much of a candidate's chance to be a candidate, its score, lies above the floor that false candidates make.
 
@@ -126,10 +152,13 @@ class PMLCC(MultiLabelEstimator):
     clustering, candidates whose membership reaches `promote_above` join it, for up to `n_rounds` clusterings.
     One ends when the candidates' memberships move by `tol` on average, or after `max_iter` steps.
 
-    Memberships compare the rows of one label, and not the labels of one row. So a candidate's score is ridge's
-    leave-one-out score, moved by `cluster_weight` times its membership's lead over the label's other candidates.
-    `confidences_` rises with that score, and is 1 for each row's best candidate and 0 for non-candidates.
-    The ridge learns Y − `discard`·(Y − `confidences_`), so with `discard=0` this is BR.
+    Memberships compare the rows of one label, and not the labels of one row. So a candidate's score is a sum of three
+    terms: ridge's score from mostly the other rows, the support of the row's other labels, and `cluster_weight` times
+    its membership's lead over the label's other candidates. `confidences_` rises with that score, lies between
+    0 and 1, and is 0 for non-candidates.
+
+    With c the confidences divided by their row's highest, the ridge learns Y − `discard`·(Y − c³).
+    So with `discard=0` this is BR.
     """
 
     alpha: Positive = 1.0
@@ -145,7 +174,7 @@ class PMLCC(MultiLabelEstimator):
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
         self.confidences_ = self._confidences(features, Y, known)
-        ridge = _ridge(features, Y - self.discard * (Y - self.confidences_))
+        ridge = _ridge(features, Y - self.discard * _doubts(self.confidences_, Y))
         W = ridge.weights(self.alpha)
         self.coef_, self.intercept_ = W.T, ridge.intercept(W)
 
@@ -154,7 +183,7 @@ class PMLCC(MultiLabelEstimator):
         @lru_cache(maxsize=4)
         def ridge_at(clustering: tuple[float, ...]) -> Ridge:
             model = self._at(dict(zip(CLUSTERING, clustering, strict=True)))
-            return _ridge(train, np.hstack([Y, Y - model._confidences(train, Y, known)]))
+            return _ridge(train, np.hstack([Y, _doubts(model._confidences(train, Y, known), Y)]))
 
         @lru_cache(maxsize=16)
         def scores_at(clustering: tuple[float, ...], alpha: float) -> list[Array]:
@@ -175,10 +204,14 @@ class PMLCC(MultiLabelEstimator):
         U = 0.5 + 0.5 * np.tanh(_scaled_gap(features, self._clusters(features, Y, negative)) / (2 * self.a1))
         share = Y.mean(axis=0)
         U -= (U * Y).sum(axis=0) / np.maximum(len(Y) * share, 1)
-        scores = held_out_scores(features, Y) + self.cluster_weight * (share * (1 - share)) * U
+        scores = held_out_scores(features, Y, own_weight=OWN_WEIGHT)
+        residuals = Y - scores if known is None else known * (Y - scores)
+        common = np.sort(np.argsort(-share, kind="stable")[:RELATED_LABELS])
+        scores[:, common] += _support(residuals[:, common])
+        scores += self.cluster_weight * (share * (1 - share)) * U
         confidences = _true_share(scores, Y)
-        confidences /= np.maximum(confidences.max(axis=1, keepdims=True), 1e-300)
-        confidences[Y] **= SHARPNESS
+        # Most rows have a true candidate, but not all. So a row's best is raised only part of the way to 1.
+        confidences /= np.sqrt(_row_maxima(confidences))
         return np.where(negative.any(axis=0), confidences, Y)  # a label that no row lacks has no second cluster
 
     def _clusters(self, features: Features, Y: Array, negative: Array) -> Array:

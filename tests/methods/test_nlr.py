@@ -46,7 +46,3 @@ def test_awkward_data_without_an_intercept(case):
     X, Y = AWKWARD[case]
     scores = NLR(fit_intercept=False).fit(X, Y).decision_function(X)
     np.testing.assert_allclose(scores, X @ printed.nlr(X, Y)[0], atol=1e-9)
-
-
-def test_tuning_charges_less_once_the_eigendecomposition_is_at_hand():
-    assert [NLR().path_cost({}, tried) for tried in ([], [{"gamma": 1.0}])] == [1.0, 0.5]

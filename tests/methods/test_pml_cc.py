@@ -6,9 +6,10 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.preprocessing import normalize
 
 from mlrun.arrays import compact
-from mlrun.methods import BR, PMLCC
+from mlrun.methods import BR, PMLCC, pml_cc
 from mlrun.methods.numerics import held_out
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.pml_cc import Group, centres, distance_gap, memberships
@@ -50,7 +51,33 @@ def test_confidences_tell_true_candidates_from_false_ones():
     confidences = PMLCC().fit(X, candidates).confidences_
     assert roc_auc_score(Y[candidates], confidences[candidates]) > 0.97
     assert not confidences[~candidates].any()
-    assert (confidences.max(axis=1) == 1).all()
+
+
+def test_a_row_with_only_false_candidates_gets_no_high_confidence():
+    X, Y, _ = blobs()
+    X[:60], Y[:60] = np.random.RandomState(1).standard_normal((60, 20)), False
+    candidates = add_false_labels(Y, 1, np.random.RandomState(2))
+    best = PMLCC().fit(X, candidates).confidences_.max(axis=1)
+    assert np.median(best[:60]) < np.quantile(best[60:], 0.1)
+
+
+@pytest.mark.parametrize(("related", "supported"), [(1000, True), (1, False)])
+def test_labels_that_go_together_support_each_other(related, supported, monkeypatch):
+    monkeypatch.setattr(pml_cc, "RELATED_LABELS", related)
+    random = np.random.RandomState(0)
+    Y = (random.random_sample((500, 5)) < 0.2).repeat(2, axis=1)
+    X, candidates = random.standard_normal((500, 5)), add_false_labels(Y, 1, random)
+    auc = Ranking(Y, PMLCC().fit(X, candidates).confidences_, known=candidates).macro_auc()
+    assert auc > 0.85 if supported else auc < 0.6
+
+
+def test_support_is_a_ridge_on_the_other_labels_without_negative_weights():
+    random = np.random.RandomState(0)
+    residuals = random.standard_normal((40, 4)) @ random.standard_normal((4, 4))
+    for label, found in enumerate(pml_cc._support(residuals).T):
+        others = np.delete(residuals, label, axis=1)
+        ridge = Ridge(alpha=40 * pml_cc.RELATED_PENALTY, fit_intercept=False).fit(others, residuals[:, label])
+        np.testing.assert_allclose(found, others @ np.maximum(ridge.coef_, 0), atol=1e-12)
 
 
 def test_discarding_helps_where_labels_form_clusters():
@@ -91,6 +118,15 @@ def test_held_out_scores_equal_a_fit_without_each_row(shape, monkeypatch):
     np.testing.assert_allclose(held_out.held_out_scores(Features(compact(X)), Y), best, atol=1e-9)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_own_weight_is_the_weight_of_the_row_that_is_scored(shape):
+    X, Y = problem(**SHAPES[shape])
+    found = held_out.held_out_scores(Features(compact(X)), Y, alpha=2.0, own_weight=0.25)
+    for row in range(3):
+        weights = np.where(np.arange(len(X)) == row, 0.25, 1.0)
+        np.testing.assert_allclose(found[row], Ridge(alpha=2).fit(X, Y, weights).predict(X)[row], atol=1e-9)
+
+
 def test_data_too_large_to_factorise_is_still_cleaned(monkeypatch):
     X, Y, candidates = blobs()
     monkeypatch.setattr(held_out, "LARGEST_SPECTRUM", 10)
@@ -101,7 +137,8 @@ def test_data_too_large_to_factorise_is_still_cleaned(monkeypatch):
 def test_predictor_is_ridge_between_candidates_and_confidences(shape):
     X, Y = problem(**SHAPES[shape])
     model = PMLCC(alpha=3, discard=0.25).fit(X, Y)
-    expected = Ridge(alpha=3).fit(X, 0.75 * Y + 0.25 * model.confidences_).predict(X)
+    relative = normalize(model.confidences_, "max")
+    expected = Ridge(alpha=3).fit(X, 0.75 * Y + 0.25 * relative**3).predict(X)
     np.testing.assert_allclose(model.decision_function(X), expected, atol=1e-9)
     np.testing.assert_allclose(PMLCC(discard=0).fit(X, Y).coef_, BR().fit(X, Y).coef_, atol=1e-12)
 
@@ -141,7 +178,7 @@ def test_awkward_data(case, layout):
     scores, constant = model.decision_function(layout(X)), Y.all(axis=0) | ~Y.any(axis=0)
     assert np.isfinite(scores).all()
     assert ((model.confidences_ >= 0) & (model.confidences_ <= Y)).all()
-    assert (model.confidences_.max(axis=1) == Y.any(axis=1)).all()
+    assert ((model.confidences_ > 0) == Y).all()
     np.testing.assert_allclose(scores[:, constant], Y[:, constant], atol=1e-9)
 
 

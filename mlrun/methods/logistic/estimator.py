@@ -17,7 +17,6 @@ from mlrun.methods.numerics.features import Features
 BLOCK = 64  # labels at a time, so that the solver's memory does not grow with their number
 FLOAT32_TOL = 1e-6  # a smaller `tol` needs float64
 PATH_TOL = 100  # times `tol`: comparing points takes less precision than a final fit
-WARM_COST = 0.45  # of a point that starts from its neighbour, as a share of a fit from cold
 
 
 @estimator
@@ -58,9 +57,6 @@ class Logistic(MultiLabelEstimator):
             return model._scores(valid)
 
         return scores
-
-    def _path_cost(self, point: Point, tried: list[Point]) -> float:
-        return WARM_COST if tried else 1.0
 
     def _distance(self, other: Self) -> float:
         return abs(math.log(self.C / other.C)) + abs(math.log(self.negative_weight / other.negative_weight))

@@ -1,5 +1,7 @@
 """Ridge regression's score of each training row when that row is left out, in closed form."""
 
+import math
+
 import numpy as np
 
 from mlrun.arrays import Array
@@ -11,9 +13,10 @@ PENALTIES = 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0  # in units of the features' t
 ROWS = 2000  # at a time
 
 
-def held_out_scores(features: Features, Y: Array, alpha: float | None = None) -> Array:
-    """Leave-one-out scores, at `alpha` or else at the one of `PENALTIES` with the least squared error.
+def held_out_scores(features: Features, Y: Array, alpha: float | None = None, own_weight: float = 0.0) -> Array:
+    """Return leave-one-out scores, at `alpha` or else at the one of `PENALTIES` with the least squared error.
 
+    With `own_weight`, a row is not left out of the fit that scores it, but has that weight, where the others have 1.
     Data too large to factorise gets plain training scores at the middle penalty.
     """
     variance = max(features.variance(), 1e-300)
@@ -25,21 +28,22 @@ def held_out_scores(features: Features, Y: Array, alpha: float | None = None) ->
     ridge = Ridge(features, Y, spectrum_up_to=LARGEST_SPECTRUM)
     leverages = features.shared(("leverages", alpha), lambda: _leverages(features, penalties))
 
-    def scores(rows: slice, which: int) -> Array:
-        W, leverage = ridge.weights(penalties[which]), leverages[rows, which, None]
+    def scores(rows: slice, which: int, weight: float) -> Array:
+        W = ridge.weights(penalties[which])
+        removed = (1 - weight) * leverages[rows, which, None]
         fitted = product(features.X[rows], W)
         fitted += ridge.intercept(W)
-        fitted -= leverage * Y[rows]
-        fitted /= 1 - leverage
+        fitted -= removed * Y[rows]
+        fitted /= 1 - removed
         return fitted
 
-    sample = slice(None, None, -(-features.n // ROWS))
-    best = min(range(len(penalties)), key=lambda which: np.linalg.norm(scores(sample, which) - Y[sample]))
-    return scores(slice(None), best)
+    sample = slice(None, None, math.ceil(features.n / ROWS))
+    errors = [np.linalg.norm(scores(sample, which, 0.0) - Y[sample]) for which in range(len(penalties))]
+    return scores(slice(None), int(np.argmin(errors)), own_weight)
 
 
 def _leverages(features: Features, penalties: Array) -> Array:
-    """The weight of each row's own target in its score: rows x penalties."""
+    """Return the weight of each row's own target in its score: rows x penalties."""
     basis = Spectrum(features, centre=True)
     shrinkage = 1 / np.add.outer(basis.values, penalties)
     blocks = np.split(np.arange(features.n), range(ROWS, features.n, ROWS))
