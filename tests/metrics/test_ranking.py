@@ -1,4 +1,5 @@
 import csv
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from mlrun import load_dataset
-from mlrun.metrics import average_precision, coverage, macro_auc, one_error, ranking_loss
+from mlrun.metrics import average_precision, coverage, macro_auc, one_error, ranking, ranking_loss
 
 METRICS = (one_error, coverage, ranking_loss, average_precision, macro_auc)
 
@@ -78,6 +79,21 @@ def test_an_unknown_column_is_as_good_as_absent(case, convention):
     known = np.insert(np.ones(Y.shape, bool), 1, False, axis=1)
     for metric in METRICS:
         np.testing.assert_allclose(metric(*wider, convention, known), metric(Y, scores, convention), atol=1e-12)
+
+
+@given(cases(), st.sampled_from(["standard", "huang"]), st.integers(1, 20))
+def test_the_size_of_a_block_changes_nothing(case, convention, size):
+    whole = [metric(*case, convention) for metric in METRICS]
+    with mock.patch.object(ranking, "BLOCK", size):
+        np.testing.assert_equal([metric(*case, convention) for metric in METRICS], whole)
+
+
+@given(cases(), st.sampled_from(["standard", "huang"]))
+def test_infinite_scores_rank_first_and_last(case, convention):
+    Y, scores = case
+    infinite = np.select([scores == scores.max(), scores == scores.min()], [np.inf, -np.inf], scores)
+    for metric in METRICS:
+        np.testing.assert_equal(metric(Y, infinite, convention), metric(Y, scores, convention))
 
 
 def test_an_unknown_entry_is_not_a_negative():
