@@ -14,27 +14,15 @@ from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from mlrun import revisions
+from mlrun.decoding import decode_text
 from mlrun.errors import DataError
-from mlrun.files import bears, decode_text, not_ours
 
 FORMAT_VERSION = 1
 KEY_LENGTH = 20
 IDENTITY = ("dataset", "condition", "method", "repeat", "fold")
 FOLDS, SUPERSEDED, FAILURES, MANIFEST = "folds.csv", "superseded.csv", "failures.csv", "run.json"
-SUMMARY, RANKS, FRIEDMAN, NEMENYI, NOTES = "summary.csv", "ranks.csv", "friedman.csv", "nemenyi.csv", "notes.txt"
-TABLES = {
-    SUMMARY: "dataset,synthetic,condition,method,metric,mean,std,folds,rank",
-    RANKS: "metric,blocks,n,method,average_rank",
-    FRIEDMAN: "metric,blocks,k,n,folds,chi2,chi2_p,f,f_p,critical_f,p,rejects,cd",
-    NEMENYI: "metric,blocks,method_a,method_b,rank_a,rank_b,p,differ",
-    NOTES: "Notes by mlrun on the tables in this folder.",
-}
-"""The files that mlrun writes in `tables/`, each with the first line that it is known by."""
-_RELEASED_NOTES = (  # release 0.1.0 wrote no title, and began with one of these
-    r"Unfinished run: |Skipped .+: its files|Left out (\S+ rows? of folds|of the (rank )?tests,)|Generated data, which|"
-    r"There is no (run.json,|win/tie/loss:)|† .+ mostly chose|Under the standard convention,|Fewer than two methods|"
-    r"One dataset cannot show|Only two methods have|\d+ datasets are too few|With only \d+ datasets, the rank"
-)
+TABLES = ("summary.csv", "ranks.csv", "friedman.csv", "nemenyi.csv", "notes.txt")
+"""The files that mlrun writes in `tables/`."""
 
 Row = dict[str, str]
 _DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d+([eE][-+]?\d+)?)$")
@@ -132,14 +120,6 @@ def as_text(value: object) -> str:
         return json.dumps(value, sort_keys=True, default=lambda other: getattr(other, "tolist", other.__str__)())
     # A metric that does not apply is None or NaN. Python's floats print with every digit they need.
     return "" if value is None or value != value else str(value)
-
-
-def check_tables(folder: Path) -> None:
-    """Refuse a folder in which a file of the user's has the name of one of our tables."""
-    for name, first_line in TABLES.items():
-        starts = [re.escape(first_line) + r"\r?\n", *[_RELEASED_NOTES] * (name == NOTES)]
-        if not bears(path := folder / "tables" / name, rf"\A({'|'.join(starts)})".encode()):
-            raise not_ours(path)
 
 
 def read_manifest(folder: Path) -> Manifest | None:

@@ -6,15 +6,15 @@ from mlrun.console import notice, out
 from mlrun.experiment.costs import Forecast, Group, duration, group, size
 from mlrun.experiment.dispatch import Workers
 from mlrun.experiment.study import Study
-from mlrun.report.render.display import Table, words
-from mlrun.report.render.terminal import print_grid, print_notes
+from mlrun.report.tables import Table, words
+from mlrun.report.tables.terminal import print_grid, print_notes
 from mlrun.wording import plural
 
 
 def print_plan(study: Study, workers: Workers) -> None:
     forecast = study.forecast
     tasks, processes = workers.admit(study.pending, forecast)
-    asked = (task for task in study.tasks if task.cell.dataset in study.datasets and study.subset.holds(task.head))
+    asked = (task for task in study.tasks if task.cell.dataset in study.datasets and study.subset.holds(task.row))
     planned, pending = Counter(map(group, asked)), Counter(group(task) for task in tasks if not task.problem)
     fits = {name: pending[name] * forecast.costs[name].fits for name in planned}
     timed = Counter({name: count for name, count in pending.items() if forecast.is_founded(name)})

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mlrun import console
-from mlrun.cli.options.filters import names_option
+from mlrun.cli.results import names_option
 from mlrun.console import notice, out
 from mlrun.errors import DataError
 from mlrun.experiment.interrupts import stoppable
@@ -70,15 +70,13 @@ def run(
         try:
             with opened(experiment, folder, fresh, subset) as study:
                 failed = complete(study, workers)
-                if study.has_rows:
-                    print_summary(folder, console.out)
-        except BrokenPipeError:
-            raise
         except (KeyboardInterrupt, OSError) as error:
             cause = f": {error.strerror or error}" if isinstance(error, OSError) else ""
             again = "run again without --fresh" if fresh and study and study.store.begun else "the same command"
             notice(f"Stopped{cause}. Finished cells are saved in {folder}; to resume: {again}.")
             raise typer.Exit(1 if cause else 130) from None
+        if study.has_rows:
+            print_summary(folder, console.out)
     if study.skipped:
         notice(f"Skipped, because they could not be downloaded: {', '.join(study.skipped)}")
     if failed or (study.skipped and not skip_unavailable):
@@ -132,8 +130,7 @@ def methods(
     from rich.padding import Padding
     from rich.table import Table
 
-    from mlrun.experiment.config.conditions import spell
-    from mlrun.experiment.config.reader import choose
+    from mlrun.experiment.config.reader import choose, spell
     from mlrun.methods.registry import REGISTRY
 
     try:

@@ -1,5 +1,6 @@
 """The `mlrun` command: its subcommands, and the exit status that each kind of ending gets."""
 
+import os
 import sys
 from io import TextIOWrapper
 from typing import Annotated
@@ -8,15 +9,12 @@ import typer
 
 from mlrun import __version__
 from mlrun.cli import datasets
-from mlrun.cli.cite import cite
 from mlrun.cli.discover import discover
 from mlrun.cli.experiment import export, init, methods, run
 from mlrun.cli.model import evaluate, predict, train
 from mlrun.cli.options import reading
-from mlrun.cli.report import report
+from mlrun.cli.results import cite, report, stats, table
 from mlrun.cli.revise import revise
-from mlrun.cli.stats import stats
-from mlrun.cli.table import table
 from mlrun.console import notice, out
 from mlrun.errors import DataError
 
@@ -47,7 +45,18 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as standard error does with a name that it cannot encode
     try:
-        app(prog_name="mlrun")
+        try:
+            app(prog_name="mlrun")
+        finally:
+            sys.stdout.flush()
     except DataError as error:
         notice(f"error: {error}")
         sys.exit(2)
+    except OSError as error:
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would try once more as it shuts down
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            notice(f"error: {error.filename or 'cannot write the output'}: {error.strerror or error}")
+        sys.exit(1)

@@ -177,15 +177,16 @@ def size(count: float) -> str:
     return f"{count / 1e6:.0f} MB" if count < 0.95e9 else f"{count / 1e9:,.1f} GB"
 
 
-_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
-
-
-def machine_memory() -> float:
-    """In bytes: the machine's, or less under a container's limit."""
-    limits = [psutil.virtual_memory().total]
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):  # absent, or "max"
-            limits.append(int(Path(path).read_text()))
+def machine_memory(root: Path = Path("/")) -> float:
+    """Return the machine's memory in bytes, or the lowest limit of this process's cgroup and those above it."""
+    limits, groups = [psutil.virtual_memory().total], ["/"]
+    with suppress(OSError):
+        listed = (line.split(":", 2) for line in (root / "proc/self/cgroup").read_text().splitlines())
+        groups += [name for _, controllers, name in listed if not controllers or "memory" in controllers.split(",")]
+    for cgroup in (each for name in groups for each in (Path(name), *Path(name).parents)):
+        for name in (f"sys/fs/cgroup{cgroup}/memory.max", f"sys/fs/cgroup/memory{cgroup}/memory.limit_in_bytes"):
+            with suppress(OSError, ValueError):  # absent, or "max"
+                limits.append(int((root / name).read_text()))
     return min(limits)
 
 

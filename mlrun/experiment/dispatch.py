@@ -102,8 +102,7 @@ def dispatch(
                 queues[lane] = waiting.popleft() if waiting else _steal(queues.values())
             if queues[lane]:
                 task = queues[lane].popleft()
-                unit = f"{run} {task.cell.dataset} {task.cell.split}"
-                job = Job(unit, task.ready_cell(), package_hash(), time_limit=time_limit)
+                job = Job(run, task.ready_cell(), package_hash(), time_limit=time_limit)
                 running[lane] = task, job, monotonic()
                 executor.submit(lane, job)
         replies = executor.collect()

@@ -16,9 +16,9 @@ from scipy import sparse
 
 from mlrun.arrays import Array, Matrix, dense
 from mlrun.data import Dataset
-from mlrun.data.digest import digest, matrices_digest
-from mlrun.data.formats.variables.matrices import read_matrices
-from mlrun.data.raw.source import Source, read_file
+from mlrun.data.dataset import digest, matrices_digest
+from mlrun.data.formats.matrices import read_matrices
+from mlrun.data.source import Source, read_file
 from mlrun.errors import DataError
 from mlrun.experiment.config.conditions import Setting
 from mlrun.files import not_ours, write_atomically

@@ -14,8 +14,10 @@ import warnings
 from collections.abc import Callable, Hashable
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 from typing import Any, Protocol
 
 import psutil
@@ -23,6 +25,7 @@ from joblib.externals.loky.backend import get_context
 
 from mlrun.errors import DataError
 from mlrun.experiment.interrupts import handling
+from mlrun.experiment.keys import deciding_code, metric_code
 from mlrun.experiment.worker import Job, Reply, release, work
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -160,6 +163,7 @@ class Cluster:
             raise DataError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         self._running: dict[Hashable, Any] = {}
         self._threads: dict[Hashable, int] = {}
+        self._files: dict[Path, dict[Path, bytes]] = {}
         self._polled = float("-inf")
         self._patience = _POLL_SECONDS
         if not self.lanes():
@@ -176,6 +180,10 @@ class Cluster:
 
     def submit(self, lane: Hashable, job: Job) -> None:
         self._check_connection()
+        for code in (*deciding_code(job.cell).values(), *metric_code(job.cell).values()):
+            if set(code.paths.values()) - self._files.keys():
+                self._files |= code.files_beside()
+        job = replace(job, files=self._files)
         with warnings.catch_warnings():
             # The data travels inside the job, since workers share no disk with the driver.
             warnings.filterwarnings("ignore", "Sending large graph")

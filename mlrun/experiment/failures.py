@@ -1,20 +1,11 @@
 """Errors in a cell: saying where they were raised, and going on without a grid point that diverges."""
 
-import traceback
 import warnings
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from mlrun.methods.registry import Point
 from mlrun.wording import plural
-
-
-def raised_at(error: BaseException, own_files: Container[str]) -> str:
-    """The last line of the user's own files in the traceback, or else its last line."""
-    frames = traceback.extract_tb(error.__traceback__)
-    frame = ([frame for frame in frames if frame.filename in own_files] or frames)[-1]
-    return f"{Path(frame.filename).name}, line {frame.lineno}"
 
 
 @contextmanager

@@ -1,9 +1,7 @@
 """Every cell of an experiment, with its key and the start of its row."""
 
-import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
@@ -14,18 +12,17 @@ import numpy as np
 from mlrun import revisions
 from mlrun.arrays import Array
 from mlrun.data import Dataset
-from mlrun.data.digest import digest, matrices_digest
+from mlrun.data.dataset import digest, matrices_digest
 from mlrun.errors import DataError
 from mlrun.experiment.config.conditions import Setting, for_candidates
 from mlrun.experiment.config.load import Config
 from mlrun.experiment.config.methods import Variant
 from mlrun.experiment.exchange import find_scores, fold_stem, read_scores
-from mlrun.experiment.keys import cell_key, code_digest, fold_digest, function_digest, method_digest
+from mlrun.experiment.keys import fold_digest, method_digest
 from mlrun.experiment.spec import Cell, Tuning
 from mlrun.experiment.usercode import Function
-from mlrun.metrics.catalogue import Metric
 from mlrun.metrics.measures import Measures
-from mlrun.protocol import Condition, Labels, Split, hidden_labels, make_labels, split_rows
+from mlrun.protocol import Labels, Split, hidden_labels, make_labels, split_rows
 from mlrun.protocol.scaling import check_scaling
 from mlrun.protocol.seeds import generator
 from mlrun.result_files import DatasetRecord, Row, as_row
@@ -34,7 +31,8 @@ from mlrun.result_files import DatasetRecord, Row, as_row
 @dataclass(frozen=True, eq=False)
 class Task:
     cell: Cell
-    head: Row
+    row: Row
+    """What is known of its row beforehand: its names, its condition and its key."""
     scores: tuple[Path, int, int] | None = None
     """For a `scores:` entry: its file, and the rows and labels that the file must have."""
     problem: str | None = None
@@ -42,11 +40,11 @@ class Task:
 
     @property
     def key(self) -> str:
-        return self.head["key"]
+        return self.row["key"]
 
     @property
     def name(self) -> str:
-        return "{dataset}, {condition}, {method}, repeat {repeat}, fold {fold}".format(**self.head)
+        return "{dataset}, {condition}, {method}, repeat {repeat}, fold {fold}".format(**self.row)
 
     def ready_cell(self) -> Cell:
         """Outside scores are read when their turn comes, since a study's worth would fill the memory."""
@@ -69,7 +67,7 @@ def plan(config: Config, records: Mapping[str, DatasetRecord], datasets: Mapping
 def _tasks(config: Config, record: DatasetRecord, data: Dataset | None) -> Iterator[Task]:
     name = record["name"]
     methods = [(variant, variant.on(name)) for variant in config.variants]
-    digests = [method_digest(method, _keyed_tuning(config), code_digest(method)) for _, method in methods]
+    digests = [method_digest(method, _keyed_tuning(config)) for _, method in methods]
 
     @cache
     def exported(setting: Setting, split: Split) -> tuple[str, int, int]:
@@ -91,32 +89,22 @@ def _tasks(config: Config, record: DatasetRecord, data: Dataset | None) -> Itera
                     config.save_scores,
                     metrics=config.own_metrics,
                 )
-                task = Task(cell, _head(cell, setting, record) | {"key": cell_key(fold, recipe)})
+                task = Task(cell, _planned_row(cell, setting, record) | {"key": digest([fold, recipe])})
                 if variant.scores is None:
                     yield task
                 elif data is not None:
                     yield _with_scores(task, variant, *exported(setting, split))
 
 
-def metric_versions(config: Config) -> dict[str, str]:
-    """The metrics that the config asks for, each with the digest of its function if it is the user's."""
-    return {
-        metric.name: function_digest(metric.function) if isinstance(metric.function, Function) else ""
-        for metric in config.metrics
-    }
-
-
 def _keyed_tuning(config: Config) -> Tuning:
     """A user's metric decides numbers only where tuning follows it. There its code stands for its name."""
     for metric in config.own_metrics:
-        if metric.name == config.tuning.metric:
-            return replace(
-                config.tuning, metric=digest([metric_versions(config)[metric.name], metric.higher_is_better])
-            )
+        if metric.name == config.tuning.metric and isinstance(metric.function, Function):
+            return replace(config.tuning, metric=digest([metric.function.digest, metric.higher_is_better]))
     return config.tuning
 
 
-def _head(cell: Cell, setting: Setting, record: DatasetRecord) -> Row:
+def _planned_row(cell: Cell, setting: Setting, record: DatasetRecord) -> Row:
     condition = setting.condition
     named = isinstance(condition.hide, tuple)
     return as_row(
@@ -140,10 +128,10 @@ def _with_scores(task: Task, variant: Variant, stem: str, rows: int, labels: int
     if path is None:
         problem = f"{variant.scores.name} has no file {stem} (.mat, .npz or .npy)"
         # With no arrays to tell them apart, two entries would share a key and so a failure.
-        return replace(task, head=task.head | {"key": digest([task.key, variant.method.label])}, problem=problem)
+        return replace(task, row=task.row | {"key": digest([task.key, variant.method.label])}, problem=problem)
     outside: dict[str, Array] = read_scores(path, rows, labels)
     key = digest([task.key, matrices_digest(outside)])
-    return replace(task, head=task.head | {"key": key}, scores=(path, rows, labels))
+    return replace(task, row=task.row | {"key": key}, scores=(path, rows, labels))
 
 
 def describe(config: Config, name: str, data: Dataset) -> DatasetRecord:
@@ -167,11 +155,8 @@ def describe(config: Config, name: str, data: Dataset) -> DatasetRecord:
         train, test = split_rows(data, split)
         check_scaling(name, data.X, split.scaling)
         hidden = hidden_labels(data, split, setting.condition)
-        if setting.condition.damage is not None:
-            try_damage(data, split, setting.condition, train, test)
-        if config.own_metrics:
-            undamaged = Condition(setting.condition.unobserved, setting.condition.hide)
-            try_metrics(config.own_metrics, make_labels(data, split, undamaged, train, test))
+        labels = _try_damage(name, data, split, setting, train, test)
+        _try_metrics(config, labels)
         if isinstance(setting.condition.hide, tuple):
             record.setdefault("label_positions", {}).update({data.label_names[j]: int(j) for j in hidden})
     return record
@@ -214,21 +199,32 @@ def condition_digests(config: Config, record: DatasetRecord) -> dict[str, str]:
     }
 
 
-def try_damage(data: Dataset, split: Split, condition: Condition, train: Array, test: Array) -> None:
-    """It must also give every method the same labels."""
-    with redirect_stdout(sys.stderr):  # standard output is for tables
-        one, other = (make_labels(data, split, condition, train, test) for _ in range(2))
-    if not all(np.array_equal(vars(one)[part], vars(other)[part]) for part in ("Y_train", "known_train")):
+def _try_damage(name: str, data: Dataset, split: Split, setting: Setting, train: Array, test: Array) -> Labels:
+    """Damage one fold, so that a fault stops the run before any work."""
+    condition = replace(setting.condition, false_kind="uniform")  # as many false labels, without a model
+    labels = make_labels(data, split, condition, train, test)
+    if condition.damage is not None:
+        again = make_labels(data, split, condition, train, test)
+        if not all(np.array_equal(vars(labels)[part], vars(again)[part]) for part in ("Y_train", "known_train")):
+            raise DataError(
+                f"the damage {condition.damage} gives other labels at each call, so methods could not be compared; "
+                "give it a parameter `random`, and draw from that generator"
+            )
+    truth = data.Y[np.ix_(train, labels.observed)] > 0
+    absent = ~labels.Y_train if labels.known_train is None else labels.known_train & ~labels.Y_train
+    if (labels.Y_train > truth).any() and not (absent & ~truth)[truth.any(axis=1)].any():
         raise DataError(
-            f"the damage {condition.damage} gives other labels at each call, so methods could not be compared; "
-            "give it a parameter `random`, and draw from that generator"
+            f"{setting.name} makes all {truth.shape[1]} labels of {name} candidates, which leaves nothing to learn; "
+            "add fewer false labels, in the dataset's own `protocol` if the others can take more"
         )
+    return labels
 
 
-def try_metrics(metrics: Iterable[Metric], labels: Labels) -> None:
-    """On the scores of a middling method."""
-    scores = 0.3 * labels.Y_test + 0.7 * generator("trial").random_sample(labels.Y_test.shape)
-    measure = Measures(labels.Y_test, scores, labels.known_test, labels.Y_train, scores > 0.5)
-    with redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):  # the cells report warnings
-        for metric in metrics:
-            measure(metric)
+def _try_metrics(config: Config, labels: Labels) -> None:
+    """Try the user's metrics on the scores of a middling method. The one that tuning follows meets training labels."""
+    for metric in config.own_metrics:
+        tuned = metric.name == config.tuning.metric
+        Y, known = (labels.Y_train, labels.known_train) if tuned else (labels.Y_test, labels.known_test)
+        scores = 0.3 * Y + 0.7 * generator("trial").random_sample(Y.shape)
+        with warnings.catch_warnings(action="ignore"):  # the cells report warnings
+            Measures(Y, scores, known, labels.Y_train, scores > 0.5)(metric)

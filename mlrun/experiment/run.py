@@ -10,12 +10,13 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from mlrun.experiment import usercode
 from mlrun.experiment.costs import Forecast, duration, group
 from mlrun.experiment.dispatch import Workers, dispatch
 from mlrun.experiment.manifest import describe_plan, write_manifest
 from mlrun.experiment.plan import Task
 from mlrun.experiment.store import Store
-from mlrun.experiment.study import Study, is_finished, planned_heads
+from mlrun.experiment.study import Study, is_finished, planned_rows
 from mlrun.experiment.worker import Reply
 from mlrun.result_files import FAILURES, SUPERSEDED, read_manifest
 from mlrun.wording import plural
@@ -38,13 +39,13 @@ def execute(study: Study, workers: Workers, console: Console, notice: Callable[[
         warned: set[tuple[str, str]] = set()
         with Meter(study.config.name, runnable, study.forecast, console, bar=not workers.pdb) as meter:
             for task, reply in dispatch(runnable, study.datasets, executor, workers.time_limit):
-                if reply.outcome is None:
+                if reply.outcome is None or reply.used is None:
                     failures.add(task, reply)
                     if workers.pdb:
                         break
                 else:
                     computed += 1
-                    store.save(task.key, reply.outcome)
+                    store.save(task.key, reply.outcome, reply.used)
                     study.forecast.observe(task, reply.seconds)
                 for warning in reply.warnings:
                     if (said := (task.cell.method.label, re.sub(r"\d", "", warning)[:40])) not in warned:
@@ -55,27 +56,30 @@ def execute(study: Study, workers: Workers, console: Console, notice: Callable[[
     failed = failures.counts.total()
     if computed:
         notice(f"Computed {plural(computed, 'cell')} in {duration(time.monotonic() - start)}.")
+    usercode.forget()
+    if stale := store.count_stale():
+        cells = plural(stale, "cell")
+        notice(f"{cells} used files that have changed since, or that differ on a worker. Run again to renew them.")
     if failed:
-        notice(
-            f"{plural(failed, 'cell')} failed, and will be tried again by the next run. "
-            f"See {store.folder / FAILURES}{'; --pdb opens the debugger at the first' * failures.traced}."
-        )
+        hint = "; --pdb opens the debugger at the first" if failures.traced else ""
+        cells = plural(failed, "cell")
+        notice(f"{cells} failed, and will be tried again by the next run. See {store.folder / FAILURES}{hint}.")
     return failed
 
 
 def _begin(study: Study, notice: Callable[[str], None]) -> None:
     store = study.store
-    heads, outdated = planned_heads(study)
+    planned, outdated = planned_rows(study)
     if outdated:
         notice(f"Kept {plural(len(outdated), 'outdated row')} of other datasets or methods; a full run replaces them.")
-    if stale := store.begin(heads):
-        notice(f"Moved {plural(stale, 'row')} to {SUPERSEDED}: the config, the data or the code has changed.")
     finished = sum(is_finished(store, task) for task in study.tasks)
     manifest = describe_plan(study.config, study.records, study.skipped)
     if outdated:
         manifest["outdated"] = sorted({(row["dataset"], row["method"]) for row in outdated})
     sources = [*map(read_manifest, dict.fromkeys(store.lenders.values())), study.previous if study.has_rows else None]
     write_manifest(store.folder, manifest, list(filter(None, sources)), computing=bool(study.pending))
+    if stale := store.begin(planned):
+        notice(f"Moved {plural(stale, 'row')} to {SUPERSEDED}: the config, the data or the code has changed.")
     notice(f"{study.config.name}: {plural(len(study.tasks), 'cell')}, {finished:,} already in {store.folder}")
     if again := sum(store.lacks_metric(task.key) for task in study.pending):
         notice(f"Computing {plural(again, 'cell')} again, for a metric that is new or was edited.")

@@ -4,15 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from mlrun.arrays import Array
+from mlrun.experiment.usercode import Code, split_target
 from mlrun.methods.registry import REGISTRY, Spec
 from mlrun.metrics.catalogue import Metric
 from mlrun.protocol.settings import Condition, Split
-
-
-def split_target(target: object) -> tuple[str, str]:
-    """The place and the name in `package.module.Name`, `package.module:Name` or `file.py:Name`."""
-    place, _, name = str(target).rpartition(":" if ":" in str(target) else ".")
-    return place, name
 
 
 @dataclass(frozen=True)
@@ -35,8 +30,7 @@ class Method:
     params: dict[str, Any] = field(default_factory=dict)
     grid: dict[str, list[Any]] | None = None
     """None stands for a built-in method's default grid, less the axes that `params` fixes."""
-    sources: dict[str, str] = field(default_factory=dict)
-    """The text of each file that a `class:` names, by file name, so that workers need no shared disk."""
+    code: Code = field(default_factory=Code)
     threshold: Literal["own", "fitted"] | float | None = None
     """The rule that turns scores into 0/1 predictions. None is `own` where the method has a rule, else `fitted`."""
 

@@ -19,10 +19,13 @@ import numpy as np
 from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from mlrun import revisions
+from mlrun.data.dataset import digest
 from mlrun.errors import DataError
-from mlrun.experiment.spec import Outcome
-from mlrun.files import DRAFTS, bears, not_ours, write_atomically, writing_to
-from mlrun.metrics.catalogue import METRIC_COLUMNS
+from mlrun.experiment.keys import Used, deciding_code, mixed
+from mlrun.experiment.spec import Cell, Outcome
+from mlrun.experiment.usercode import Code, Dependencies, Function
+from mlrun.files import DRAFTS, not_ours, write_atomically, writing_to
+from mlrun.metrics.catalogue import METRIC_COLUMNS, Metric
 from mlrun.result_files import (
     FAILURES,
     FOLDS,
@@ -35,32 +38,245 @@ from mlrun.result_files import (
     Row,
     as_row,
     as_text,
-    check_tables,
     read_rows,
 )
 
 VERSIONS = "metric_versions"
+"""Metrics are not in a cell's key, so that adding one orphans no row. This column has those that were asked for when
+the row was computed. A user's has the digest of its code, then a space and the digest of any dependencies."""
+DEPENDENCIES = "dependencies"
+"""The digest of what a user's code used, which names the artifact that lists it."""
 COLUMNS = (
     *IDENTITY,
     *("unobserved", *DamageRecord.__annotations__, "estimator"),
     *METRIC_COLUMNS,
     *("params", "threshold", "rows_scored", "rows_skipped", "ignored_mask", "tune_seconds", "fit_seconds"),
     *revisions.COLUMNS,
-    VERSIONS,
+    *(VERSIONS, DEPENDENCIES),
     "key",  # last and of fixed length, so that a line cut anywhere is recognised
 )
 FAILURE_COLUMNS = (*IDENTITY, "error", "grid_point", "traceback")
+_DIGEST = rf"(?<![\w.])[0-9a-f]{{{KEY_LENGTH}}}\b"
 
 
-def identity(row: Row) -> tuple[str, ...]:
-    return tuple(row[column] for column in IDENTITY)
+class Store:
+    """A store reads its folder on creation, and writes only when asked. Hold `locked(folder)` to write."""
+
+    def __init__(self, folder: Path, cells: Mapping[str, Cell], metrics: Sequence[Metric], wipe: bool) -> None:
+        """`cells` go by their planned keys, and every row must have the `metrics`. `wipe` discards all rows."""
+        self.folder, self._cells, self._wipe = folder, cells, wipe
+        self.begun = False
+        self.lenders: dict[str, Path] = {}
+        """The folder of each cell that was borrowed."""
+        self._own = {each.name: each.function for each in metrics if isinstance(each.function, Function)}
+        self._asked = {each.name: "" for each in metrics} | {name: own.digest for name, own in self._own.items()}
+        for name in self._own.keys() & COLUMNS:
+            raise _taken(name)
+        self._dependencies: dict[str, dict[str, Dependencies]] = {}
+        self._planned: Sequence[Row] = []
+        self._names: dict[str, list[Row]] = {}
+        self._forgotten: list[str] = []
+        self._next_rewrite = 0.0
+        self._current, self._old = ([] if wipe else _read_keyed(folder / name) for name in (FOLDS, SUPERSEDED))
+        self._by_key: dict[str, Row] = {}
+        for row in self._old + self._current:
+            key = planned_key(row) if self.is_current(row) else row["key"]
+            self._by_key[key] = self._without_stale_metrics(row, folder)
+        foreign = [column for row in self._current + self._old for column in row if column not in COLUMNS]
+        self._columns = (*COLUMNS[:-1], *dict.fromkeys([*self._own, *foreign]), "key")
+
+    @property
+    def rows(self) -> list[Row]:
+        """Those in `folds.csv` when the folder was read."""
+        return [self._without_stale_metrics(row, self.folder) for row in self._current]
+
+    def has(self, key: str, scores: bool = False) -> bool:
+        row = self._by_key.get(key)
+        return row is not None and (not scores or self._artifact(row["key"], ".npz", self.lenders.get(key)).is_file())
+
+    def lacks_metric(self, key: str) -> bool:
+        """Return whether a finished cell must be computed again for a metric that is asked for."""
+        return key in self._by_key and self._lacks_metric(self._by_key[key])
+
+    def is_current(self, row: Row, folder: Path | None = None) -> bool:
+        """Return whether the row is of a planned cell, and all that its code used is as it was."""
+        if (cell := self._cells.get(planned_key(row))) is None:
+            return False
+        return self._still_hold(row.get(DEPENDENCIES, ""), deciding_code(cell), folder or self.folder)
+
+    def has_same_damage(self, row: Row, cell: Cell) -> bool:
+        """Return whether all that the cell's own damage used for this row is as it was."""
+        return self._still_hold(row.get(DEPENDENCIES, ""), {"damage": deciding_code(cell)["damage"]}, self.folder)
+
+    def count_stale(self) -> int:
+        """Count the finished cells whose dependencies have changed since they were computed."""
+        return sum(not self.is_current(self._by_key[key]) for key in self._cells if self.has(key))
+
+    def seconds(self, key: str) -> float:
+        """Return what a finished cell took."""
+        try:
+            return sum(float(self._by_key[key].get(column) or 0) for column in ("tune_seconds", "fit_seconds"))
+        except ValueError:
+            raise DataError(f"{self.folder / FOLDS}: the times in the row with key {key} are not numbers") from None
+
+    def borrow(self, lender: Path, row: Row) -> None:
+        """Count another folder's row as finished here, if it is current. `begin` copies it, with its artifacts."""
+        if not self.is_current(row, lender):
+            return
+        wanted = {*COLUMNS, *(self._asked.keys() & _versions(row))}  # its other columns may mean anything
+        row = self._without_stale_metrics({name: value for name, value in row.items() if name in wanted}, lender)
+        if not self.has(key := planned_key(row)) or (self.lacks_metric(key) and not self._lacks_metric(row)):
+            self._by_key[key], self.lenders[key] = row, lender
+
+    def forget(self, keys: Collection[str]) -> None:
+        """Have these cells computed again. `begin` deletes their rows."""
+        self._forgotten = [row["key"] for row in self._current + self._old if planned_key(row) in keys]
+        self._current = [row for row in self._current if planned_key(row) not in keys]
+        self._old = [row for row in self._old if planned_key(row) not in keys]
+        self._by_key = {key: row for key, row in self._by_key.items() if planned_key(row) not in keys}
+
+    def begin(self, planned: Sequence[Row]) -> int:
+        """Make `folds.csv` hold the finished cells among those planned, and count the rows that are set aside.
+
+        A planned row has what is known beforehand: the cell's names, its condition and its key.
+        """
+        self.begun, self._planned = True, planned
+        self._delete_old_files()
+        for dependencies in list(self._dependencies.values()):
+            self._keep_dependencies(dependencies)
+        for key, lender in self.lenders.items():
+            for path in (self._artifact(self._by_key[key]["key"], suffix, lender) for suffix in (".json", ".npz")):
+                if path.is_file():
+                    write_atomically(self._artifact(path.stem, path.suffix), path.read_bytes())
+        for names in planned:
+            self._names.setdefault(names["key"], []).append(names)
+        used = {self._by_key[key]["key"] for key in self._names if self.has(key)}
+        stale = [row for row in self._current if row["key"] not in used]
+        if stale or not all(map(self.has, self._names)) or any(map(self.lacks_metric, self._names)):
+            # If this run is stopped, they would otherwise stand beside rows that they do not describe.
+            for name in TABLES:
+                (self.folder / "tables" / name).unlink(missing_ok=True)
+        # In this order every row is in one file or the other at every moment.
+        write_rows(self.folder / SUPERSEDED, self._columns, self._old + stale)
+        self.tidy()
+        kept = {row["key"]: row for row in self._old + stale if row["key"] not in used}
+        write_rows(self.folder / SUPERSEDED, self._columns, kept.values())
+        write_rows(self.folder / FAILURES, FAILURE_COLUMNS, [])
+        return len(stale)
+
+    def save(self, key: str, outcome: Outcome, used: Used) -> None:
+        # Artifacts go first: the row is what marks the cell as finished.
+        dependencies, before = self._keep_dependencies(used.by_role), self._by_key.get(key, {})
+        row = before | as_row(outcome.values) | {DEPENDENCIES: dependencies, "key": mixed(key, dependencies)}
+        if self._asked:
+            noted = {name: self._keep_dependencies({name: each}) for name, each in used.by_metric.items()}
+            versions = {name: f"{code} {noted.get(name, '')}".strip() for name, code in self._asked.items()}
+            row[VERSIONS] = as_text(_versions(before) | versions)
+        if outcome.extras:
+            write_atomically(self._artifact(row["key"], ".json"), as_text(outcome.extras).encode())
+        if outcome.scores:
+            buffer = io.BytesIO()
+            np.savez_compressed(buffer, allow_pickle=False, **outcome.scores)
+            write_atomically(self._artifact(row["key"], ".npz"), buffer.getvalue())
+        if not before:
+            append_rows(self.folder / FOLDS, self._columns, [_named(row, names) for names in self._names[key]])
+            self._by_key[key] = row
+        elif self.lacks_metric(key) or before["key"] != row["key"]:
+            self._by_key[key] = row
+            # This writes the whole file, so it gets a tenth of the time at most. The run ends with a `tidy`.
+            if (start := time.monotonic()) >= self._next_rewrite:
+                self.tidy()
+                self._next_rewrite = start + 10 * (time.monotonic() - start)
+
+    def fail(self, key: str, error: str, point: object, traceback: str) -> None:
+        details = as_row({"error": " ".join(error.split()), "grid_point": point, "traceback": traceback})
+        append_rows(self.folder / FAILURES, FAILURE_COLUMNS, [names | details for names in self._names[key]])
+
+    def tidy(self) -> None:
+        """Put the rows in the plan's order, so that the file does not depend on which worker was faster."""
+        rows = (_named(self._by_key[names["key"]], names) for names in self._planned if self.has(names["key"]))
+        write_rows(self.folder / FOLDS, self._columns, rows)
+
+    def _artifact(self, name: str, suffix: str, folder: Path | None = None) -> Path:
+        return (folder or self.folder) / "artifacts" / f"{name}{suffix}"
+
+    def _keep_dependencies(self, dependencies: Mapping[str, Dependencies]) -> str:
+        """Write the list of what some code used, and return its digest. An empty list needs neither."""
+        if not (listed := {role: used for role, used in dependencies.items() if used}):
+            return ""
+        self._dependencies[name := digest(listed)] = listed
+        write_atomically(self._artifact(name, ".json"), json.dumps(listed, indent=1, sort_keys=True).encode())
+        return name
+
+    def _still_hold(self, name: str, codes: Mapping[str, Code], folder: Path) -> bool:
+        """Return whether the dependencies with this digest are as they were. A lost list vouches for nothing."""
+        if name and name not in self._dependencies:
+            with suppress(OSError, ValueError):
+                if digest(listed := json.loads(self._artifact(name, ".json", folder).read_bytes())) == name:
+                    self._dependencies[name] = listed
+        if (listed := self._dependencies.get(name)) is None:
+            return not name
+        return all(code.is_current(listed.get(role, {})) for role, code in codes.items())
+
+    def _lacks_metric(self, row: Row) -> bool:
+        """An empty value is no lack if it was asked for: the metric did not apply."""
+        noted = _versions(row)
+        return any(name not in noted and (name in self._own or not row.get(name)) for name in self._asked)
+
+    def _without_stale_metrics(self, row: Row, folder: Path) -> Row:
+        """Drop the values that another version of a function gave, and the note of a column that is gone."""
+        noted, stale = _versions(row), []
+        for name, function in self._own.items():
+            if row.get(name) and name not in noted:
+                raise _taken(name)
+            code, _, dependencies = noted.get(name, "").partition(" ")
+            if code != self._asked[name] or not self._still_hold(dependencies, {name: function.code}, folder):
+                stale.append(name)
+        kept = {name: version for name, version in noted.items() if name in row and name not in stale}
+        return row if kept == noted else row | dict.fromkeys(stale, "") | {VERSIONS: as_text(kept)}
+
+    def _delete_old_files(self) -> None:
+        """Delete the drafts of a killed run, and what `--fresh` discards."""
+        names = self._forgotten
+        wiped = [path for path in (self.folder / FOLDS, self.folder / SUPERSEDED) if self._wipe and path.exists()]
+        for path in wiped:
+            names += re.findall(_DIGEST, path.read_text("latin-1"))  # it may be too damaged to parse
+        artifacts = [self._artifact(name, suffix) for name in names for suffix in (".json", ".npz")]
+        for path in (*wiped, *artifacts, *self.folder.glob(DRAFTS), *self.folder.glob(f"artifacts/{DRAFTS}")):
+            path.unlink(missing_ok=True)
 
 
-def read_keyed(path: Path) -> list[Row]:
+def planned_key(row: Row) -> str:
+    """Return the key that the row's cell had before it ran."""
+    if all(re.fullmatch(_DIGEST, row.get(column, "")) for column in ("key", DEPENDENCIES)):
+        return mixed(row["key"], row[DEPENDENCIES])
+    return row["key"]
+
+
+def _named(row: Row, names: Row) -> Row:
+    return row | names | {"key": row["key"]}
+
+
+def _versions(row: Row) -> dict[str, str]:
+    try:
+        return {name: str(version) for name, version in json.loads(row.get(VERSIONS) or "{}").items()}
+    except (ValueError, AttributeError):
+        raise DataError(f"{FOLDS}: {VERSIONS} is damaged in the row with key {row['key']}; delete the row") from None
+
+
+def _taken(name: str) -> DataError:
+    return DataError(f"{FOLDS} already has a column called {name!r}; give the metric another `name`")
+
+
+def _read_keyed(path: Path) -> list[Row]:
     rows = read_rows(path)
     if not all(row.get("key") for row in rows):
         raise DataError(f"{path} has rows without a key, which no run can resume; restore it, or choose another --out")
     return rows
+
+
+def identity(row: Row) -> tuple[str, ...]:
+    return tuple(row[column] for column in IDENTITY)
 
 
 def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
@@ -88,189 +304,6 @@ def _csv(columns: Sequence[str], rows: Iterable[Row], header: bool = False) -> b
         writer.writeheader()
     writer.writerows(rows)
     return buffer.getvalue().encode(errors="backslashreplace")
-
-
-class Store:
-    """Reads a folder on creation, and writes only when asked; hold `locked(folder)` to write."""
-
-    def __init__(self, folder: Path, fresh: bool, metrics: Mapping[str, str]) -> None:
-        """`metrics` are those that rows must have, each with the digest of its function if it is the user's."""
-        check_files(folder)
-        self.folder = folder
-        self._fresh = fresh
-        self.begun = False
-        self._current = [] if fresh else read_keyed(folder / FOLDS)
-        self._old = [] if fresh else read_keyed(folder / SUPERSEDED)
-        self._metrics, self._next_rewrite = metrics, 0.0
-        own = {name: None for name, code in self._metrics.items() if code}
-        for name in own.keys() & COLUMNS:
-            raise DataError(f"{FOLDS} already has a column called {name!r}; give the metric another `name`")
-        self._by_key = {row["key"]: without_stale(row, self._metrics) for row in self._old + self._current}
-        foreign = {column: None for row in self._current + self._old for column in row if column not in COLUMNS}
-        self._columns = (*COLUMNS[:-1], *(own | foreign), "key")
-        self._heads: dict[str, list[Row]] = {}
-        self.lenders: dict[str, Path] = {}
-        """The folder of each cell that was borrowed."""
-
-    def has(self, key: str, scores: bool = False) -> bool:
-        return key in self._by_key and (not scores or self._artifact(key, ".npz", self.lenders.get(key)).is_file())
-
-    def lacks_metric(self, key: str) -> bool:
-        """Whether a finished cell must be computed again for a metric that is asked for."""
-        return key in self._by_key and lacks(self._by_key[key], self._metrics)
-
-    def seconds(self, key: str) -> float:
-        """What a finished cell took."""
-        try:
-            return sum(float(self._by_key[key].get(column) or 0) for column in ("tune_seconds", "fit_seconds"))
-        except ValueError:
-            raise DataError(f"{self.folder / FOLDS}: the times in the row with key {key} are not numbers") from None
-
-    @property
-    def rows(self) -> list[Row]:
-        """Those in `folds.csv` when the folder was read."""
-        return [without_stale(row, self._metrics) for row in self._current]
-
-    def borrow(self, lender: Path, row: Row) -> None:
-        """Count another folder's row as finished here. `begin` copies it, with its artifacts."""
-        row = only_asked(row, COLUMNS, self._metrics)
-        if not self.has(key := row["key"]) or (self.lacks_metric(key) and not lacks(row, self._metrics)):
-            self._by_key[key], self.lenders[key] = row, lender
-
-    def forget(self, keys: Collection[str]) -> None:
-        """Have these cells computed again. `begin` deletes their rows."""
-        self._by_key = {key: row for key, row in self._by_key.items() if key not in keys}
-
-    def begin(self, heads: Sequence[Row]) -> int:
-        """Make `folds.csv` hold the finished cells among `heads`, and no other; count the rows set aside.
-
-        A head is the part of a row that the plan knows: the cell's names, its condition and its key.
-        """
-        if self._fresh:
-            self._clear()
-        self.begun = True
-        for key, lender in self.lenders.items():
-            for path in filter(Path.is_file, (self._artifact(key, suffix, lender) for suffix in (".json", ".npz"))):
-                write_atomically(self._artifact(key, path.suffix), path.read_bytes())
-        self._remove(f"artifacts/{DRAFTS}")
-        self._remove(DRAFTS)
-        for head in heads:
-            self._heads.setdefault(head["key"], []).append(head)
-        self._planned = heads
-        stale = [row for row in self._current if row["key"] not in self._heads]
-        if stale or not all(map(self.has, self._heads)) or any(map(self.lacks_metric, self._heads)):
-            # If this run is stopped, they would otherwise stand beside rows that they do not describe.
-            for name in TABLES:
-                self._remove(f"tables/{name}")
-        # In this order every row is in one file or the other at every moment.
-        self._write(SUPERSEDED, self._old + stale)
-        self.tidy()
-        kept = {row["key"]: row for row in self._old + stale if row["key"] not in self._heads}
-        self._write(SUPERSEDED, kept.values())
-        write_rows(self.folder / FAILURES, FAILURE_COLUMNS, [])
-        return len(stale)
-
-    def save(self, key: str, outcome: Outcome) -> None:
-        # Artifacts go first: the row is what marks the cell as finished.
-        if outcome.extras:
-            write_atomically(self._artifact(key, ".json"), as_text(outcome.extras).encode())
-        if outcome.scores:
-            buffer = io.BytesIO()
-            np.savez_compressed(buffer, allow_pickle=False, **outcome.scores)
-            write_atomically(self._artifact(key, ".npz"), buffer.getvalue())
-        values = with_versions(self._by_key.get(key, {}) | as_row(outcome.values), self._metrics)
-        if self.lacks_metric(key):
-            self._by_key[key] = values
-            # This writes the whole file, so it gets a tenth of the time at most. The run ends with a `tidy`.
-            if (start := time.monotonic()) >= self._next_rewrite:
-                self.tidy()
-                self._next_rewrite = start + 10 * (time.monotonic() - start)
-        elif key not in self._by_key:
-            append_rows(self.folder / FOLDS, self._columns, [values | head for head in self._heads[key]])
-            self._by_key[key] = values
-
-    def fail(self, key: str, error: str, point: object, traceback: str) -> None:
-        details = as_row({"error": " ".join(error.split()), "grid_point": point, "traceback": traceback})
-        append_rows(self.folder / FAILURES, FAILURE_COLUMNS, [head | details for head in self._heads[key]])
-
-    def tidy(self) -> None:
-        """Put the rows in the plan's order, so that the file does not depend on which worker was faster."""
-        self._write(FOLDS, (self._by_key[head["key"]] | head for head in self._planned if self.has(head["key"])))
-
-    def _write(self, name: str, rows: Iterable[Row]) -> None:
-        write_rows(self.folder / name, self._columns, rows)
-
-    def _artifact(self, key: str, suffix: str, folder: Path | None = None) -> Path:
-        return (folder or self.folder) / "artifacts" / f"{key}{suffix}"
-
-    def _clear(self) -> None:
-        for path in filter(Path.exists, (self.folder / FOLDS, self.folder / SUPERSEDED)):
-            text = path.read_text("latin-1")  # it may be too damaged to parse
-            for key in re.findall(rf"(?<![\w.])[0-9a-f]{{{KEY_LENGTH}}}\b", text):
-                for suffix in (".json", ".npz"):
-                    self._artifact(key, suffix).unlink(missing_ok=True)
-            path.unlink()
-
-    def _remove(self, pattern: str) -> None:
-        for path in self.folder.glob(pattern):
-            path.unlink()
-
-
-def lacks(row: Row, asked: Mapping[str, str]) -> bool:
-    """An empty value is no lack if it was asked for: the metric did not apply."""
-    noted = _noted(row)
-    return any(noted.get(name) != code and bool(code or not row.get(name)) for name, code in asked.items())
-
-
-def without_stale(row: Row, asked: Mapping[str, str]) -> Row:
-    """The row without the values that another version of a function gave, or the note of a column that is gone."""
-    noted = _noted(row)
-    stale = [name for name, code in asked.items() if code and noted.get(name) != code]
-    for name in stale:
-        if row.get(name) and name not in noted:
-            raise DataError(f"{FOLDS} already has a column called {name!r}; give the metric another `name`")
-    kept = {name: code for name, code in noted.items() if name in row and name not in stale}
-    return row if kept == noted else row | dict.fromkeys(stale, "") | {VERSIONS: as_text(kept)}
-
-
-def only_asked(row: Row, columns: Collection[str], asked: Mapping[str, str]) -> Row:
-    """Another folder's row with `columns` and the asked metrics alone. Its other columns may mean anything."""
-    wanted = {*columns, *(asked.keys() & _noted(row))}
-    return without_stale({name: value for name, value in row.items() if name in wanted}, asked)
-
-
-def with_versions(row: Row, asked: Mapping[str, str]) -> Row:
-    return row | {VERSIONS: as_text(_noted(row) | dict(asked))} if asked else row
-
-
-def _noted(row: Row) -> dict[str, str]:
-    try:
-        return dict(json.loads(row.get(VERSIONS) or "{}"))
-    except (ValueError, TypeError):
-        raise DataError(f"{FOLDS}: {VERSIONS} is damaged in the row with key {row['key']}; delete the row") from None
-
-
-def _header(*columns: str) -> bytes:
-    """A first line that has the columns, in any order, with any separator, in UTF-16 too; or a torn one."""
-    words = (r"\0?".join(column) for column in columns)
-    return (r"\A(" + "".join(rf"(?=[^\r\n]*{word})" for word in words) + r"|data[a-z,]*\0*\Z)").encode()
-
-
-# Loose enough to know a file that is damaged or was saved again, which `--fresh` may then replace.
-_MARKS = {
-    FOLDS: _header(*IDENTITY, "key"),
-    SUPERSEDED: _header(*IDENTITY, "key"),
-    FAILURES: _header(*IDENTITY, "error"),
-    MANIFEST: rb'(?s)"format_version".*"(config|conditions)"',
-}
-
-
-def check_files(folder: Path) -> None:
-    with writing_to(folder):
-        for name, mark in _MARKS.items():
-            if not bears(folder / name, mark):
-                raise not_ours(folder / name)
-        check_tables(folder)
 
 
 @contextmanager
@@ -302,3 +335,17 @@ def _acquired(folder: Path) -> BaseFileLock:
         lock = SoftFileLock(folder / ".run.marker", timeout=0)
         lock.acquire()
     return lock
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse to overwrite a user's files. A folder is ours if it has our run.json, or lost it and has our rows."""
+    with writing_to(folder):
+        if (folder / MANIFEST).exists():
+            ours = b'"format_version"' in (record := (folder / MANIFEST).read_bytes()) and b'"conditions"' in record
+        else:
+            ours = False
+            with suppress(DataError):
+                ours = bool(_read_keyed(folder / FOLDS))
+        for name in () if ours else (MANIFEST, FOLDS, SUPERSEDED, FAILURES, *(f"tables/{each}" for each in TABLES)):
+            if (folder / name).exists():
+                raise not_ours(folder / name)

@@ -11,8 +11,8 @@ from mlrun.data import Dataset
 from mlrun.errors import DataError
 from mlrun.experiment.config.load import Config, load_sources
 from mlrun.experiment.costs import Forecast
-from mlrun.experiment.plan import Task, condition_digests, count_folds, describe, metric_versions, plan
-from mlrun.experiment.store import Store, identity
+from mlrun.experiment.plan import Task, condition_digests, count_folds, describe, plan
+from mlrun.experiment.store import Store, check_folder, identity, planned_key
 from mlrun.result_files import FOLDS, SUPERSEDED, DatasetRecord, Manifest, Row, read_manifest, read_rows
 from mlrun.wording import find_names, plural
 
@@ -78,11 +78,12 @@ def prepare(
     config: Config, folder: Path, fresh: bool, notice: Callable[[str], None], subset: Subset | None = None
 ) -> Study:
     subset = (subset or Subset()).within(config)
-    store = Store(folder, fresh and subset.is_whole, metric_versions(config))
-    previous = None if fresh and subset.is_whole else read_manifest(folder)
+    check_folder(folder)
     datasets, skipped = load_sources(
         {name: config.datasets[name] for name in subset.datasets or config.datasets}, notice
     )
+    wipe = fresh and subset.is_whole and not skipped
+    previous = None if wipe else read_manifest(folder)
     # A dataset that is not loaded keeps its record from the last run, and so its finished rows.
     recorded = {record["name"]: record for record in previous["datasets"]} if previous else {}
     records = {
@@ -92,11 +93,12 @@ def prepare(
     }
     subset.check_numbers(config.repeats, count_folds(config, records.values()))
     tasks = plan(config, records, datasets)
-    asked = [task for task in tasks if task.cell.dataset in datasets and subset.holds(task.head)]
-    if fresh:
-        store.forget({task.key for task in asked})
+    asked = [task for task in tasks if task.cell.dataset in datasets and subset.holds(task.row)]
+    store = Store(folder, {task.key: task.cell for task in tasks}, config.metrics, wipe)
+    renewed = {task.key for task in asked if fresh}
+    store.forget(renewed)
     for lender in config.reuse:
-        borrow(store, lender, tasks, notice)
+        borrow(store, lender, [task for task in tasks if task.key not in renewed], notice)
     forecast = Forecast(tasks, datasets)
     pending: dict[str, Task] = {}
     for task in asked:
@@ -107,24 +109,29 @@ def prepare(
     return Study(config, store, previous, datasets, records, skipped, tasks, list(pending.values()), forecast, subset)
 
 
-def planned_heads(study: Study) -> tuple[list[Row], list[Row]]:
-    """The planned cells, and those among them that are outdated rows.
+def planned_rows(study: Study) -> tuple[list[Row], list[Row]]:
+    """Return the rows that folds.csv will hold, and those among them that are outdated.
 
     A dataset or method that was not asked for keeps its rows, current or not, as long as they are of the same folds
     and labels as the rows that they will be compared with.
     """
-    heads, outdated = {identity(task.head): task.head for task in study.tasks}, []
-    changed = _changed_conditions(study)
-    for row in study.store.rows:
-        if study.subset.concerns(row) or (row["dataset"], row["condition"]) in changed:
+    store, changed = study.store, _changed_conditions(study)
+    planned, outdated = {identity(task.row): task.row for task in study.tasks}, []
+    outside = {variant.method.label for variant in study.config.variants if variant.scores}
+    damages = {identity(task.row): task.cell for task in study.tasks if task.cell.condition.damage}
+    for row in store.rows:
+        name = identity(row)
+        if (row["dataset"], row["condition"]) in changed:
             continue
-        if head := heads.get(identity(row)):
-            if not study.store.has(head["key"]):
-                heads[identity(row)] = row
-                outdated.append(row)
-        elif row.get("estimator") == "scores" and row["dataset"] in study.records:  # planned only with their data
-            heads[identity(row)] = row
-    return list(heads.values()), outdated
+        if name not in planned:  # outside scores are planned only with their data
+            if row["method"] in outside and row["dataset"] in study.records.keys() - study.datasets.keys():
+                planned[name] = row
+        elif study.subset.concerns(row) or store.has(planned[name]["key"]):
+            continue
+        elif name not in damages or store.has_same_damage(row, damages[name]):
+            planned[name] = row
+            outdated.append(row)
+    return list(planned.values()), outdated
 
 
 def _changed_conditions(study: Study) -> set[tuple[str, str]]:
@@ -144,7 +151,7 @@ def borrow(store: Store, folder: Path, tasks: list[Task], notice: Callable[[str]
     for lender, row in _lendable(folder):
         if lender.resolve() != store.folder.resolve():
             offered[identity(row)] = row
-            if row["key"] in keys:
+            if planned_key(row) in keys:
                 store.borrow(lender, row)
     reused, refused = set(), defaultdict(list)
     for task in tasks:
@@ -155,8 +162,8 @@ def borrow(store: Store, folder: Path, tasks: list[Task], notice: Callable[[str]
                 refused["they lack one of the config's `metrics`"].append(task)
             else:
                 refused["their scores were not saved"].append(task)
-        elif not store.has(task.key) and (theirs := offered.get(identity(task.head))):
-            same = all(theirs[column] == task.head[column] for column in revisions.COLUMNS)
+        elif not store.has(task.key) and (theirs := offered.get(identity(task.row))):
+            same = all(theirs[column] == task.row[column] for column in revisions.COLUMNS)
             cause = "their data, protocol, parameters or code differ" if same else "they are of another revision"
             refused[cause].append(task)
     if reused:

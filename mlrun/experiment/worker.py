@@ -9,31 +9,33 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from mlrun.data import Dataset
 from mlrun.errors import DataError
-from mlrun.experiment import interrupts
+from mlrun.experiment import interrupts, usercode
 from mlrun.experiment.cell import Workbench
-from mlrun.experiment.failures import raised_at
-from mlrun.experiment.keys import package_hash
+from mlrun.experiment.keys import Used, package_hash, used_by
 from mlrun.experiment.spec import Cell, Outcome
-from mlrun.experiment.usercode import find_class
 from mlrun.methods.registry import Point
+from mlrun.protocol import Split
 
 
 @dataclass(frozen=True)
 class Job:
-    unit: str
-    """Names the fold, within one run."""
+    run: str
+    """A name that no other run has."""
     cell: Cell
     package: str
     """The driver's `package_hash`."""
     data: Dataset | None = None
     """Sent only to a worker that says it does not hold the fold."""
     time_limit: float | None = None
+    files: dict[Path, dict[Path, bytes]] = field(default_factory=dict)
+    """The user's Python files, for a worker on another machine."""
 
 
 @dataclass(frozen=True)
@@ -46,28 +48,29 @@ class Reply:
     point: Point | None = None
     """The grid point at which the cell failed."""
     died: bool = False
+    used: Used | None = None
 
     @property
     def wants_data(self) -> bool:
         return self.outcome is None and self.error is None
 
 
-_held: dict[str, Workbench] = {}
+_held: dict[tuple[str, str, Split], Workbench] = {}
 
 
 def work(job: Job, debug: bool = False) -> Reply:
-    bench = _held.get(job.unit)
+    bench = _held.get((job.run, job.cell.dataset, job.cell.split))
     if bench is None and job.data is None:
         return Reply()
     start = time.perf_counter()
     # Standard output is for tables, whatever a user's method prints.
     with warnings.catch_warnings(record=True) as caught, redirect_stdout(sys.stderr), _limited(job.time_limit):
         try:
-            reply = Reply(_compute(job, bench))
+            reply = _compute(job, bench)
         except (Exception, SystemExit) as failure:
             interrupts.check()
             point = getattr(failure, "grid_point", None)
-            reply = Reply(error=_describe(failure, job.cell), traceback=traceback.format_exc(), point=point)
+            reply = Reply(error=_describe(failure), traceback=traceback.format_exc(), point=point)
             if debug:
                 print(reply.traceback, f"The grid point was {point}." if point else "", sep="")
                 pdb.post_mortem(failure.__traceback__)
@@ -91,23 +94,28 @@ def _limited(seconds: float | None) -> Iterator[None]:
 
 def release() -> None:
     _held.clear()
+    usercode.forget()
 
 
-def _compute(job: Job, bench: Workbench | None) -> Outcome:
-    method = job.cell.method
+def _compute(job: Job, bench: Workbench | None) -> Reply:
+    cell, method = job.cell, job.cell.method
     if package_hash() != job.package:
         raise DataError("the worker's mlrun differs from the one that started the run; install the same version")
+    if any(run != job.run for run, _, _ in _held):  # that run was killed
+        release()
+    usercode.receive(job.files)
+    if bench is None:
+        assert job.data is not None
+        _held.clear()
+        with threadpool_limits(1):
+            bench = _held[job.run, cell.dataset, cell.split] = Workbench(job.data, cell.split)
     if method.kind != "scores":
-        # A thread limit reaches only the libraries that are loaded when it is set.
-        find_class(method.spec.target, method.sources)
-    with threadpool_limits(1):
-        if bench is None:
-            assert job.data is not None
-            release()
-            bench = _held[job.unit] = Workbench(job.data, job.cell.split)
-        return bench.run(job.cell)
+        method.code.find(method.spec.target)  # a thread limit reaches only the libraries that are loaded by then
+    with threadpool_limits(1), method.code.running():
+        outcome = bench.run(cell)
+    return Reply(outcome, used=used_by(cell))
 
 
-def _describe(failure: BaseException, cell: Cell) -> str:
+def _describe(failure: BaseException) -> str:
     text = f"{type(failure).__name__}: {failure}".rstrip(": ")
-    return text if isinstance(failure, DataError) else f"{text} ({raised_at(failure, cell.method.sources)})"
+    return text if isinstance(failure, DataError) else f"{text} ({usercode.raised_at(failure)})"

@@ -11,7 +11,7 @@ from tests.command import call
 
 DATASET = "{path: tiny.arff, labels: -5}"
 
-# A ridge regression that misbehaves at the fit that the file `fault` names, as in "3 raise".
+# A ridge regression that misbehaves at the fit that a file's name gives, as in "fault 3 raise".
 FAULTY = """
 import os
 import pathlib
@@ -27,8 +27,7 @@ class Faulty:
         with (folder / "fits").open("ab", buffering=0) as log:
             log.write(b".")
             count = log.tell()
-        turn, _, action = (folder / "fault").read_text().partition(" ")
-        if turn == str(count):
+        for action in [name for name in ("raise", "hang", "die") if (folder / f"fault {count} {name}").exists()]:
             if action == "raise":
                 raise RuntimeError("out of luck")
             if action == "hang":
@@ -70,7 +69,9 @@ class Lab:
         return path
 
     def fault(self, what):
-        (self.folder / "fault").write_text(what)
+        for path in self.folder.glob("fault *"):
+            path.unlink()
+        (self.folder / f"fault {what}").touch()
         (self.folder / "fits").write_text("")
 
     @property

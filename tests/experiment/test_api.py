@@ -13,7 +13,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 
 import mlrun
-from mlrun.experiment.config.fingerprint import fingerprint
+from mlrun.experiment.usercode import fingerprint
 from mlrun.methods import BR, ECC
 
 NOTEBOOK = """

@@ -6,7 +6,7 @@ import pytest
 
 from mlrun.data import make_synthetic
 from mlrun.experiment import dispatch
-from mlrun.experiment.costs import affordable_workers, cost
+from mlrun.experiment.costs import affordable_workers, cost, machine_memory
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.methods.registry import REGISTRY
 from mlrun.protocol import Condition, Split
@@ -45,3 +45,20 @@ def test_the_time_of_a_class_is_unknown_until_a_cell_has_run(lab):
     assert "That leaves out Faulty." in lab.run("--dry-run").err
     lab.run("--fold", "0")
     assert "leaves out" not in lab.run("--dry-run").err
+
+
+@pytest.mark.parametrize(
+    ("listed", "files"),
+    [
+        ("0::/slurm/job_7/step_0", {"slurm/job_7/memory.max": "5000", "slurm/job_7/step_0/memory.max": "max"}),
+        ("3:cpu:/other\n9:memory:/slurm/job_7", {"memory/slurm/job_7/memory.limit_in_bytes": "5000"}),
+        ("0::/unseen/from/a/container", {"memory.max": "5000\n"}),
+    ],
+)
+def test_the_limit_of_the_jobs_own_cgroup_counts(tmp_path, listed, files):
+    other = {"slurm/job_8/memory.max": "10", "memory/other/memory.limit_in_bytes": "10"}
+    contents = {f"sys/fs/cgroup/{name}": text for name, text in (files | other).items()}
+    for name, text in (contents | {"proc/self/cgroup": listed}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert machine_memory(tmp_path) == 5000

@@ -128,7 +128,7 @@ def test_damage_elsewhere_is_refused_and_left_as_it_is(lab, undisturbed):
     lines = path.read_text().splitlines(keepends=True)
     for damaged, message in (
         ("".join([*lines[:3], "<<<<<<< HEAD\n", *lines[3:]]), "line 4 is damaged"),
-        ("".join(lines).replace("method", "learner"), "mlrun did not write it"),
+        ("".join(lines).replace("method", "learner"), "lacks the column method"),
     ):
         path.write_text(damaged)
         assert message in lab.run("--out", "undisturbed", code=2).err

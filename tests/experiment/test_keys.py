@@ -9,20 +9,12 @@ from scipy import sparse
 
 import mlrun
 from mlrun import revisions
-from mlrun.data.digest import matrices_digest
+from mlrun.data.dataset import matrices_digest
 from mlrun.experiment.config.load import load_config
 from mlrun.experiment.keys import package_hash
 from mlrun.experiment.study import prepare
 from mlrun.experiment.worker import Job, work
 from mlrun.methods.registry import REGISTRY
-
-SOURCE = """
-import os
-class Model:
-    size: int = 3
-    def show(self, *names, width=None, **more):
-        return f"{self.size!r:>{width}} of " "them" f"{names[0]}" + "é" * -1e-3
-"""
 
 
 def first_task(lab, **config):
@@ -98,7 +90,7 @@ def test_an_edit_to_every_module_computes_nothing(lab):
 
 def test_a_worker_with_other_code_refuses_the_cell(lab):
     task, data = first_task(lab)
-    job = Job("a fold", task.cell, package_hash(), data)
+    job = Job("a run", task.cell, package_hash(), data)
     assert "differs" in work(replace(job, package="another version")).error
     assert work(replace(job, data=None)).wants_data
     assert work(job).outcome.values["rows_scored"] > 0
@@ -115,6 +107,7 @@ def test_a_worker_with_other_code_refuses_the_cell(lab):
 )
 def test_a_class_that_builds_on_a_built_in_method_depends_on_its_revision(lab, monkeypatch, target, line):
     (lab.folder / "mine.py").write_text(f"{line}\nclass Mine(BR): pass")
-    before = first_task(lab, methods=f"[{{class: '{target}'}}]")[0].key
+    lab.config(f"[{{class: '{target}'}}]")
+    lab.run("--fold", "0")
     monkeypatch.setitem(revisions.METHODS, "br", 99)
-    assert first_task(lab, methods=f"[{{class: '{target}'}}]")[0].key != before
+    assert "Computed 1 cell" in lab.run("--fold", "0").err

@@ -121,9 +121,11 @@ def test_our_metrics_are_functions_like_a_users(lab):
     assert column(lab, "spread") == column(lab, "hamming_loss")
 
 
-def test_a_metric_that_cannot_see_the_mask_is_warned_of(lab):
+def test_a_metric_that_cannot_see_the_mask_is_refused_where_tuning_would_need_it(lab):
     lab.config(protocol="masked_rates: 0.3", tuning="{metric: spread, folds: 2}", more=OWN)
-    assert lab.run().err.count("spread has no parameter `known`") == 1
+    assert "spread needs a parameter `known`" in lab.run("--dry-run", code=2).err
+    lab.config(protocol="masked_rates: 0.3", more=OWN)
+    lab.run()
 
 
 @pytest.mark.parametrize(

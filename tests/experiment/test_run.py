@@ -1,6 +1,7 @@
 """`mlrun run` and its neighbours, as a user meets them."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -161,6 +162,8 @@ def test_rows_of_a_dataset_that_went_away_stay_while_they_are_current(lab, monke
     monkeypatch.setattr(load, "load_dataset", unavailable)
     lab.run("--skip-unavailable")
     assert lab.rows() == rows
+    lab.run("--fresh", code=1)
+    assert lab.rows() == rows
     lab.config("[br, {name: ecc, params: {alpha: 3}}]", "hide: [no, 007]")
     lab.run("--skip-unavailable")
     assert (lab.rows(), lab.rows("superseded.csv")) == (rows[:3], rows[3:])
@@ -172,6 +175,9 @@ def test_rows_of_a_dataset_that_went_away_stay_while_they_are_current(lab, monke
         ("split: given", "no train and test parts"),
         ("hide: [nope]", "no label 'nope'"),
         ("unobserved: 0.9", "none"),
+        ("false_labels: [1, 4]", "false-4 makes all 5 labels of tiny candidates"),
+        ("false_labels: 9, false_kind: plausible, masked_rates: 0.2", "makes all 5 labels"),
+        ("false_labels: 4, unobserved: 0.2, missing_rates: 0.1", "makes all 4 labels"),
         ("scaling: tfidf", "some features are negative"),
     ],
 )
@@ -286,3 +292,14 @@ def test_methods_lists_parameters_and_grids(lab):
 def test_help_imports_nothing_heavy():
     program = "import sys, mlrun.cli.main; print({'numpy', 'pandas', 'pydantic', 'scipy', 'yaml'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("arguments", [["run", "trial.yaml", "--jobs", "1"], ["--help"]])
+def test_a_full_standard_output_is_one_message_and_costs_no_rows(lab, arguments):
+    lab.config()
+    with open("/dev/full", "w") as full:
+        ended = subprocess.run([sys.executable, "-m", "mlrun", *arguments], stdout=full, stderr=subprocess.PIPE)
+    assert ended.returncode == 1
+    assert ended.stderr.decode().endswith("error: cannot write the output: No space left on device\n")
+    assert "run" not in arguments or len(lab.rows()) == 3

@@ -9,7 +9,7 @@ import pytest
 from scipy.io import savemat
 
 from mlrun.errors import DataError
-from mlrun.experiment.store import check_files, locked
+from mlrun.experiment.store import check_folder, locked
 from mlrun.result_files import TABLES
 
 OURS = ["folds.csv", "superseded.csv", "failures.csv", "run.json", *(f"tables/{name}" for name in TABLES)]
@@ -29,7 +29,7 @@ def test_a_users_file_under_one_of_our_names_is_left_alone(lab, name, flags):
 
 def test_the_published_folders_are_known_for_ours():
     folders = [path.parent for path in (Path(__file__).parents[2] / "results").rglob("run.json")]
-    assert [check_files(folder) for folder in folders] == [None] * len(folders) != []
+    assert [check_folder(folder) for folder in folders] == [None] * len(folders) != []
 
 
 def test_fresh_replaces_our_damaged_files_and_keeps_the_users(lab):
@@ -45,8 +45,6 @@ def test_fresh_replaces_our_damaged_files_and_keeps_the_users(lab):
     lab.run("--out", ".", "--fresh")
     assert {row["method"] for row in lab.rows(folder=".")} == {"ecc"}
     assert sorted((lab.folder / "artifacts").iterdir()) == sorted(own)
-    (lab.folder / "tables/notes.txt").write_text("Ask Ann about fold 2.\n")
-    assert "notes.txt would be overwritten" in lab.run("--out", ".", code=2).err
 
 
 @pytest.mark.parametrize("form", ["npz", "mat"])

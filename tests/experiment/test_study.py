@@ -123,14 +123,14 @@ def test_a_failure_keeps_its_traceback_and_grid_point(lab):
     assert "at {'size': 3}" in lab.run(code=1).err
     failure = lab.rows("failures.csv")[0]
     assert json.loads(failure["grid_point"]) == {"size": 3}
-    assert 'File "buggy.py", line 7, in fit\n    return {}["no such key"]' in failure["traceback"]
+    assert 'buggy.py", line 7, in fit\n    return {}["no such key"]' in failure["traceback"]
     assert lab.cli("table", "results/trial").code == 0
 
 
 @pytest.mark.parametrize(
     ("entry", "body", "code", "message"),
     [
-        ("own.py:Own", "def fit(self, X, Y, mask): pass", 2, "or (X, Y, known) to get the mask"),
+        ("own.py:Own", "def fit(self, X, Y, mask): pass", 2, "must take (X, Y), and may also name known"),
         ("own.py:Own", "pass", 1, "Own needs `decision_function`"),
         ("own.py:Own", "def decision_function(self, X): pass", 1, "is a `return` missing?"),
         ("{name: mine, class: own.py:Own}", "pass", 2, "write label: mine"),

@@ -5,8 +5,8 @@ from decimal import Decimal
 from itertools import chain, product
 from typing import Any
 
-from mlrun.experiment.config.functions import user_function
-from mlrun.experiment.config.reader import ConfigError
+from mlrun.experiment.config.methods import user_function
+from mlrun.experiment.config.reader import ConfigError, spell
 from mlrun.experiment.config.schema import FunctionEntry, Protocol, ProtocolSweep
 from mlrun.experiment.usercode import Function
 from mlrun.protocol.settings import Condition, Scaling
@@ -65,13 +65,6 @@ class Setting:
 
 def _percent(rate: float) -> str:
     return f"{(Decimal(str(rate)) * 100).normalize():f}%"
-
-
-def spell(value: Any) -> str:
-    """A swept value as it appears in a condition's name or a method's label."""
-    if isinstance(value, tuple | list):
-        return "+".join(map(spell, value))
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def settings(protocol: Protocol, sweep: ProtocolSweep) -> list[Setting]:
@@ -148,7 +141,7 @@ def _normal(setting: Setting) -> Setting:
 
 
 def _check(protocol: Protocol, sweep: ProtocolSweep) -> None:
-    where = sweep.where or protocol.where
+    where = sweep.where if sweep.model_fields_set - {"where"} else protocol.where
     kinds = [protocol.false_kind, *(sweep.false_kind or [])]
     if "plausible" in kinds and not (protocol.false_labels or sweep.false_labels):
         raise ConfigError(where, "false_kind needs `false_labels`, the number of false labels in a row")

@@ -1,4 +1,4 @@
-"""From a YAML file to a validated experiment. No data file is opened here."""
+"""Load a config: what it extends, its datasets and its metrics."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -10,13 +10,22 @@ from pydantic import ValidationError
 
 from mlrun.data import Dataset, load_dataset
 from mlrun.data.catalogue.entries import entries, find_entry
-from mlrun.data.raw.source import family, uncompressed
+from mlrun.data.source import family, uncompressed
 from mlrun.errors import DataError, UnavailableError
+from mlrun.experiment import usercode
 from mlrun.experiment.config.conditions import DAMAGE_KEYS, Setting, settings
-from mlrun.experiment.config.functions import user_function
-from mlrun.experiment.config.methods import Variant, variants
-from mlrun.experiment.config.reader import ConfigError, Text, check_name, choose, read_yaml, typed
-from mlrun.experiment.config.schema import DatasetEntry, Document, MetricEntry, Protocol, Section, TuningSection, locate
+from mlrun.experiment.config.methods import Variant, user_function, variants
+from mlrun.experiment.config.reader import (
+    ConfigError,
+    Text,
+    check_name,
+    choose,
+    locate,
+    read_dict,
+    read_yaml,
+    typed,
+)
+from mlrun.experiment.config.schema import DatasetEntry, Document, MetricEntry, Protocol, Section, TuningSection
 from mlrun.experiment.spec import Tuning
 from mlrun.metrics.catalogue import METRIC_COLUMNS, METRICS, OBSERVED, Metric
 from mlrun.wording import fold_name, nearest
@@ -55,11 +64,10 @@ class Config:
 
 
 def load_config(source: str | Path | Mapping[str, Any]) -> Config:
-    """From a file, or from a dict of the same keys."""
+    """Check a config, given as a file or as a dict of the same keys. No data file is opened."""
+    usercode.forget()
     if isinstance(source, Mapping):
-        from mlrun.experiment.config.python_values import ORIGIN, read_values  # imports scikit-learn
-
-        path, name, written = ORIGIN, "experiment", read_values(source)
+        path, name, written = Path("the config"), "experiment", read_dict(source)
     else:
         path, name, written = Path(source), Path(source).stem, read_yaml(Path(source))
     raw: dict[str, Any] = {"name": name} | _inherit(written, path, [])
@@ -68,7 +76,7 @@ def load_config(source: str | Path | Mapping[str, Any]) -> Config:
     except ValidationError as error:
         raise _first_mistake(error, raw, path) from None
     if document.version != VERSION:
-        raise ConfigError(raw["version"].where, f"this mlrun reads configs of version {VERSION} only")
+        raise ConfigError(_where(raw, ("version",), path), f"this mlrun reads configs of version {VERSION} only")
     protocol = document.protocol
     if own := next((entry for entry in document.datasets if (entry.loaded or entry).folds is not None), None):
         if protocol.split != "given" and "split" in protocol.model_fields_set:
@@ -80,7 +88,11 @@ def load_config(source: str | Path | Mapping[str, Any]) -> Config:
     tuning = Tuning(**document.tuning.model_dump())
     datasets = resolve_sources(document.datasets)
     conditions = settings(protocol, document.sweep.protocol)
-    methods = variants(document, datasets, conditions, tuning)
+    unhidden = next((setting.name for setting in conditions if not setting.hides), None)
+    methods = variants(document, datasets, tuning, unhidden)
+    functions = [*(setting.condition.damage for setting in conditions), *(metric.function for metric in metrics)]
+    codes = [variant.on(dataset).code for variant in methods for dataset in datasets]
+    usercode.number_twins([*codes, *(each.code for each in functions if isinstance(each, usercode.Function))])
     resolved = document.model_dump(by_alias=True, exclude_none=True, exclude={"extends"})
     resolved["tuning"] = asdict(tuning)
     resolved["sweep"] = {name: axes for name, axes in resolved["sweep"].items() if axes}
@@ -99,14 +111,15 @@ def _inherit(raw: Any, path: Path, children: list[Path]) -> dict[str, Any]:
     for key, section in _MERGED.items():
         if isinstance(own.get(key), dict):
             own[key] = section.tidy(own[key])
-    if isinstance(own.get("tuning"), Text) and own["tuning"]:
+    if isinstance(own.get("tuning"), str) and own["tuning"]:
         own["tuning"] = {"search": own["tuning"]}
     if (written := own.get("extends")) is None:
         return own
-    if not isinstance(written, Text) or not locate(written).is_file():
-        raise ConfigError(_where(raw, ("extends",), path), f"extends: {written!r} is not a file")
+    where = _where(raw, ("extends",), path)
+    if not isinstance(written, str) or not locate(written).is_file():
+        raise ConfigError(where, f"extends: {written!r} is not a file")
     if locate(written).resolve() in (chain := [*children, path.resolve()]):
-        raise ConfigError(written.where, f"extends: {written!r} leads back to this config")
+        raise ConfigError(where, f"extends: {written!r} leads back to this config")
     # The name decides the result folder, so it is never inherited.
     parent = _inherit(read_yaml(locate(written)), locate(written), chain)
     parent.pop("name", None)
@@ -146,17 +159,17 @@ def _where(node: Any, trail: tuple[int | str, ...], path: Path) -> str:
     """The place of the last thing along the trail that has one."""
     where = str(path)
     for step in trail:
-        if isinstance(node, list) and isinstance(step, int):
+        if isinstance(node, list | tuple) and isinstance(step, int):
             node = node[step]
         elif isinstance(node, dict):
             for key in node:
-                if fold_name(key) == fold_name(str(step)):
+                if fold_name(str(key)) == fold_name(str(step)):
                     where, node = getattr(key, "where", where), node[key]
                     break
-        where = getattr(node, "where", where)
+        where = node.where if isinstance(node, Text) else where
     while isinstance(node, list | dict) and node:
         node = next(iter(node.values() if isinstance(node, dict) else node))
-    return getattr(node, "where", where)
+    return node.where if isinstance(node, Text) else where
 
 
 def _portable(value: Any, folder: Path) -> Any:

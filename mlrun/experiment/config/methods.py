@@ -1,20 +1,18 @@
-"""A config's `methods`: each entry checked, and multiplied by the sweep."""
+"""Check a config's methods and functions, and multiply the methods by the sweep."""
 
 import inspect
-import sys
 from collections.abc import Iterator, Mapping
-from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from mlrun.calling import takes
 from mlrun.errors import DataError
-from mlrun.experiment.config.conditions import Setting, spell
-from mlrun.experiment.config.reader import ConfigError, Text, choose, number, typed
-from mlrun.experiment.config.schema import DatasetEntry, Document, MethodEntry
-from mlrun.experiment.config.user_files import collect_sources
-from mlrun.experiment.spec import Method, Tuning, split_target
+from mlrun.experiment.config.reader import ConfigError, choose, number, place_of, spell, typed
+from mlrun.experiment.config.schema import DatasetEntry, Document, FunctionEntry, MethodEntry
+from mlrun.experiment.spec import Method, Tuning
 from mlrun.experiment.tuning import searched_grid
+from mlrun.experiment.usercode import Code, Function, split_target
 from mlrun.methods.registry import REGISTRY
 from mlrun.wording import fold_name, nearest
 
@@ -33,20 +31,20 @@ class Variant:
 
 
 def variants(
-    document: Document, datasets: Mapping[str, DatasetEntry], settings: list[Setting], tuning: Tuning
+    document: Document, datasets: Mapping[str, DatasetEntry], tuning: Tuning, unhidden: str | None
 ) -> list[Variant]:
+    """Return the columns of the tables. `unhidden` is a condition that hides no label, if there is one."""
     entries = _by_label(document.methods)
     overrides = {
         name: {_label(label, entries, source.where): params for label, params in source.params.items()}
         for name, source in datasets.items()
     }
     sweeps = {
-        _label(label, entries, f"{_first_place(axes)}: sweep"): axes
+        _label(label, entries, f"{place_of(*axes)}: sweep"): axes
         for label, axes in (document.sweep.model_extra or {}).items()
     }
     found = []
     for label, entry in entries.items():
-        unhidden = next((setting.name for setting in settings if not setting.hides), None)
         if entry.name and REGISTRY[entry.name].needs_hidden and unhidden:
             problem = f"{entry.name} needs hidden labels, and {unhidden!r} has none; set protocol.unobserved"
             raise ConfigError(entry.where, problem)
@@ -83,12 +81,8 @@ def _label(name: str, entries: Mapping[str, MethodEntry], where: str) -> str:
     return str(matches[0])
 
 
-def _first_place(axes: Mapping[Any, Any]) -> str:
-    return next((key.where for key in axes if isinstance(key, Text)), "config")
-
-
 def _sweep(label: str, axes: Mapping[Any, list[Any]]) -> Iterator[tuple[str, dict[Any, Any], dict | None]]:
-    """The entry as it stands, then with one parameter fixed at a time."""
+    """Yield the entry as it stands, then with one parameter fixed at a time."""
     yield label, {}, None
     for parameter, values in axes.items():
         for value in values:
@@ -97,36 +91,40 @@ def _sweep(label: str, axes: Mapping[Any, list[Any]]) -> Iterator[tuple[str, dic
 
 
 def _method(entry: MethodEntry, label: str, fixed: dict[Any, Any], tuning: Tuning) -> Method:
-    """The entry with some more parameters fixed, which leave its grid."""
+    """Return the entry with some more parameters fixed, which leave its grid."""
     if entry.scores is not None:
         if entry.params or entry.grid or fixed:
             raise ConfigError(entry.where, "outside scores take no params, grid or sweep")
         if entry.threshold == "fitted":
             raise ConfigError(entry.where, "a threshold is fitted on training rows, and outside scores have none")
         return Method(label, "scores", "scores", threshold=entry.threshold)
+    if entry.grid and tuning.search == "none":
+        raise ConfigError(entry.where, f"tuning: none would ignore the grid of {label}; remove one, or use `params`")
     for axis in entry.grid or {}:
-        if _names(entry, axis, entry.params):
-            raise ConfigError(axis.where, f"{axis!r} is in both params and grid")
+        if _has_parameter(entry, axis, entry.params):
+            raise ConfigError(place_of(axis), f"{axis!r} is in both params and grid")
     params = _overridden(entry, entry.params, fixed)
-    grid = entry.grid and {axis: values for axis, values in entry.grid.items() if not _names(entry, axis, fixed)}
+    grid = entry.grid and {
+        axis: values for axis, values in entry.grid.items() if not _has_parameter(entry, axis, fixed)
+    }
     if entry.name is not None:
         return replace(_builtin(entry.name, label, params, grid), threshold=entry.threshold)
     if str(entry.target).isidentifier():
         raise ConfigError(entry.where, f"say where the class is, as in my_file.py:{entry.target}")
-    sources: dict[str, str] = {}
-    spec = typed(collect_sources({"class": entry.target, "params": params, "grid": grid}, sources))
-    method = Method(label, spec["class"], "class", spec["params"], spec["grid"], sources, entry.threshold)
+    code = Code(entry=entry.token)
+    spec = typed(_gather({"class": entry.target, "params": params, "grid": grid}, code, entry.where))
+    method = Method(label, spec["class"], "class", spec["params"], spec["grid"], code, entry.threshold)
     _check_class(method, tuning, entry.where)
     return method
 
 
-def _names(entry: MethodEntry, parameter: str, params: Mapping[str, Any]) -> bool:
-    """Whether `params` has the parameter. A built-in method's may be spelt in any way."""
+def _has_parameter(entry: MethodEntry, parameter: str, params: Mapping[str, Any]) -> bool:
+    """Return whether `params` has the parameter. A built-in method's may be spelt in any way."""
     return fold_name(parameter) in map(fold_name, params) if entry.name else parameter in params
 
 
 def _overridden(entry: MethodEntry, params: dict[Any, Any], fixed: dict[Any, Any]) -> dict[Any, Any]:
-    return {name: value for name, value in params.items() if not _names(entry, name, fixed)} | fixed
+    return {name: value for name, value in params.items() if not _has_parameter(entry, name, fixed)} | fixed
 
 
 def _builtin(name: str, label: str, params: dict[Any, Any], grid: dict[Any, list[Any]] | None) -> Method:
@@ -138,17 +136,17 @@ def _builtin(name: str, label: str, params: dict[Any, Any], grid: dict[Any, list
         result: dict[str, list[Any]] = {}
         for written, values in axes.items():
             if written in entry.fixed:
-                raise ConfigError(written.where, f"{name} fixes {written} at {entry.fixed[written]}")
+                raise ConfigError(place_of(written), f"{name} fixes {written} at {entry.fixed[written]}")
             parameter = choose(written, valid, "parameter")
             if parameter in result:
-                raise ConfigError(written.where, f"the key {parameter!r} is repeated")
+                raise ConfigError(place_of(written), f"the key {parameter!r} is repeated")
             # No built-in parameter takes digits as text, so a number in quotes is a number.
             result[parameter] = [number(value) if isinstance(value, str) else value for value in typed(values)]
             for value in result[parameter]:
                 try:
                     estimator(**entry.fixed, **{parameter: value}).check_params()
                 except (ValueError, TypeError) as error:
-                    raise ConfigError(written.where, f"{label}: {error}") from None
+                    raise ConfigError(place_of(written), f"{label}: {error}") from None
         return result
 
     fixed = {axis: values[0] for axis, values in checked({key: [item] for key, item in params.items()}).items()}
@@ -163,8 +161,50 @@ def _check_class(method: Method, tuning: Tuning, where: str) -> None:
     first = {axis: values[0] for axis, values in grid.items()}
     for point in [first, *(first | {axis: value} for axis, values in grid.items() for value in values[1:])]:
         try:
-            with redirect_stdout(sys.stderr):  # standard output is for tables
+            with method.code.running():
                 build(method, point, random_state=0, n_unobserved=1).check_params()
         except (Exception, SystemExit) as error:  # the constructor is the user's, and may raise anything
             cause = error if isinstance(error, DataError) else f"{type(error).__name__}: {error}"
             raise ConfigError(where, f"{method.label}: {cause}") from None
+
+
+def user_function(entry: FunctionEntry, given: tuple[str, ...], optional: tuple[str, ...]) -> Function:
+    """Return the entry's function. It must take the `given` arguments, and need no others than `optional`."""
+    if entry.function is None:
+        raise ConfigError(entry.where, "this entry needs a `function`, as in {function: my_file.py:my_function}")
+    if entry.function.endswith(".py"):
+        raise ConfigError(entry.where, f"name the function too, as in {entry.function}:my_function")
+    code = Code()
+    spec = typed(_gather({"class": entry.function, "params": entry.params}, code, entry.where))
+    target, params = spec["class"], spec["params"]
+    try:
+        found = code.find(target, "function")
+    except DataError as error:
+        raise ConfigError(entry.where, str(error)) from None
+    except (Exception, SystemExit) as error:  # the file is the user's, and may raise anything
+        raise ConfigError(entry.where, f"cannot load {entry.function}: {type(error).__name__}: {error}") from None
+    try:
+        inspect.signature(found).bind(*given, **{key: 0 for key in optional if takes(found, key)} | params)
+    except TypeError as error:
+        form = f"({', '.join(given)}), and may also take {', '.join(optional)} and its `params`"
+        raise ConfigError(entry.where, f"{target} must take {form}: {error}") from None
+    return Function(entry.name or split_target(target)[1], target, params, code)
+
+
+def _gather(spec: Any, code: Code, where: str) -> Any:
+    """Add all that `spec` names to `code`, and return `spec` without the folders of its files."""
+    if type(spec) in (list, tuple):
+        return type(spec)(_gather(item, code, where) for item in spec)
+    if isinstance(spec, str):
+        code.strings.add(str(spec))
+    if not isinstance(spec, dict):
+        return spec
+    spec = {key: _gather(item, code, where) for key, item in spec.items()}
+    if isinstance(target := spec.get("class"), str):
+        if target.endswith(".py"):
+            raise ConfigError(where, f"name the class too, as in {target}:MyMethod")
+        try:
+            spec["class"] = code.add(target, getattr(target, "folder", Path()))
+        except DataError as error:
+            raise ConfigError(where, str(error)) from None
+    return spec

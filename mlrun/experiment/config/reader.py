@@ -1,19 +1,21 @@
-"""YAML without PyYAML's surprises.
+"""Read a config, so that every message can say where a mistake is.
 
-Every scalar stays text that remembers its file and line. The schema decides what it means, so `no` can be
-a label's name and `1e-5` a number, and every message can say where the mistake is.
+Every scalar of a YAML file stays text that remembers its line. The schema decides what it means, so `no` can be a
+label's name and `1e-5` a number. A dict keeps its values, and its keys remember their place.
 """
 
+import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
-from mlrun.data.raw.text import decode_lines
+from mlrun.data.source import decode_lines
 from mlrun.errors import DataError
 from mlrun.wording import fold_name, nearest
 
@@ -42,16 +44,19 @@ _HINTS = {
 }
 
 
+class ConfigError(DataError):
+    """A mistake whose message already starts with its file and line."""
+
+    def __init__(self, where: str, problem: str) -> None:
+        super().__init__(f"{where}: {problem}")
+
+
 class Text(str):
     """A scalar as it was written."""
 
-    file: Path
-    line: int
-    quoted: bool
-
-    @property
-    def where(self) -> str:
-        return f"{self.file}, line {self.line}"
+    where: str
+    folder = Path()
+    quoted = True
 
     def respelled(self, spelling: str) -> "Text":
         text = type(self)(spelling)
@@ -60,7 +65,7 @@ class Text(str):
 
 
 def read_yaml(path: Path) -> Any:
-    """Dicts, lists and `Text`; None for an empty file."""
+    """Return dicts, lists and `Text`, or None for an empty file."""
     text = _decode(path)
     try:
         root = yaml.compose(text, Loader=yaml.BaseLoader)
@@ -74,14 +79,47 @@ def read_yaml(path: Path) -> Any:
     return None if root is None else _Builder(path).build(root, 0)
 
 
+def read_dict(value: Any, where: str = "config", depth: int = 0) -> Any:
+    """Copy a dict config's mappings, lists and tuples, with `Text` for keys and Python's numbers for NumPy's."""
+    if depth > MAX_DEPTH:
+        raise DataError(f"the config is nested more than {MAX_DEPTH} levels deep, or holds itself")
+    if isinstance(value, Mapping):
+        copy = {}
+        for key, item in value.items():
+            place = f"{where}[{key!r}]"
+            if isinstance(name := read_dict(key), str):
+                name = Text(name)
+                name.where = place
+            copy[name] = read_dict(item, place, depth + 1)
+        return copy
+    if type(value) in (list, tuple):
+        return type(value)(read_dict(item, f"{where}[{index}]", depth + 1) for index, item in enumerate(value))
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def place_of(*values: Any) -> str:
+    """Return the place of the first value that has one."""
+    return next((value.where for value in values if isinstance(value, Text)), "config")
+
+
+def locate(written: str) -> Path:
+    """A path is relative to the file that it is written in, and may have Windows' separators."""
+    return getattr(written, "folder", Path()) / os.path.expanduser(written.strip().replace("\\", "/"))
+
+
 def typed(value: Any) -> Any:
     """Read unquoted scalars as numbers, percentages, truth values or None where they look like one."""
     if isinstance(value, dict):
         # As in scikit-learn's class_weight. Keys of mixed types could not be sorted for a digest.
         numbered = all(isinstance(key, Text) and not key.quoted and _INTEGER.fullmatch(key) for key in value)
-        return {int(key) if numbered else str(key): typed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [typed(item) for item in value]
+        return {
+            int(key) if numbered else str(key) if isinstance(key, Text) else key: typed(item)
+            for key, item in value.items()
+        }
+    if type(value) in (list, tuple):
+        return type(value)(map(typed, value))
     if not isinstance(value, Text):
         return value
     if value.quoted:
@@ -92,7 +130,7 @@ def typed(value: Any) -> Any:
 
 
 def number(text: str) -> int | float | str:
-    """The number that `text` spells, or else the text."""
+    """Return the number that `text` spells, or else the text."""
     spelled = text.strip().replace("−", "-")
     if _INTEGER.fullmatch(spelled):
         return int(spelled)
@@ -148,7 +186,8 @@ class _Builder:
         if not node.style and node.value.startswith(tuple("“”„‘’")):
             raise self._error(node, f"{node.value} has typographic quotes; use straight ones or none")
         text = Text(node.value)
-        text.file, text.line, text.quoted = self.path, node.start_mark.line + 1, bool(node.style)
+        text.where = f"{self.path}, line {node.start_mark.line + 1}"
+        text.folder, text.quoted = self.path.parent, bool(node.style)
         return text
 
     def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[Text, Any]:
@@ -160,7 +199,9 @@ class _Builder:
                 raise self._error(key_node, "a key must be a name, not a list or a mapping")
             if key in own:
                 first = next(seen for seen in own if seen == key)
-                raise self._error(key_node, f"the key {key!r} is repeated; it is also on line {first.line}")
+                raise self._error(
+                    key_node, f"the key {key!r} is repeated; it is also on {first.where.rpartition(', ')[2]}"
+                )
             if key != "<<":
                 own[key] = value
                 continue
@@ -174,15 +215,8 @@ class _Builder:
         return DataError(f"{self.path}, line {node.start_mark.line + 1}: {problem}")
 
 
-class ConfigError(DataError):
-    """A mistake whose message already starts with its file and line."""
-
-    def __init__(self, where: str, problem: str) -> None:
-        super().__init__(f"{where}: {problem}")
-
-
 def choose(name: Any, valid: Iterable[str], what: str) -> str:
-    """The valid spelling of `name`."""
+    """Return the valid spelling of `name`."""
     by_folded = {fold_name(choice): choice for choice in valid}
     if not isinstance(name, str):
         raise ValueError(f"expected one of {', '.join(by_folded.values())}")
@@ -202,3 +236,10 @@ def check_name(name: str) -> str:
     if not name or re.search("^[-=+@]|[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", name):
         raise ValueError(f"{name!r} cannot be a name: it must be one line, and not start with = + - or @")
     return name
+
+
+def spell(value: Any) -> str:
+    """Write a swept value as it appears in a condition's name or a method's label."""
+    if isinstance(value, tuple | list):
+        return "+".join(map(spell, value))
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

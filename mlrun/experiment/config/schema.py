@@ -1,16 +1,19 @@
 """The sections of a config, the keys of each, and the kinds of value that they hold."""
 
 import math
-import os
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from uuid import uuid4
 
+import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
-from mlrun.data.columns.folds import is_file_name
-from mlrun.experiment.config.reader import ConfigError, Text, check_name, choose, number, typed
+from mlrun.data import Dataset
+from mlrun.data.folds import is_file_name
+from mlrun.experiment.config.reader import ConfigError, Text, check_name, choose, locate, number, place_of, typed
 from mlrun.methods.registry import REGISTRY
 from mlrun.protocol.settings import Duplicates, FalseKind, Scaling, SplitKind
 
@@ -36,6 +39,12 @@ def _number(value: Any) -> Any:
     return value
 
 
+def _whole(value: Any) -> Any:
+    if isinstance(value, bool) or (isinstance(value, str) and value.strip().endswith("%")):
+        raise ValueError(f"expected a count such as 2, not {value}")
+    return _number(value)
+
+
 def _rate(rate: float) -> float:
     if 0 <= rate < 1:
         return rate + 0.0
@@ -46,11 +55,21 @@ def _rate(rate: float) -> float:
 
 
 def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
+    if isinstance(value, np.ndarray) and value.ndim == 1:
+        return value.tolist()
+    return list(value) if isinstance(value, list | tuple | range) else [value]
+
+
+def _names(value: Any) -> list[str] | None:
+    """Return a list of names as text, and None for anything else."""
+    items = _as_list(value)
+    if isinstance(value, str | int | float) or not all(isinstance(item, str | int | float) for item in items):
+        return None
+    return [str(item) for item in items]
 
 
 def _entries(value: Any) -> Any:
-    if {} in _as_list(value):
+    if any(isinstance(entry, dict) and not entry for entry in _as_list(value)):
         raise ValueError("an entry is empty")
     return _as_list(value)
 
@@ -64,49 +83,59 @@ def _distinct(values: list[T]) -> list[T]:
     return values
 
 
-def locate(written: Text) -> Path:
-    """A path is relative to the file that it is written in, and may have Windows' separators."""
-    return written.file.parent / os.path.expanduser(written.strip().replace("\\", "/"))
-
-
 def _path(value: Any) -> Any:
-    if not isinstance(value, Text) or not value.strip():
+    if not isinstance(value, str) or not value.strip():
         raise ValueError("expected a path")
     return locate(value)
 
 
 def _hide(value: Any) -> Any:
-    if isinstance(value, list) and all(isinstance(name, str) for name in value):
-        return tuple(_distinct([str(name) for name in value]))
+    if (names := _names(value)) is not None:
+        return tuple(_distinct(names))
     if not isinstance(value, str) or value.lower() not in ("last", "random"):
         raise ValueError("expected last, random, or a list of label names such as [a, b]")
     return value.lower()
 
 
 def _labels(value: Any) -> Any:
-    if isinstance(value, list) and all(isinstance(name, str) for name in value):
-        return [str(name) for name in value]
-    if not isinstance(value, Text):
-        raise ValueError("expected an XML file, a signed count, a pattern or a list of names")
-    if value.lower().endswith(".xml"):
+    if isinstance(value, str) and value.lower().endswith(".xml"):
         return locate(value)
-    return number(value) if isinstance(number(value), int) else str(value)
+    if isinstance(value, str | int):
+        return count if isinstance(count := number(str(value)), int) else str(value)
+    if (names := _names(value)) is None:
+        raise ValueError("expected an XML file, a signed count, a pattern or a list of names")
+    return names
 
 
 def _stop_words(value: Any) -> Any:
-    if isinstance(value, list) and all(isinstance(word, str) for word in value):
-        return [str(word) for word in value]
-    if not isinstance(value, Text):
+    if (words := locate(value) if isinstance(value, str) else _names(value)) is None:
         raise ValueError("expected a list of words, or a file")
-    return locate(value)
+    return words
 
 
 def _embed(value: Any) -> Any:
-    if not isinstance(value, Text):
-        raise ValueError("expected true, a model's name or folder, or a file of vectors")
     if isinstance(typed(value), bool):
         return typed(value)
+    if not isinstance(value, str):
+        raise ValueError("expected true, a model's name or folder, or a file of vectors")
     return locate(value) if locate(value).exists() else str(value)
+
+
+def _target(value: Any, called: bool = True) -> Any:
+    if isinstance(value, str):
+        return value
+    from mlrun.experiment.building import as_target  # imports much of scikit-learn
+
+    return as_target(value, called)
+
+
+def _parameter(value: Any) -> Any:
+    """Replace each Python object in a parameter by a `class:` that gives a copy of it."""
+    if isinstance(value, dict):
+        return {key: _target(item) if key == "class" else _parameter(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_parameter, value))
+    return value if isinstance(value, str | int | float | None) else {"class": _target(value, called=False)}
 
 
 def _threshold(value: Any) -> Any:
@@ -119,7 +148,7 @@ def _threshold(value: Any) -> Any:
 
 
 def _folds(value: Any) -> Any:
-    if not isinstance(value, Text) or value.isdigit():
+    if not isinstance(value, str) or value.isdigit():
         raise ValueError("expected a column or a file that gives each row's fold; their number goes under `protocol`")
     return locate(value) if is_file_name(value) else str(value)
 
@@ -134,7 +163,7 @@ Embedding = Annotated[Any, BeforeValidator(_embed)]
 OwnFolds = Annotated[Any, BeforeValidator(_folds)]
 Threshold = Annotated[Any, BeforeValidator(_threshold)]
 Positive = Annotated[float, BeforeValidator(_number), Field(gt=0, allow_inf_nan=False)]
-Whole = Annotated[int, BeforeValidator(_number), Field(ge=0)]
+Whole = Annotated[int, BeforeValidator(_whole), Field(ge=0)]
 Folds = Annotated[Whole, Field(ge=2, le=100_000)]
 Rate = Annotated[float, BeforeValidator(_number), AfterValidator(_rate)]
 ScalingName = Annotated[Scaling, one_of(get_args(Scaling), "scaling")]
@@ -143,26 +172,31 @@ Switch = Annotated[bool, BeforeValidator(typed)]
 Hide = Annotated[Literal["last", "random"] | tuple[str, ...], BeforeValidator(_hide)]
 Several = Annotated[list[T], BeforeValidator(_as_list), AfterValidator(_distinct)]
 Entries = Annotated[list[T], BeforeValidator(_entries)]
-# Parameters keep their `Text`: a nested `class:` needs to know which file it was written in.
-Params = dict[Any, Any]
-Axes = dict[Any, Several[Any]]
+# These keep their `Text`: a `class:` needs to know which file it was written in.
+Target = Annotated[Any, BeforeValidator(_target)]
+Parameter = Annotated[Any, BeforeValidator(_parameter)]
+Params = dict[Any, Parameter]
+Axes = dict[Any, Several[Parameter]]
 
 
 def _is_blank(value: Any) -> bool:
-    return isinstance(value, Text) and not value.quoted and value.lower() in ("", "~", "null")
+    return value is None or (isinstance(value, Text) and not value.quoted and value.lower() in ("", "~", "null"))
 
 
 class Section(BaseModel):
-    where: str = Field(default="", exclude=True)
+    model_config = {"coerce_numbers_to_str": True}
+    where: str = Field(default="config", exclude=True)
 
     @classmethod
-    def _expand(cls, bare: Text) -> dict[Any, Any]:
-        """The mapping that a bare value is short for."""
-        raise ValueError(f"expected keys and values below it, not {bare!r}")
+    def _expand(cls, bare: Any) -> dict[Any, Any]:
+        """Return the mapping that a bare value is short for."""
+        raise ValueError(
+            f"expected keys and values below it, not {bare!r}" if isinstance(bare, str) else "expected keys and values"
+        )
 
     @classmethod
     def tidy(cls, raw: dict[Any, Any]) -> dict[str, Any]:
-        """The same mapping under the keys' valid spellings."""
+        """Return the same mapping under the keys' valid spellings."""
         valid = [field.alias or name for name, field in cls.model_fields.items() if not field.exclude]
         tidied: dict[str, Any] = {}
         for key, value in raw.items():
@@ -175,16 +209,14 @@ class Section(BaseModel):
     @model_validator(mode="wrap")
     @classmethod
     def _read(cls, raw: Any, validate: Callable[[Any], Self]) -> Self:
-        if isinstance(raw, Text):
-            return validate(cls._expand(raw) | {"where": raw.where})
         if not isinstance(raw, dict):
-            return validate(raw)
+            return validate(cls._expand(raw) | {"where": place_of(raw)})
         values = cls.tidy(raw)
         for name, value in values.items():
-            if value == "" and not value.quoted and name not in ("protocol", "tuning", "params", "grid"):
+            if _is_blank(value) and value == "" and name not in ("protocol", "tuning", "params", "grid"):
                 raise ConfigError(value.where, f"{name} has no value")
-        where = next((item.where for item in (*raw, *raw.values()) if isinstance(item, Text)), "")
-        return validate({name: value for name, value in values.items() if not _is_blank(value)} | {"where": where})
+        given = {name: value for name, value in values.items() if not _is_blank(value)}
+        return validate(given | {"where": place_of(*raw)})
 
 
 class DatasetEntry(Section):
@@ -193,7 +225,8 @@ class DatasetEntry(Section):
     test: Place | None = None
     labels: LabelChoice = None
     text: Columns | None = None
-    tags: str | None = None
+    tags: str | Columns | None = None
+    features: Columns | None = None
     id: str | None = None
     ignore: Columns | None = None
     separator: str | None = None
@@ -205,6 +238,7 @@ class DatasetEntry(Section):
     variables: Columns | None = None
     header: bool | None = None
     sheet: str | None = None
+    skip_rows: Whole | None = None
     folds: OwnFolds = None
     scaling: ScalingName | None = None
     params: dict[Any, Params] = {}
@@ -212,41 +246,45 @@ class DatasetEntry(Section):
     """A `Dataset` that a dict lists as it is."""
 
     @classmethod
-    def _expand(cls, bare: Text) -> dict[Any, Any]:
-        if (loaded := getattr(bare, "dataset", None)) is not None:
-            return {"name": bare, "loaded": loaded}
+    def _expand(cls, bare: Any) -> dict[Any, Any]:
+        if isinstance(bare, Dataset):  # without its cached digest: the matrices may have been edited in place
+            return {"name": bare.name, "loaded": replace(bare)}
+        if not isinstance(bare, str):
+            raise ValueError("list a name, a path, or what mlrun.load_dataset returns for your data")
         return {"path" if re.search(r"[./\\]", bare) else "name": bare}
 
 
 class MethodEntry(Section):
     name: Annotated[str, one_of(REGISTRY, "method")] | None = None
-    target: Any = Field(None, alias="class")
+    target: Target = Field(None, alias="class")
     scores: Place | None = None
     label: Name | None = None
     params: Params = {}
     grid: Axes | None = None
     threshold: Threshold = None
+    token: str = Field(default_factory=lambda: uuid4().hex, exclude=True)
+    """The values of a sweep share it, so that the user's modules are loaded once for all of them."""
 
     @classmethod
-    def _expand(cls, bare: Text) -> dict[Any, Any]:
-        return {"class" if ".py:" in bare else "name": bare}
+    def _expand(cls, bare: Any) -> dict[Any, Any]:
+        return {"name" if isinstance(bare, str) and ".py:" not in bare else "class": bare}
 
     @classmethod
     def tidy(cls, raw: dict[Any, Any]) -> dict[str, Any]:
-        if "name" in raw and "class" in raw and isinstance(name := raw["name"], Text):
+        if "name" in raw and "class" in raw and isinstance(name := raw["name"], str):
             problem = f"a method needs exactly one of `name`, `class` and `scores`; for tables, write label: {name}"
-            raise ConfigError(name.where, problem)
+            raise ConfigError(place_of(name, *raw), problem)
         return super().tidy(raw)
 
 
 class FunctionEntry(Section):
-    function: Any = None
+    function: Target = None
     name: Name | None = None
     params: Params = {}
 
     @classmethod
-    def _expand(cls, bare: Text) -> dict[Any, Any]:
-        return {"function" if re.search(r"[.:]", bare) else "name": bare}
+    def _expand(cls, bare: Any) -> dict[Any, Any]:
+        return {"name" if isinstance(bare, str) and not re.search(r"[.:]", bare) else "function": bare}
 
 
 class MetricEntry(FunctionEntry):
@@ -283,7 +321,7 @@ class ProtocolSweep(Section):
 
     @classmethod
     def tidy(cls, raw: dict[Any, Any]) -> dict[str, Any]:
-        for key in raw:
+        for key in (key for key in raw if isinstance(key, Text)):
             if key.lower() in ("split", "repeats", "folds"):
                 problem = f"cannot sweep {key}, since all conditions have the same number of folds; use `extends`"
                 raise ConfigError(key.where, problem)
@@ -299,7 +337,7 @@ class TuningSection(Section):
     budget: Positive | None = None
 
     @classmethod
-    def _expand(cls, bare: Text) -> dict[Any, Any]:
+    def _expand(cls, bare: Any) -> dict[Any, Any]:
         return {"search": bare}
 
 
@@ -323,3 +361,12 @@ class Document(Section):
     sweep: Sweep = Sweep()
     reuse: Several[Place] | None = None
     save_scores: Switch = False
+
+    @model_validator(mode="after")
+    def _place_entries(self) -> Self:
+        """A bare value in a dict has no key that knows its place."""
+        for key in ("datasets", "methods", "metrics"):
+            for index, entry in enumerate(getattr(self, key) or ()):
+                if entry.where == "config":
+                    entry.where = f"config[{key!r}][{index}]"
+        return self

@@ -10,6 +10,7 @@ from mlrun.data import make_synthetic
 from mlrun.experiment import building
 from mlrun.experiment.cell import Workbench
 from mlrun.experiment.spec import Cell, Method, Tuning
+from mlrun.experiment.usercode import Code
 from mlrun.methods.registry import REGISTRY
 from mlrun.protocol import Condition, Split
 
@@ -26,7 +27,7 @@ def values(method, data=GAPPED, tuning=UNTUNED):
 
 def own(source, **fields):
     prelude = "import numpy as np\nfrom mlrun.methods import *\nfrom sklearn.base import *\n"
-    return Method("Mine", "mine.py:Mine", "class", sources={"mine.py": prelude + dedent(source)}, **fields)
+    return Method("Mine", "mine.py:Mine", "class", code=Code({"mine.py": prelude + dedent(source)}), **fields)
 
 
 @pytest.mark.parametrize("name", [name for name, spec in REGISTRY.items() if not spec.control])
@@ -161,7 +162,7 @@ def test_a_file_may_send_its_own_function_to_joblibs_processes():
                 return X @ self.W
     """
     method = own(source)
-    method.sources["mine.py"] = method.sources["mine.py"].replace("from mlrun.methods import *", "")
+    method.code.sources["mine.py"] = method.code.sources["mine.py"].replace("from mlrun.methods import *", "")
     assert values(method)["macro_auc"] > 0.6
 
 

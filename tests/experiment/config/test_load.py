@@ -40,7 +40,7 @@ def load(tmp_path):
     [
         PLAIN.encode("utf-8-sig"),
         PLAIN.encode("utf-16"),
-        PLAIN.encode("utf-16-be"),
+        f"\ufeff{PLAIN}".encode("utf-16-be"),
         PLAIN.encode("cp1252"),
         PLAIN.replace("\n", "\r\n"),
         PLAIN.replace("\n", "\r"),
@@ -90,6 +90,9 @@ def test_ways_of_saving_and_spelling_give_one_config(load, saved):
         (HEAD + "protocol: {false_kind: plausible}", 3, "false_kind needs `false_labels`"),
         (HEAD + "protocol: {duplicates: apart}", 3, "choose from together, independent"),
         ("datasets: [synthetic]\nmethods: [{name: br, threshold: best}]", 2, "own, fitted, or a number"),
+        (HEAD + "protocol: {false_labels: [100%, 200%]}", 3, "expected a count such as 2, not 100%"),
+        (HEAD + "protocol: {repeats: 300 %}", 3, "expected a count"),
+        ("datasets: [synthetic]\nmethods: [{name: br, grid: {alpha: [10, 100]}}]\ntuning: none", 2, "ignore the grid"),
         (HEAD + "tuning: {metric: f_u}", 3, "unknown tuning metric"),
         (HEAD + "name: ../elsewhere", 3, "plain folder name"),
         (HEAD + "name: “quoted”", 3, "typographic quotes"),
