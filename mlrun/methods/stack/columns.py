@@ -1,6 +1,6 @@
 """Two kinds of feature, each with its scaling and its views: words, which most rows lack, and measurements."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,13 +8,15 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from mlrun.arrays import Array, Matrix, dense
+from mlrun.methods.stack.forest import Forest
 from mlrun.methods.stack.keywords import Keywords
 from mlrun.methods.stack.labels import LeftOut, TrainingLabels
-from mlrun.methods.stack.ridge import LANDMARKS, KernelRidge, Ridge, group_centres
+from mlrun.methods.stack.ridge import LANDMARKS, SMALLEST_GROUP, KernelRidge, Ridge, group_centres
 from mlrun.methods.stack.similar import Centroids, Neighbours
 
 FEWEST_WORDS, MOST_WORDS = 50, 30_000
 WORD_ALPHA, KERNEL_ALPHA, LOOSE_ALPHA, TIGHT_ALPHA = 4.0, 1.0, 0.3, 15.0
+FOREST_SHARE = 0.4  # of the rough score, beside the kernel's
 
 
 def split_columns(X: Matrix) -> tuple[Array, Array]:
@@ -78,8 +80,11 @@ class MeasurementScaling:
         varies = np.ptp(values, axis=0) > 0
         return cls(columns[varies], values.mean(axis=0)[varies], values.std(axis=0)[varies])
 
+    def standard(self, X: Matrix) -> Array:
+        return np.clip((dense(X[:, self.columns]) - self.means) / self.deviations, -5, 5)
+
     def apply(self, X: Matrix) -> Array:
-        standard = np.clip((dense(X[:, self.columns]) - self.means) / self.deviations, -5, 5)
+        standard = self.standard(X)
         constant = np.full(len(standard), 0.3 * np.sqrt(max(len(self.columns), 1)))
         return normalize(np.column_stack([standard, constant]), copy=False)
 
@@ -119,6 +124,7 @@ class Measurements:
     tight: Ridge
     centroids: Centroids
     neighbours: Neighbours | None
+    forest: Forest | None = None
 
     @classmethod
     def fit(
@@ -136,8 +142,18 @@ class Measurements:
         neighbours = Neighbours.fit(X, labels, random) if keep_rows else None
         return cls(scaling, kernel, loose, tight, Centroids.fit(X, labels), neighbours)
 
+    def with_forest(self, X: Matrix, labels: TrainingLabels, keep_rows: bool, random: np.random.Generator) -> Self:
+        if not len(self.scaling.columns) or len(labels.originals) < 2 * SMALLEST_GROUP or labels.many:
+            return self
+        smallest_leaf = 2 if keep_rows else SMALLEST_GROUP
+        return replace(self, forest=Forest.fit(self.scaling.standard(X), labels, smallest_leaf, random))
+
     def evidence(self, X: Matrix, left_out: LeftOut) -> list[Array]:
         # The last bits of a dense product depend on its other rows. New rows get float64, and those bits are dropped.
-        X = self.scaling.apply(X).astype(np.float64 if left_out.rows is None else np.float32, copy=False)
+        unit = self.scaling.apply(X).astype(np.float64 if left_out.rows is None else np.float32, copy=False)
         views = self.kernel, self.loose, self.tight, self.centroids, self.neighbours
-        return [scores for view in views if view for scores in view.evidence(X, left_out)]
+        found = [scores for view in views if view for scores in view.evidence(unit, left_out)]
+        if self.forest is None:
+            return found
+        by_trees = self.forest.scores(self.scaling.standard(X), left_out)
+        return [(1 - FOREST_SHARE) * found[0] + FOREST_SHARE * by_trees, *found[1:], np.sqrt(by_trees)]

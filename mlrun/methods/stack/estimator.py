@@ -24,6 +24,7 @@ FOLDS = 3
 MOST_SAMPLED_ROWS = 12_000
 _ROWS, _PAIRS = 256, 1 << 20  # the most that are scored at a time
 _CACHE_BYTES = 1 << 28
+_OF_TRAINING_ROWS = "leverage", "unseen"  # these fields serve only to leave a row out
 _CSR = "data", "indices", "indptr"
 
 
@@ -70,7 +71,7 @@ class Stack(MultiLabelEstimator):
         for fold, network in enumerate(self.networks_):
             arrays |= _flatten(f"network{fold}", network)
         arrays |= _flatten("evidence", self.evidence_)
-        return {name: np.zeros(0) if name.endswith("leverage") else array for name, array in arrays.items()}
+        return {name: np.zeros(0) if name.endswith(_OF_TRAINING_ROWS) else array for name, array in arrays.items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:

@@ -64,6 +64,8 @@ class Evidence:
         scaling = MeasurementScaling.fit(X, other_columns)
         if len(scaling.columns) or not words:
             measurements = Measurements.fit(X, scaling, labels, keep_rows, random)
+            if len(other_columns) >= len(word_columns) / 3:  # and not for the embeddings or stray columns of texts
+                measurements = measurements.with_forest(X, labels, keep_rows, random)
         names = Names.fit(features, labels) if isinstance(features, NamedFeatures) else None
         together = (labels.sparse.T @ labels.sparse).tocoo()
         together.data[together.row == together.col] = 0

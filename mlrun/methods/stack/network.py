@@ -12,7 +12,8 @@ from mlrun.methods.stack.labels import LeftOut, TrainingLabels, listed
 
 HIDDEN = 48
 BATCH = 512
-EPOCHS, FEWEST_STEPS, MOST_STEPS = 20, 150, 1000
+EPOCHS, FEWEST_STEPS, USUAL_STEPS = 20, 150, 1000
+FEWEST_EPOCHS, MOST_STEPS = 3, 5000  # a large sample gets more than the usual steps, so that each pair is seen
 LEARNING_RATE = 0.03
 PENALTY = 0.2
 PRIOR_SLOPE = 2.0
@@ -117,7 +118,8 @@ class Network:
 
     def _train(self, sample: Sample, prior: Array, random: np.random.Generator) -> None:
         sample = Sample(*map(np.ascontiguousarray, sample))
-        steps = min(max(EPOCHS * len(sample.inputs) // BATCH, FEWEST_STEPS), MOST_STEPS)
+        epoch = len(sample.inputs) / BATCH
+        steps = int(max(FEWEST_STEPS, min(EPOCHS * epoch, USUAL_STEPS), min(FEWEST_EPOCHS * epoch, MOST_STEPS)))
         penalty = PENALTY / max(int(sample.positive.sum()), 1)
         optimisers = _Adam(self.first), _Adam(self.second)
         for step in range(steps):

@@ -10,6 +10,7 @@ from mlrun.arrays import dense
 from mlrun.methods.stack import labels as labels_module
 from mlrun.methods.stack import ridge, similar
 from mlrun.methods.stack.columns import WordScaling, shared_columns, split_columns
+from mlrun.methods.stack.forest import Forest
 from mlrun.methods.stack.keywords import Keywords
 from mlrun.methods.stack.labels import LeftOut, TrainingLabels, copy_groups
 from mlrun.methods.stack.names import NamedFeatures, Names
@@ -143,6 +144,28 @@ def test_sparse_views_on_a_shortlist_are_the_dense_ones_there(masked, monkeypatc
         np.testing.assert_allclose(*(fit(X, labels).evidence(X, left_out) for labels in (few, many)), atol=1e-5)
     expected = np.take_along_axis(np.array(Keywords.fit(X, few).evidence(X, left_out)), shortlist[None], axis=2)
     np.testing.assert_allclose(Keywords.fit(X, many).evidence(X, left_out, shortlist), expected, atol=1e-5)
+
+
+def test_the_forest_averages_the_leaves_of_the_trees_that_did_not_see_a_row():
+    X, Y = with_copies(*measurements())
+    known = np.random.default_rng(0).random(Y.shape) < 0.8
+    labels = TrainingLabels(Y & known, known, copy_groups(X))
+    forest = Forest.fit(X, labels, 4, np.random.default_rng(0))
+
+    def leaf(row, node):
+        while forest.children[node, 0] != node:
+            node = forest.children[node, int(row[forest.columns[node]] > forest.cuts[node])]
+        return node
+
+    leaves = np.array([[leaf(row, root) for root in forest.roots] for row in X])
+    seen = ~forest.unseen & np.isin(np.arange(70), labels.originals)[:, None]
+    held_out = forest.scores(X, labels.left_out(np.arange(70)))
+    for row in range(70):
+        beside = ((leaves == leaves[row]) & seen)[:, forest.unseen[row]]
+        assert beside.sum(axis=0).min() >= 4
+        assert not beside[labels.groups == labels.groups[row]].any()
+        weights = (beside / beside.sum(axis=0)).sum(axis=1)
+        np.testing.assert_allclose(held_out[row], weights @ (Y & known) / (weights @ known), atol=1e-3)
 
 
 def test_pruning_keeps_each_labels_largest_weights(monkeypatch):
