@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from mlrun.errors import UnavailableError
 
-SPEED = "mcul", "baselines", "logistic", "stack", "partial", "scale", "reading", "release", "report", "runner"
+SPEED = "mcul", "baselines", "logistic", "partial", "scale", "reading", "beside", "report", "runner"
 PARTS = *SPEED, "costs", "discovery", "kernel", "many_texts", "tags", "tuning"
 
 

@@ -1,25 +1,17 @@
 """Timing, memory and table rows, the same way for every benchmark."""
 
-import json
-import os
-import subprocess
-import sys
-import tempfile
 import time
 import tracemalloc
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import pandas as pd
 
 from mlrun import load_dataset
 from mlrun.experiment.cell import Workbench
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.protocol import Condition, Fold, Labels, Split, make_fold, make_labels
 
-ROOT, RELEASE = Path(__file__).parents[1], "2109275"
+ROOT = Path(__file__).parents[1]
 PAPER = Condition(unobserved=0.1, missing_rate=0.1)
 
 
@@ -52,22 +44,6 @@ def measured(action: Callable[[], Any], runs: int = 3) -> Measured:
     """Memory is the peak of what the action allocates, traced in a run of its own since tracing slows Python."""
     spent = seconds(action, runs)  # first, so that loading the compiled loops is not counted as memory
     return traced(action)._replace(seconds=spent)
-
-
-@contextmanager
-def release(*more: str) -> Iterator[Path]:
-    """A folder with release 0.1.0's package, and any `more` of its paths, taken from git."""
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", RELEASE, "mlrun", *more], cwd=ROOT)
-        subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
-        yield Path(folder)
-
-
-def timed_cells(code: Path, datasets: Sequence[str], methods: dict[str, Any], rates: Sequence[float]) -> pd.DataFrame:
-    """The `seconds` and average `precision` of tuned cells on the first fold, run by the `mlrun` that is in `code`."""
-    command = [sys.executable, "-P", ROOT / "benchmarks/release_side.py", json.dumps([datasets, methods, rates])]
-    lines = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(code)}).splitlines()
-    return pd.DataFrame(map(json.loads, lines))
 
 
 def header(*titles: str) -> None:
