@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from mlrun.errors import UnavailableError
 
 SPEED = "mcul", "baselines", "logistic", "partial", "scale", "reading", "beside", "report", "runner"
-PARTS = *SPEED, "costs", "discovery", "kernel", "many_texts", "tags", "tuning"
+PARTS = *SPEED, "costs", "discovery", "dlcl", "kernel", "many_texts", "starts", "tags", "thresholds", "tuning"
 
 
 def measure(part: str) -> int:
