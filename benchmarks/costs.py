@@ -46,7 +46,11 @@ CASES = [
     ("bibtex", 1, 1, 1, "auto"),
     ("stackex-cs", 10, 1, 1, "none"),
 ]
-QUADRATIC = ("mlknn", "stack")  # the methods that compare all pairs of rows
+PARTICLE = ("particle-vls", "particle-map")
+# Terms that only some methods have, since these compare all pairs of rows, or rows with anchors.
+OWNERS = {"nn": ("mlknn", "stack", *PARTICLE), "nnl": PARTICLE, "gg": PARTICLE}
+OWNERS |= dict.fromkeys(("nal", "naa", "na"), ("pml-ma",))
+TOO_LARGE = [("yeast", 10), ("stackex-cs", 10)]  # for PARTICLE's time and PML-MA's memory
 
 
 def enlarged(name: str, rows: int, features: int, labels: int) -> Dataset:
@@ -80,10 +84,11 @@ def measurements(names: list[str]) -> Iterator[dict[str, Any]]:
     MEASURED.touch()
     done = {(each["case"], each["method"]): each for each in map(json.loads, MEASURED.read_text().splitlines())}
     for name in names:
-        if any((str(case), name) not in done for case in CASES):
+        cases = [case for case in CASES if name not in (*PARTICLE, "pml-ma") or case[:2] not in TOO_LARGE]
+        if any((str(case), name) not in done for case in cases):
             for small in ("flags", "medical"):  # imports and compiled loops are paid for once in a run
                 measure(load_dataset(small), name, "none")
-        for case in CASES:
+        for case in cases:
             if (str(case), name) not in done:
                 done[str(case), name] = {"case": str(case)} | measure(enlarged(*case[:4]), name, case[4])
                 with MEASURED.open("a") as file:
@@ -100,14 +105,17 @@ def solve(terms: pd.DataFrame, values: np.ndarray, slack: float) -> tuple[dict[s
 
 
 def fit(cells: list[dict[str, Any]]) -> Weights:
-    sizes, unused = [Sizes(**each["sizes"]) for each in cells], [] if cells[0]["method"] in QUADRATIC else ["nn"]
+    sizes = [Sizes(**each["sizes"]) for each in cells]
+    unused = [term for term, owners in OWNERS.items() if cells[0]["method"] not in owners]
     spent, peaks = (np.array([each[what] for each in cells]) for what in ("seconds", "bytes"))
     times = {
-        share: solve(pd.DataFrame([each.work(share) for each in sizes]).drop(columns=unused), spent, 0.02)
+        share: solve(
+            pd.DataFrame([each.work(share) for each in sizes]).drop(columns=unused, errors="ignore"), spent, 0.02
+        )
         for share in (0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 1.0)
     }
     share = min(times, key=lambda share: times[share][1])
-    arrays = pd.DataFrame([each.arrays() for each in sizes])
+    arrays = pd.DataFrame([each.arrays() for each in sizes]).drop(columns=unused, errors="ignore")
     return {"share": share, "seconds": times[share][0], "bytes": solve(arrays, peaks, 20e6)[0]}
 
 

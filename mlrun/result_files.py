@@ -67,6 +67,8 @@ class MetricRecord(TypedDict):
 
     name: str
     better: Literal["higher", "lower"]
+    predictions: NotRequired[bool]
+    """Whether it judges 0/1 predictions."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class MethodRecord:
     """The parameters that are fixed on a dataset, and so not searched there."""
     grid: dict[str, list[Any]] = field(default_factory=dict)
     walks_from: dict[str, Any] = field(default_factory=dict)
-    """Where a search on a budget starts; empty if the search covers the grid."""
+    """Where the search starts."""
     sweep: dict[str, Any] | None = None
 
 

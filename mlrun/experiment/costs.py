@@ -23,6 +23,8 @@ from mlrun.experiment.spec import Cell
 from mlrun.experiment.tuning import inner_splits, planned_fits, searched_grid
 from mlrun.methods.numerics.features import CACHE_BYTES
 from mlrun.methods.numerics.ridge import LARGEST_SPECTRUM
+from mlrun.methods.particle import LARGEST_GRAM
+from mlrun.methods.pml_ma import anchor_count
 from mlrun.methods.registry import REGISTRY
 from mlrun.protocol import hidden_labels, split_rows
 
@@ -55,14 +57,15 @@ class Sizes:
         z = self.z / _DENSE_SPEED if self.z == n * d else self.z
         each_fit = {"1": 1, "n": n, "l": l, "nl": n * l, "zl": z * l, "dl": d * l, "mml": m * m * l}
         each_fit |= {"nll": n * l * l, "dll": d * l * l, "lll": l**3}
+        each_fit |= {"nnl": n * n * l, "nal": n * anchor_count(n) * l, "naa": n * anchor_count(n) ** 2}
         each_split = {"z": self.z, "nn": n * n, "mmm": m**3}
         fits, splits = 1 + share * (self.fits - 1), 1 + self.splits
         return {"once": 1, "scoring": n * l} | _times(fits, each_fit) | _times(splits, each_split)
 
     def arrays(self) -> dict[str, float]:
         n, d, l, m = self.n, self.d, self.l, min(self.n, self.d, LARGEST_SPECTRUM)
-        each_split = {"z": self.z, "mm": m * m, "n": n}
-        once = {"1": 1, "nl": n * l, "dl": d * l, "ll": l * l}
+        each_split = {"z": self.z, "mm": m * m, "n": n, "na": n * anchor_count(n)}
+        once = {"1": 1, "nl": n * l, "dl": d * l, "ll": l * l, "gg": min(n, LARGEST_GRAM) ** 2}
         return once | _times(1 + self.splits / 2, each_split)
 
 

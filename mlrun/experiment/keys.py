@@ -31,6 +31,7 @@ def method_digest(method: Method, tuning: Tuning) -> str:
     if method.kind == "builtin":
         entry = method.spec
         recipe |= {"class": entry.class_name, "fixed": dict(entry.fixed), "iterative": entry.iterative}
+        recipe["start"] = entry.start
     if grid:
         budget = tuning.budget if on_budget(method, tuning) else None
         recipe |= {"grid": grid, "tuning": asdict(tuning) | {"budget": budget}}

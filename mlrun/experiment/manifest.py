@@ -1,5 +1,6 @@
 """run.json: what was planned, on which data, and on what machine."""
 
+import inspect
 import json
 import platform
 import re
@@ -18,8 +19,9 @@ from mlrun.experiment.config.methods import Variant
 from mlrun.experiment.keys import package_hash
 from mlrun.experiment.plan import condition_digests, count_folds, settings_of
 from mlrun.experiment.spec import Tuning
-from mlrun.experiment.tuning import on_budget, searched_grid
+from mlrun.experiment.tuning import searched_grid
 from mlrun.files import write_atomically
+from mlrun.metrics.measures import needs_predictions
 from mlrun.result_files import (
     FORMAT_VERSION,
     MANIFEST,
@@ -68,7 +70,11 @@ def describe_plan(config: Config, records: Mapping[str, DatasetRecord], skipped:
         "conditions": [_condition(used[name]) for name in order],
         "methods": [_method(variant, config.tuning) for variant in config.variants],
         "metrics": [
-            {"name": metric.name, "better": "higher" if metric.higher_is_better else "lower"}
+            {
+                "name": metric.name,
+                "better": "higher" if metric.higher_is_better else "lower",
+                "predictions": needs_predictions(metric),
+            }
             for metric in config.own_metrics
         ],
     }
@@ -76,7 +82,11 @@ def describe_plan(config: Config, records: Mapping[str, DatasetRecord], skipped:
 
 def _method(variant: Variant, tuning: Tuning) -> MethodRecord:
     method, grid = variant.method, searched_grid(variant.method, tuning)
-    defaults = method.spec.load()().get_params() if on_budget(method, tuning) else {}
+    defaults = {}
+    if grid:
+        parameters = inspect.signature(method.code.find(method.spec.target)).parameters.values()
+        defaults = {each.name: each.default for each in parameters if isinstance(each.default, str | int | float)}
+        defaults |= method.spec.start
     return MethodRecord(
         label=method.label,
         estimator=method.estimator,

@@ -23,9 +23,11 @@ from mlrun.experiment.spec import Cell, Tuning
 from mlrun.experiment.usercode import Function
 from mlrun.metrics.measures import Measures
 from mlrun.protocol import Labels, Split, hidden_labels, make_labels, split_rows
+from mlrun.protocol.folds import equal_rows
 from mlrun.protocol.scaling import check_scaling
 from mlrun.protocol.seeds import generator
 from mlrun.result_files import DatasetRecord, Row, as_row
+from mlrun.wording import plural
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,6 +162,19 @@ def describe(config: Config, name: str, data: Dataset) -> DatasetRecord:
         if isinstance(setting.condition.hide, tuple):
             record.setdefault("label_positions", {}).update({data.label_names[j]: int(j) for j in hidden})
     return record
+
+
+def twins_notice(config: Config, data: Dataset) -> str | None:
+    """Say how many rows equal another, since a method that has seen a row's twin need only remember it."""
+    groups, protocol = equal_rows(data), config.protocol
+    if protocol.split == "given":
+        train, test = split_rows(data, Split("given"))
+        count = int(np.isin(groups[test], groups[train]).sum())
+        return f"{count:,} of {len(test):,} test rows of the given split equal a training row." if count else None
+    if not (count := int((np.bincount(groups)[groups] > 1).sum())):
+        return None
+    rule = "are kept in one fold" if protocol.duplicates == "together" else "may cross folds, as the config asks"
+    return f"{plural(count, 'row')} ({count / len(groups):.0%}) have the features of another row. Equal rows {rule}."
 
 
 def settings_of(config: Config, record: DatasetRecord) -> list[Setting]:

@@ -11,7 +11,7 @@ from mlrun.data import Dataset
 from mlrun.errors import DataError
 from mlrun.experiment.config.load import Config, load_sources
 from mlrun.experiment.costs import Forecast
-from mlrun.experiment.plan import Task, condition_digests, count_folds, describe, plan
+from mlrun.experiment.plan import Task, condition_digests, count_folds, describe, plan, twins_notice
 from mlrun.experiment.store import Store, check_folder, identity, planned_key
 from mlrun.result_files import FOLDS, SUPERSEDED, DatasetRecord, Manifest, Row, read_manifest, read_rows
 from mlrun.wording import find_names, plural
@@ -92,6 +92,9 @@ def prepare(
         if name in datasets or name in recorded
     }
     subset.check_numbers(config.repeats, count_folds(config, records.values()))
+    for name, data in datasets.items():
+        if text := twins_notice(config, data):
+            notice(f"{name}: {text}")
     tasks = plan(config, records, datasets)
     asked = [task for task in tasks if task.cell.dataset in datasets and subset.holds(task.row)]
     store = Store(folder, {task.key: task.cell for task in tasks}, config.metrics, wipe)

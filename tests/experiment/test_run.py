@@ -236,7 +236,7 @@ def test_a_class_may_take_numbers_as_keys_and_print_as_it_is_built(lab):
 def test_the_record_says_where_a_budgeted_search_starts(lab):
     lab.config("[br, pml-ni]", tuning="auto")
     lab.run()
-    assert [each["walks_from"] for each in manifest(lab)["methods"]] == [{}, {"lambda0": 10}]
+    assert [each["walks_from"] for each in manifest(lab)["methods"]] == [{"alpha": 1}, {"lambda0": 10}]
 
 
 def test_a_wrong_scheduler_address_is_bad_input_and_costs_no_rows(lab):
@@ -303,3 +303,13 @@ def test_a_full_standard_output_is_one_message_and_costs_no_rows(lab, arguments)
     assert ended.returncode == 1
     assert ended.stderr.decode().endswith("error: cannot write the output: No space left on device\n")
     assert "run" not in arguments or len(lab.rows()) == 3
+
+
+def test_equal_rows_get_one_notice(lab):
+    data = lab.folder / "tiny.arff"
+    data.write_text(data.read_text() + "".join(data.read_text().splitlines(keepends=True)[-4:]))
+    lab.config()
+    assert "8 rows (12%) have the features of another row. Equal rows are kept" in lab.run("--dry-run").err
+    (lab.folder / "parts.txt").write_text("train\n" * 58 + "test\n" * 6)
+    lab.config(datasets="[{path: tiny.arff, labels: -5, folds: parts.txt}]")
+    assert "2 of 6 test rows of the given split equal a training row" in lab.run("--dry-run").err
