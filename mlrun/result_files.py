@@ -53,7 +53,10 @@ class DamageRecord(TypedDict):
     single_positive: NotRequired[int]
     false_labels: float
     false_kind: NotRequired[str | None]
+    candidates: NotRequired[int]
+    flip_rate: NotRequired[float]
     damage: NotRequired[str | None]
+    train_share: NotRequired[float]
 
 
 class ConditionRecord(DamageRecord):

@@ -141,9 +141,10 @@ def group(task: Task) -> Group:
 
 class Forecast:
     def __init__(self, tasks: Iterable[Task], datasets: Mapping[str, Dataset]) -> None:
-        examples = {group(task): task.cell for task in tasks if task.cell.dataset in datasets}
+        by_size = sorted(tasks, key=lambda task: task.cell.split.train_share)
+        examples = {group(task): task.cell for task in by_size if task.cell.dataset in datasets}
         self.costs: dict[Group, Cost] = {name: cost(cell, datasets[cell.dataset]) for name, cell in examples.items()}
-        """Of a cell of each dataset and method."""
+        """Those of the largest cell of each dataset and method."""
         self._timings: dict[object, _Timings] = defaultdict(_Timings)
 
     def observe(self, task: Task, seconds: float) -> None:

@@ -26,7 +26,7 @@ from mlrun.metrics.checks import zero_one
 from mlrun.protocol import Fold, Labels, Split, make_fold, make_labels
 
 SUFFIXES = (".npz", ".mat", ".npy")
-_VARIABLES = {"scores", "predictions", "discovered_scores"}
+_VARIABLES = {"scores", "predictions", "discovered_scores", "confidences", "fit_seconds"}
 
 
 def fold_stem(dataset: str, data_digest: str, setting: Setting, split: Split, test: Array, labels: Labels) -> str:
@@ -44,16 +44,26 @@ def find_scores(folder: Path, stem: str) -> Path | None:
     return found[0] if found else None
 
 
-def read_scores(path: Path, rows: int, labels: int) -> dict[str, Array]:
-    """`scores`, and any of `predictions` and `discovered_scores`, each with a row per test row."""
+def read_scores(path: Path, rows: int, labels: int, train_rows: int = 0) -> dict[str, Array]:
+    """Read `scores`, and any of `predictions`, `discovered_scores`, `confidences` and `fit_seconds`."""
     read, names = _read(path)
     variables = {name.lower(): value for name, value in read.items()}
     if "scores" not in variables:
         raise DataError(f"{path} has no variable `scores`; it has {', '.join(names) or 'none'}")
-    return {
-        name: _oriented(value, rows, None if name == "discovered_scores" else labels, f"{path}: {name}")
-        for name, value in variables.items()
-    }
+    found = {}
+    for name, value in variables.items():
+        matrix, what = np.asarray(dense(value)), f"{path}: {name}"
+        if matrix.dtype.kind not in "biuf" or not np.isfinite(matrix).all():
+            raise DataError(f"{what} must hold finite real numbers")
+        if name == "fit_seconds":
+            if matrix.size != 1 or matrix.item() < 0:
+                raise DataError(f"{what} must be one number, of at least 0")
+            found[name] = np.array(float(matrix.item()))
+        elif name == "confidences":
+            found[name] = _oriented(matrix, train_rows, labels, what, "training")
+        else:
+            found[name] = _oriented(matrix, rows, None if name == "discovered_scores" else labels, what, "test")
+    return found
 
 
 def _is_exported_fold(path: Path) -> bool:
@@ -74,10 +84,7 @@ def _read(path: Path) -> tuple[dict[str, Matrix], list[str]]:
         raise DataError(f"cannot read {path}: {error}") from None
 
 
-def _oriented(value: Any, rows: int, columns: int | None, what: str) -> Array:
-    matrix = np.asarray(dense(value))
-    if matrix.dtype.kind not in "biuf" or not np.isfinite(matrix).all():
-        raise DataError(f"{what} must hold finite real numbers")
+def _oriented(matrix: Array, rows: int, columns: int | None, what: str, part: str) -> Array:
     matrix = np.atleast_2d(matrix.astype(np.float64))
     if what.endswith("predictions"):
         try:
@@ -88,7 +95,7 @@ def _oriented(value: Any, rows: int, columns: int | None, what: str) -> Array:
     for candidate in (matrix, matrix.T):
         if candidate.ndim == 2 and len(candidate) == rows and columns in (None, candidate.shape[1]):
             return candidate
-    wanted = f"{rows} test rows" + (f" x {columns} observed labels" if columns else "")
+    wanted = f"{rows} {part} rows" + (f" x {columns} observed labels" if columns else "")
     raise DataError(f"{what} is {' x '.join(map(str, matrix.shape))}, but the fold has {wanted}")
 
 

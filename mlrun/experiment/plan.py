@@ -35,8 +35,8 @@ class Task:
     cell: Cell
     row: Row
     """What is known of its row beforehand: its names, its condition and its key."""
-    scores: tuple[Path, int, int] | None = None
-    """For a `scores:` entry: its file, and the rows and labels that the file must have."""
+    scores: tuple[Path, int, int, int] | None = None
+    """For a `scores:` entry: its file, and the test rows, labels and training rows of its fold."""
     problem: str | None = None
     """Why the cell cannot run."""
 
@@ -72,11 +72,12 @@ def _tasks(config: Config, record: DatasetRecord, data: Dataset | None) -> Itera
     digests = [method_digest(method, _keyed_tuning(config)) for _, method in methods]
 
     @cache
-    def exported(setting: Setting, split: Split) -> tuple[str, int, int]:
+    def exported(setting: Setting, split: Split) -> tuple[str, int, int, int]:
         assert data is not None
         train, test = split_rows(data, split)
         labels = make_labels(data, split, setting.condition, train, test)
-        return fold_stem(name, record["digest"], setting, split, test, labels), len(test), len(labels.observed)
+        stem = fold_stem(name, record["digest"], setting, split, test, labels)
+        return stem, len(test), len(labels.observed), len(train)
 
     for setting in settings_of(config, record):
         folds = {split: fold_digest(record, split, setting.condition) for split in splits(config, record, setting)}
@@ -124,16 +125,16 @@ def _planned_row(cell: Cell, setting: Setting, record: DatasetRecord) -> Row:
     )
 
 
-def _with_scores(task: Task, variant: Variant, stem: str, rows: int, labels: int) -> Task:
+def _with_scores(task: Task, variant: Variant, stem: str, rows: int, labels: int, train_rows: int) -> Task:
     assert variant.scores is not None
     path = find_scores(variant.scores, stem)
     if path is None:
         problem = f"{variant.scores.name} has no file {stem} (.mat, .npz or .npy)"
         # With no arrays to tell them apart, two entries would share a key and so a failure.
         return replace(task, row=task.row | {"key": digest([task.key, variant.method.label])}, problem=problem)
-    outside: dict[str, Array] = read_scores(path, rows, labels)
+    outside: dict[str, Array] = read_scores(path, rows, labels, train_rows)
     key = digest([task.key, matrices_digest(outside)])
-    return replace(task, row=task.row | {"key": key}, scores=(path, rows, labels))
+    return replace(task, row=task.row | {"key": key}, scores=(path, rows, labels, train_rows))
 
 
 def describe(config: Config, name: str, data: Dataset) -> DatasetRecord:
@@ -155,6 +156,8 @@ def describe(config: Config, name: str, data: Dataset) -> DatasetRecord:
     for setting in settings_of(config, record):
         split = next(splits(config, record, setting))
         train, test = split_rows(data, split)
+        if setting.train_share < 1 and len(train) < 2:
+            raise DataError(f"{setting.name} leaves {name} a single training row; raise `train_shares`")
         check_scaling(name, data.X, split.scaling)
         hidden = hidden_labels(data, split, setting.condition)
         labels = _try_damage(name, data, split, setting, train, test)
@@ -178,7 +181,8 @@ def twins_notice(config: Config, data: Dataset) -> str | None:
 
 
 def settings_of(config: Config, record: DatasetRecord) -> list[Setting]:
-    return for_candidates(config.settings) if record.get("candidates") else config.settings
+    planned = config.own_settings.get(record["name"], config.settings)
+    return for_candidates(planned) if record.get("candidates") else planned
 
 
 def count_folds(config: Config, records: Iterable[DatasetRecord]) -> int:
@@ -195,7 +199,16 @@ def splits(config: Config, record: DatasetRecord, setting: Setting) -> Iterator[
     scaling = setting.scaling or config.datasets[record["name"]].scaling or config.protocol.scaling
     folds = count_folds(config, [record])
     for repeat, fold in product(range(config.repeats), range(folds)):
-        yield Split(config.protocol.split, folds, setting.seed, repeat, fold, scaling, config.protocol.duplicates)
+        yield Split(
+            config.protocol.split,
+            folds,
+            setting.seed,
+            repeat,
+            fold,
+            scaling,
+            config.protocol.duplicates,
+            setting.train_share,
+        )
 
 
 def settings_by_split(config: Config, record: DatasetRecord) -> dict[Split, list[Setting]]:

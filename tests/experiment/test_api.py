@@ -10,7 +10,8 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import MinMaxScaler
 
 import mlrun
 from mlrun.experiment.usercode import fingerprint
@@ -226,3 +227,9 @@ def test_failed_cells_give_a_warning_and_the_other_rows(lab):
     lab.fault("1 raise")
     with pytest.warns(UserWarning, match="1 cell failed"):
         assert len(mlrun.run(config({"class": "faulty.py:Faulty"}), jobs=1)) == 2
+
+
+def test_a_dicts_values_reach_the_estimator_as_they_are(lab):
+    scaler = {"class": MinMaxScaler, "params": {"feature_range": (0, np.int64(2))}}  # it refuses a list
+    entry = {"class": Pipeline, "params": {"steps": [("scale", scaler), ("ridge", Ridge())]}, "label": 7}
+    assert mlrun.run(config(entry, sweep=None), jobs=1, fold=0).method.tolist() == ["7"]

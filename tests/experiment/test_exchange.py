@@ -102,3 +102,25 @@ def test_the_manuals_matlab_loop_runs_in_octave(lab):
     areas = [float(row["macro_auc"]) for row in lab.rows() if row["method"] == "theirs"]
     assert len(areas) == 3
     assert min(areas) > 0.75
+
+
+@pytest.mark.parametrize("suffix", ["npz", "mat"])
+def test_outside_scores_bring_their_time_and_confidences(lab, suffix):
+    def save(**more):
+        variables = {"scores": fold["X_test"][:, :5], "confidences": truth.T, "fit_seconds": 2.5} | more
+        path = lab.folder / "theirs" / f"{exported.stem}.{suffix}"
+        savemat(path, variables) if suffix == "mat" else np.savez(path, **variables)
+
+    lab.config("[{scores: theirs}]", "split: holdout, candidates: 3")
+    lab.cli("export", "trial.yaml")
+    (exported,) = (lab.folder / "folds/trial").iterdir()
+    fold = np.load(exported)
+    truth = np.loadtxt("tiny.arff", delimiter=",", comments="@")[fold["train_rows"], 6:]
+    (lab.folder / "theirs").mkdir()
+    save()
+    lab.run()
+    assert [float(lab.rows()[0][column]) for column in ("fit_seconds", "cleaning_ap")] == [2.5, 1]
+    save(confidences=truth[1:])
+    assert "the fold has 48 training rows" in lab.run(code=2).err
+    save(fit_seconds=[1, 2])
+    assert "one number" in lab.run(code=2).err

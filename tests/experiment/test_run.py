@@ -175,6 +175,8 @@ def test_rows_of_a_dataset_that_went_away_stay_while_they_are_current(lab, monke
         ("split: given", "no train and test parts"),
         ("hide: [nope]", "no label 'nope'"),
         ("unobserved: 0.9", "none"),
+        ("candidates: [3, 5]", "candidates-5 makes all 5 labels"),
+        ("train_shares: 0.01", "a single training row"),
         ("false_labels: [1, 4]", "false-4 makes all 5 labels of tiny candidates"),
         ("false_labels: 9, false_kind: plausible, masked_rates: 0.2", "makes all 5 labels"),
         ("false_labels: 4, unobserved: 0.2, missing_rates: 0.1", "makes all 4 labels"),
@@ -233,10 +235,10 @@ def test_a_class_may_take_numbers_as_keys_and_print_as_it_is_built(lab):
     assert ("hello" in ended.out, "hello" in ended.err, len(lab.rows())) == (False, True, 3)
 
 
-def test_the_record_says_where_a_budgeted_search_starts(lab):
+def test_the_record_says_where_a_search_starts(lab):
     lab.config("[br, pml-ni]", tuning="auto")
     lab.run()
-    assert [each["walks_from"] for each in manifest(lab)["methods"]] == [{"alpha": 1}, {"lambda0": 10}]
+    assert [each["walks_from"] for each in manifest(lab)["methods"]] == [{"alpha": 3}, {"lambda0": 10}]
 
 
 def test_a_wrong_scheduler_address_is_bad_input_and_costs_no_rows(lab):

@@ -1,5 +1,6 @@
 """The named conditions of an experiment: one for each amount of damage, and one for each swept value."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import chain, product
@@ -7,7 +8,7 @@ from typing import Any
 
 from mlrun.experiment.config.methods import user_function
 from mlrun.experiment.config.reader import ConfigError, spell
-from mlrun.experiment.config.schema import FunctionEntry, Protocol, ProtocolSweep
+from mlrun.experiment.config.schema import FunctionEntry, Levels, Protocol, ProtocolSweep
 from mlrun.experiment.usercode import Function
 from mlrun.protocol.settings import Condition, Scaling
 from mlrun.result_files import DamageRecord
@@ -17,9 +18,12 @@ DAMAGE_KEYS = {
     "masked_rates": "masked_rate",
     "single_positive": "single_positive",
     "false_labels": "false_labels",
+    "candidates": "candidates",
+    "flip_rates": "flip_rate",
     "damage": "damage",
 }
 """The keys of `protocol` that ask for a kind of damage, with their fields in a `Condition`."""
+_FALSE = ("false_labels", "false_kind", "candidates", "flip_rate")
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,8 @@ class Setting:
     scaling: Scaling | None = None
     """Set by a sweep only; it then overrides each dataset's own."""
     sweep: tuple[str, Any] | None = None
-    candidates: bool = False
+    real_candidates: bool = False
+    train_share: float = 1.0
 
     @property
     def hides(self) -> bool:
@@ -44,6 +49,9 @@ class Setting:
             "single_positive": int(condition.single_positive),
             "false_labels": condition.false_labels,
             "false_kind": condition.false_kind if condition.false_labels else None,
+            "candidates": condition.candidates,
+            "flip_rate": condition.flip_rate,
+            "train_share": self.train_share,
             "damage": None if condition.damage is None else str(condition.damage),
         }
 
@@ -55,9 +63,17 @@ class Setting:
             f"masked-{_percent(condition.masked_rate)}": condition.masked_rate,
             "single-positive": condition.single_positive,
             f"{condition.false_kind.replace('uniform', 'false')}-{condition.false_labels}": condition.false_labels,
+            f"candidates-{condition.candidates}": condition.candidates,
+            f"flip-{_percent(condition.flip_rate)}": condition.flip_rate,
         }
-        done = [part for part, amount in parts.items() if amount] + [str(condition.damage)] * bool(condition.damage)
-        name = "+".join(done) or ("candidates" if self.candidates else "clean")
+        done = [part for part, amount in parts.items() if amount]
+        if condition.damage is not None:
+            done.append(str(condition.damage))
+        if self.real_candidates and not done:
+            done.append("candidates")
+        if self.train_share < 1:
+            done.append(f"train-{_percent(self.train_share)}")
+        name = "+".join(done) or "clean"
         if self.sweep is None or self.sweep[0] in (*DAMAGE_KEYS.values(), "false_kind"):
             return name
         return f"{name},{self.sweep[0]}={spell(self.sweep[1])}"
@@ -71,7 +87,8 @@ def settings(protocol: Protocol, sweep: ProtocolSweep) -> list[Setting]:
     """The protocol's own conditions, then those that vary one of its values at a time."""
     _check(protocol, sweep)
     plain = Condition(protocol.unobserved, protocol.hide, false_kind=protocol.false_kind or "uniform")
-    base = [Setting(condition, protocol.seed) for condition in _damaged(plain, protocol)]
+    levels = product(_damaged(plain, protocol), protocol.train_shares or [1.0])
+    base = [Setting(condition, protocol.seed, train_share=share) for condition, share in levels]
     swept = [
         _vary(setting, DAMAGE_KEYS.get(parameter, parameter), value)
         for parameter, values in sweep.model_dump(exclude_none=True).items()
@@ -86,6 +103,19 @@ def settings(protocol: Protocol, sweep: ProtocolSweep) -> list[Setting]:
     return list(named.values())
 
 
+def own_protocol(shared: Protocol, own: Levels) -> Protocol:
+    """Return the protocol of a dataset that has its own levels."""
+    given = {key: getattr(own, key) for key in own.model_fields_set}
+    return shared.model_copy(update=dict.fromkeys(replaced_keys(given)) | given)
+
+
+def replaced_keys(given: Collection[str]) -> set[str]:
+    """A config or a dataset that gives any kind of damage drops all that it would inherit."""
+    if not DAMAGE_KEYS.keys() & given:
+        return set()
+    return set(DAMAGE_KEYS) if "false_labels" in given else {*DAMAGE_KEYS, "false_kind"}
+
+
 def _damaged(plain: Condition, protocol: Protocol) -> list[Condition]:
     """Every combination of the kinds of damage. A list that holds only 0 adds the condition without any."""
     listed: dict[str, list[Any]] = {
@@ -93,6 +123,8 @@ def _damaged(plain: Condition, protocol: Protocol) -> list[Condition]:
         "masked_rate": protocol.masked_rates or [],
         "single_positive": [True] if protocol.single_positive else [],
         "false_labels": protocol.false_labels or [],
+        "candidates": protocol.candidates or [],
+        "flip_rate": protocol.flip_rates or [],
         "damage": [_own_damage(entry) for entry in protocol.damage or []],
     }
     axes = {field: values for field, values in listed.items() if any(values)}
@@ -115,9 +147,9 @@ def for_candidates(planned: list[Setting]) -> list[Setting]:
     own = [
         replace(
             setting,
-            condition=replace(setting.condition, false_labels=0, false_kind="uniform"),
-            sweep=None if setting.sweep and setting.sweep[0] in ("false_labels", "false_kind") else setting.sweep,
-            candidates=True,
+            condition=replace(setting.condition, false_labels=0, false_kind="uniform", candidates=0, flip_rate=0.0),
+            sweep=None if setting.sweep and setting.sweep[0] in _FALSE else setting.sweep,
+            real_candidates=True,
         )
         for setting in planned
     ]

@@ -13,7 +13,7 @@ from mlrun.data.catalogue.entries import entries, find_entry
 from mlrun.data.source import family, uncompressed
 from mlrun.errors import DataError, UnavailableError
 from mlrun.experiment import usercode
-from mlrun.experiment.config.conditions import DAMAGE_KEYS, Setting, settings
+from mlrun.experiment.config.conditions import Setting, own_protocol, replaced_keys, settings
 from mlrun.experiment.config.methods import Variant, user_function, variants
 from mlrun.experiment.config.reader import (
     ConfigError,
@@ -46,6 +46,8 @@ class Config:
     resolved: dict[str, Any]
     """The config as plain values, with its defaults and what it extends filled in."""
     reuse: list[Path]
+    own_settings: dict[str, list[Setting]]
+    """Those of the datasets that have their own `protocol`."""
     metrics: tuple[Metric, ...] = ()
     """Those that every row must have: the user's own, and any of ours that it names."""
 
@@ -88,9 +90,15 @@ def load_config(source: str | Path | Mapping[str, Any]) -> Config:
     tuning = Tuning(**document.tuning.model_dump())
     datasets = resolve_sources(document.datasets)
     conditions = settings(protocol, document.sweep.protocol)
-    unhidden = next((setting.name for setting in conditions if not setting.hides), None)
+    own_settings = {
+        name: settings(own_protocol(protocol, entry.protocol), document.sweep.protocol)
+        for name, entry in datasets.items()
+        if entry.protocol is not None
+    }
+    every = [setting for name in datasets for setting in own_settings.get(name, conditions)]
+    unhidden = next((setting.name for setting in every if not setting.hides), None)
     methods = variants(document, datasets, tuning, unhidden)
-    functions = [*(setting.condition.damage for setting in conditions), *(metric.function for metric in metrics)]
+    functions = [*(setting.condition.damage for setting in every), *(metric.function for metric in metrics)]
     codes = [variant.on(dataset).code for variant in methods for dataset in datasets]
     usercode.number_twins([*codes, *(each.code for each in functions if isinstance(each, usercode.Function))])
     resolved = document.model_dump(by_alias=True, exclude_none=True, exclude={"extends"})
@@ -99,7 +107,17 @@ def load_config(source: str | Path | Mapping[str, Any]) -> Config:
     resolved = _portable(typed(resolved), path.parent)
     reuse = document.reuse or []
     return Config(
-        document.name, datasets, protocol, conditions, methods, tuning, document.save_scores, resolved, reuse, metrics
+        document.name,
+        datasets,
+        protocol,
+        conditions,
+        methods,
+        tuning,
+        document.save_scores,
+        resolved,
+        reuse,
+        own_settings,
+        metrics,
     )
 
 
@@ -125,16 +143,9 @@ def _inherit(raw: Any, path: Path, children: list[Path]) -> dict[str, Any]:
     parent.pop("name", None)
     for key in _MERGED:
         if isinstance(parent.get(key), dict) and isinstance(values := own.get(key) or {}, dict):
-            replaced = _replaced(values)
+            replaced = replaced_keys(values)
             own[key] = {name: value for name, value in parent[key].items() if name not in replaced} | values
     return parent | own
-
-
-def _replaced(given: dict[str, Any]) -> set[str]:
-    """A config that gives any kind of damage drops all of its parent's."""
-    if not DAMAGE_KEYS.keys() & given:
-        return set()
-    return set(DAMAGE_KEYS) if "false_labels" in given else {*DAMAGE_KEYS, "false_kind"}
 
 
 def _first_mistake(error: ValidationError, raw: dict[str, Any], path: Path) -> DataError:
@@ -184,7 +195,7 @@ def _portable(value: Any, folder: Path) -> Any:
     return value
 
 
-_NOT_FOR_THE_READER = {"name", "path", "scaling", "params"}
+_NOT_FOR_THE_READER = {"name", "path", "scaling", "params", "protocol"}
 
 
 def resolve_sources(listed: list[DatasetEntry]) -> dict[str, DatasetEntry]:

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -82,9 +83,18 @@ def _label(name: str, entries: Mapping[str, MethodEntry], where: str) -> str:
 
 
 def _sweep(label: str, axes: Mapping[Any, list[Any]]) -> Iterator[tuple[str, dict[Any, Any], dict | None]]:
-    """Yield the entry as it stands, then with one parameter fixed at a time."""
+    """Yield the entry as it stands, then with one parameter fixed at a time, or with each pair of a `grid`."""
     yield label, {}, None
     for parameter, values in axes.items():
+        if parameter == "grid" and isinstance(grid := values[0], dict):
+            if len(grid) != 2:
+                raise ConfigError(place_of(parameter), "a sweep's `grid` takes two parameters, each with its values")
+            for pair in product(*grid.values()):
+                point = dict(zip(grid, pair, strict=True))
+                name = ",".join(f"{axis}={spell(value)}" for axis, value in typed(point).items())
+                crossed = {"method": label, "parameter": [*map(str, grid)], "value": typed([*pair])}
+                yield f"{label}[{name}]", point, crossed
+            continue
         for value in values:
             sweep = {"method": label, "parameter": str(parameter), "value": typed(value)}
             yield f"{label}[{parameter}={spell(sweep['value'])}]", {parameter: value}, sweep

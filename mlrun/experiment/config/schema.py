@@ -138,6 +138,13 @@ def _parameter(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else {"class": _target(value, called=False)}
 
 
+def _crossed(axes: Any) -> Any:
+    """Make lists of the values under a sweep's `grid`."""
+    if isinstance(axes, dict) and isinstance(axes.get("grid"), dict):
+        return axes | {"grid": {name: _distinct(_as_list(values)) for name, values in axes["grid"].items()}}
+    return axes
+
+
 def _threshold(value: Any) -> Any:
     value = number(value) if isinstance(value, str) else value
     if isinstance(value, int | float) and math.isfinite(value):
@@ -166,6 +173,7 @@ Positive = Annotated[float, BeforeValidator(_number), Field(gt=0, allow_inf_nan=
 Whole = Annotated[int, BeforeValidator(_whole), Field(ge=0)]
 Folds = Annotated[Whole, Field(ge=2, le=100_000)]
 Rate = Annotated[float, BeforeValidator(_number), AfterValidator(_rate)]
+Share = Annotated[float, BeforeValidator(_number), Field(gt=0, le=1)]
 ScalingName = Annotated[Scaling, one_of(get_args(Scaling), "scaling")]
 FalseKindName = Annotated[FalseKind, one_of(get_args(FalseKind), "kind of false labels")]
 Switch = Annotated[bool, BeforeValidator(typed)]
@@ -219,6 +227,30 @@ class Section(BaseModel):
         return validate(given | {"where": place_of(*raw)})
 
 
+class FunctionEntry(Section):
+    function: Target = None
+    name: Name | None = None
+    params: Params = {}
+
+    @classmethod
+    def _expand(cls, bare: Any) -> dict[Any, Any]:
+        return {"name" if isinstance(bare, str) and not re.search(r"[.:]", bare) else "function": bare}
+
+
+class Levels(Section):
+    """The keys of `protocol` that make conditions. A dataset may have its own."""
+
+    missing_rates: Several[Rate] | None = None
+    masked_rates: Several[Rate] | None = None
+    single_positive: Switch | None = None
+    false_labels: Several[Whole] | None = None
+    false_kind: FalseKindName | None = None
+    candidates: Several[Whole] | None = None
+    flip_rates: Several[Rate] | None = None
+    damage: Entries[FunctionEntry] | None = None
+    train_shares: Several[Share] | None = None
+
+
 class DatasetEntry(Section):
     name: Name | None = None
     path: Place | None = None
@@ -242,6 +274,7 @@ class DatasetEntry(Section):
     folds: OwnFolds = None
     scaling: ScalingName | None = None
     params: dict[Any, Params] = {}
+    protocol: Levels | None = None
     loaded: Any = Field(default=None, exclude=True)
     """A `Dataset` that a dict lists as it is."""
 
@@ -277,21 +310,11 @@ class MethodEntry(Section):
         return super().tidy(raw)
 
 
-class FunctionEntry(Section):
-    function: Target = None
-    name: Name | None = None
-    params: Params = {}
-
-    @classmethod
-    def _expand(cls, bare: Any) -> dict[Any, Any]:
-        return {"name" if isinstance(bare, str) and not re.search(r"[.:]", bare) else "function": bare}
-
-
 class MetricEntry(FunctionEntry):
     better: Annotated[str, one_of(("higher", "lower"), "direction")] | None = None
 
 
-class Protocol(Section):
+class Protocol(Levels):
     split: Annotated[SplitKind, one_of(get_args(SplitKind), "split")] = "kfold"
     repeats: Annotated[Whole, Field(ge=1, le=1000)] | None = None
     folds: Folds = 5
@@ -299,12 +322,6 @@ class Protocol(Section):
     seed: Whole = 0
     unobserved: Rate = 0.0
     hide: Hide = "last"
-    missing_rates: Several[Rate] | None = None
-    masked_rates: Several[Rate] | None = None
-    single_positive: Switch | None = None
-    false_labels: Several[Whole] | None = None
-    false_kind: FalseKindName | None = None
-    damage: Entries[FunctionEntry] | None = None
     scaling: ScalingName = "auto"
 
 
@@ -318,6 +335,8 @@ class ProtocolSweep(Section):
     single_positive: Several[Switch] | None = None
     false_labels: Several[Whole] | None = None
     false_kind: Several[FalseKindName] | None = None
+    candidates: Several[Whole] | None = None
+    flip_rates: Several[Rate] | None = None
 
     @classmethod
     def tidy(cls, raw: dict[Any, Any]) -> dict[str, Any]:
@@ -325,8 +344,8 @@ class ProtocolSweep(Section):
             if key.lower() in ("split", "repeats", "folds"):
                 problem = f"cannot sweep {key}, since all conditions have the same number of folds; use `extends`"
                 raise ConfigError(key.where, problem)
-            if key.lower() == "damage":
-                raise ConfigError(key.where, "list the functions under protocol.damage, where each is a condition")
+            if key.lower() in ("damage", "train_shares"):
+                raise ConfigError(key.where, f"list these under protocol.{key.lower()}, where each is a condition")
         return super().tidy(raw)
 
 
@@ -345,7 +364,7 @@ class Sweep(BaseModel):
     """`protocol`, and the label of any method, each with the values of its parameters."""
 
     model_config = {"extra": "allow"}
-    __pydantic_extra__: dict[str, Axes] = Field(init=False)
+    __pydantic_extra__: dict[str, Annotated[Axes, BeforeValidator(_crossed)]] = Field(init=False)
     protocol: ProtocolSweep = ProtocolSweep()
 
 

@@ -31,6 +31,10 @@ def names(path):
         ("missing_rates: [0, 0.1], false_labels: [1, 2]", "false-1 false-2 missing-10%+false-1 missing-10%+false-2"),
         ("missing_rates: [0], false_labels: [1, 2]", "clean false-1 false-2"),
         ("missing_rates: [0.1], false_labels: [0]", "missing-10% clean"),
+        ("candidates: [3, 4]", "candidates-3 candidates-4"),
+        ("flip_rates: [0, 0.1]", "clean flip-10%"),
+        ("train_shares: [0.1, 50%, 1]", "train-10% train-50% clean"),
+        ("train_shares: [0.5, 1], candidates: 3", "candidates-3+train-50% candidates-3"),
         ("damage: noise.py:flip", "flip"),
         ("damage: [{function: noise.py:flip, params: {rate: 20%}}, {function: noise.py:flip, name: x}]", "flip-0.2 x"),
         ("damage: noise.py:flip, masked_rates: 0.5", "masked-50%+flip"),
@@ -116,3 +120,30 @@ def test_our_damage_is_a_function_like_a_users(lab):
     assert lab.cli("export", "trial.yaml", "--out", "folds", "--format", "npz").code == 0
     files = [np.load(path) for path in (lab.folder / "folds").glob("tiny_mask_entries-0.25_*.npz")]
     assert [file["known_train"].mean() for file in files] == [0.75] * 3
+
+
+def test_a_dataset_has_its_own_levels_and_shares_the_rest(lab):
+    entry = "{path: tiny.arff, labels: -5, name: %s}"
+    entries = "a", "b, protocol: {candidates: [2, 4]}", "c, protocol: {train_shares: 1}"
+    lab.config(protocol="flip_rates: 0.2, train_shares: 0.5", datasets=f"[{', '.join(entry % e for e in entries)}]")
+    lab.run("--fold", "0")
+    columns = "dataset", "condition", "candidates", "flip_rate", "train_share"
+    assert [" ".join(row[column] for column in columns) for row in lab.rows()] == [
+        "a flip-20%+train-50% 0 0.2 0.5",
+        "b candidates-2+train-50% 2 0.0 0.5",
+        "b candidates-4+train-50% 4 0.0 0.5",
+        "c flip-20% 0 0.2 1.0",
+    ]
+    assert all(row["cleaning_ap"] for row in lab.rows())
+    manifest = json.loads((lab.folder / "results/trial/run.json").read_text())
+    assert [len(dataset["conditions"]) for dataset in manifest["datasets"]] == [1, 2, 1]
+
+
+def test_a_share_is_nested_keeps_the_test_rows_and_is_scaled_on_its_own_rows(lab):
+    lab.config(protocol="train_shares: [0.25, 0.5], scaling: standard")
+    assert lab.cli("export", "trial.yaml").code == 0
+    few, half = (np.load(path) for path in sorted((lab.folder / "folds/trial").glob("*_f0_*")))
+    assert (len(few["X_train"]), len(half["Y_train"])) == (10, 20)
+    assert set(few["train_rows"]) < set(half["train_rows"])
+    np.testing.assert_array_equal(few["test_rows"], half["test_rows"])
+    np.testing.assert_allclose(few["X_train"].mean(axis=0), 0, atol=1e-6)

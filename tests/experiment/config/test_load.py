@@ -93,6 +93,9 @@ def test_ways_of_saving_and_spelling_give_one_config(load, saved):
         (HEAD + "protocol: {false_labels: [100%, 200%]}", 3, "expected a count such as 2, not 100%"),
         (HEAD + "protocol: {repeats: 300 %}", 3, "expected a count"),
         ("datasets: [synthetic]\nmethods: [{name: br, grid: {alpha: [10, 100]}}]\ntuning: none", 2, "ignore the grid"),
+        (HEAD + "protocol: {train_shares: [10, 50]}", 3, "less than or equal to 1"),
+        ("datasets: [{name: synthetic, protocol: {folds: 3}}]\nmethods: [br]", 1, "unknown key 'folds'"),
+        (HEAD + "sweep: {br: {grid: {alpha: [1, 2]}}}", 3, "takes two parameters"),
         (HEAD + "tuning: {metric: f_u}", 3, "unknown tuning metric"),
         (HEAD + "name: ../elsewhere", 3, "plain folder name"),
         (HEAD + "name: “quoted”", 3, "typographic quotes"),
@@ -224,3 +227,11 @@ def test_bundled_configs_are_valid_and_spare_the_published_runs(path):
 def test_a_slash_as_a_separator_is_not_recorded_as_a_path(load):
     config = load("datasets: [{path: a.csv, tag_separator: /}]\nmethods: [br]")
     assert config.resolved["datasets"][0]["tag_separator"] == "/"
+
+
+def test_a_sweeps_grid_gives_every_pair():
+    sweep = {"mlknn": {"grid": {"k": range(3, 5), "s": (0.5, 1.0)}}}
+    _, *swept = load_config({"datasets": "synthetic", "methods": "mlknn", "sweep": sweep}).variants
+    assert [each.method.label for each in swept] == [f"mlknn[k={k},s={s}]" for k in (3, 4) for s in (0.5, 1)]
+    assert swept[2].method.params == {"k": 4, "s": 0.5}
+    assert swept[2].sweep == {"method": "mlknn", "parameter": ["k", "s"], "value": [4, 0.5]}
