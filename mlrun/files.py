@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mlrun.decoding import decode_text  # noqa: F401
 from mlrun.errors import DataError
 
 DRAFTS = f".*.{'[0-9a-f]' * 32}.part"
