@@ -22,8 +22,8 @@ from mlrun.methods.numerics.kernel import similarity
 
 
 def started(X: Matrix, Y: Array, hidden: int) -> Solver:
-    """A solver two rounds in, when H is no longer mostly zeros."""
-    solver = MCUL(n_unobserved=hidden, random_state=0)._start(Features(X), Y)
+    """A solver two rounds in, when H is no longer mostly zeros. None of its blocks rests."""
+    solver = MCUL(n_unobserved=hidden, tol=0, random_state=0)._start(Features(X), Y)
     for _ in range(2):
         solver.round()
     return solver
@@ -39,15 +39,15 @@ def against_printed() -> None:
     solver = started(fold.X_train, labels.Y_train, labels.hidden.size)
     S = similarity(Features(fold.X_train), labels.Y_train, "exact", np.dtype(np.float64), 0).S
     ours = measured(lambda: whole_round(solver), runs=8)
-    H = solver.H.astype(np.float64)
+    H = np.hstack([block.H for block in solver.columns], dtype=np.float64)
 
     def printed() -> float:
         (H @ H.T - S) @ H
         return np.linalg.norm(S - H @ H.T) ** 2
 
     peer = measured(printed, runs=2)
-    HSH = solver.kernel.quadratic(solver.H, solver.sketch) + solver.kernel.D @ solver.row_squares
-    term = solver.kernel.squared_norm - 2 * HSH + (solver.HH**2).sum()
+    HSH = sum(block.HSH for block in solver.columns)
+    term = solver.kernel.squared_norm - 2 * HSH + (solver.regression.HH**2).sum()
     comparison_header()
     comparison("A whole MCUL round; the n×n terms as printed", ours, peer, abs(term / peer.result - 1))
 

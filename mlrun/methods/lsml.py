@@ -91,9 +91,6 @@ class LSML(MultiLabelEstimator):
 
         return scores
 
-    def _path_cost(self, point: Point, tried: list[Point]) -> float:
-        return 0.5
-
     def _lipschitz(self, data: _Products) -> float:
         return math.sqrt(2) * math.hypot(data.norm_A, data.norm_B, (1 + self.lambda1) * data.norm_G)
 

@@ -60,31 +60,45 @@ class Printed:
         HH = H.T @ H + ridge
         return np.linalg.solve((1 + self.l2) * HH, H.T @ self.X @ W + ridge + self.l2 * HH)
 
-    def fit(self, H, rounds, bound=min_max, first_order=True):
+    def fit(self, H, rounds, bound=min_max, first_order=True, tol=0):
         A, identity = self.X.T @ self.X, np.eye(H.shape[1])
         diagonal = np.maximum(np.diag(A), 1e-12)
         curvature = diagonal * np.linalg.eigvalsh(A / np.sqrt(np.outer(diagonal, diagonal)))[-1]
         W = np.linalg.solve(A + np.diag([2.0] * (len(A) - 1) + [0]), self.X.T @ H)
         C, H_before, W_before, a_before, a, history = identity, H, W, 1, 1, []
         held = self.l1 * (np.arange(H.shape[1]) < self.Y.shape[1])
-        for _ in range(rounds):
+        observed, H_due, W_due, H_last = held > 0, 0, 0, -1
+
+        def rest(slack, now, before, pull=1):
+            distance = np.linalg.norm((now - before)[:, observed]) / pull
+            return min(9, int(slack * np.sqrt(tol) * np.linalg.norm(now[:, observed]) / distance))
+
+        for count in range(rounds):
             theta, a_before, a = (a_before - 1) / a, a, (1 + np.sqrt(1 + 4 * a * a)) / 2
+            H_moves, W_moves = count == H_due, count in (H_due, W_due)
             Z, V = H + theta * (H - H_before), W + theta * (W - W_before)
+            if not H_moves:
+                Z[:, observed] = H[:, observed]
             coupling = C @ C.T + self.l2 * (C - identity) @ (C - identity).T
             lipschitz = 3 * self.l0 * norm_bound(H.T @ H) + held + norm_bound(coupling)
             gradient = self.gradient_H(Z, W, C)
             if first_order:
                 gradient += self.l0 * Z @ ((1 + theta) * H.T @ H - theta * H_before.T @ H_before - Z.T @ Z)
-            H_before, H = H, bound(Z - gradient / lipschitz)
+            H_before, H = H, np.where(~observed | H_moves, bound(Z - gradient / lipschitz), H)
             unit = H / np.linalg.norm(H, axis=0)
             L = laplacian(unit.T @ unit)
             step = 1 / (curvature[:, None] + 2 * self.l3 * np.diag(L))
             moved = V - step * self.gradient_W(H, V, C, L)
-            W_before, W = W, np.sign(moved) * np.maximum(abs(moved) - self.l4 * step, 0)
-            C = self.best_C(H, W, np.diag(1e-4 * (H**2).sum(axis=0) + 1e-6))
+            moved = np.sign(moved) * np.maximum(abs(moved) - self.l4 * step, 0)
+            W_before, W = W, np.where(~observed | W_moves, moved, W)
+            if W_moves:
+                C = self.best_C(H, W, np.diag(1e-4 * (H**2).sum(axis=0) + 1e-6))
+                W_due = count + 1 + rest(0.5, W, W_before)
             history.append(self.smooth(H, W, C, L) + self.l4 * abs(W).sum())
-            if len(history) > 1 and history[-1] > history[-2]:
+            if count and history[-1] > history[H_last if H_moves else -2]:
                 a_before, a = 1, 1
+            if H_moves:
+                H_last, H_due = count, count + 1 + rest(4, H, H_before, self.l1 / lipschitz[0])
         return H, W, history
 
 
@@ -137,6 +151,31 @@ def test_a_long_run_is_paced_as_printed_and_does_not_drift(bounds):
     np.testing.assert_allclose(model.objective_, history, rtol=1e-6)
     assert history[-1] < 1.01 * min(history)
     assert model.set_params(tol=1e-3).fit(X, Y).n_iter_ < 100
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_resting_blocks_sit_out_the_printed_updates(shape):
+    X, Y = problem(**SHAPES[shape])
+    model = MCUL(n_unobserved=2, dtype="float64", random_state=3, **LAMBDAS).fit(X, Y)
+    printed, start = Printed(dense(X), Y, gaussian(dense(X), Y)), np.hstack([Y, random_memberships(len(Y), 2, 3)])
+    H, W, history = printed.fit(start, model.n_iter_, tol=model.tol)
+    np.testing.assert_allclose(model.H_, H, atol=1e-7)
+    np.testing.assert_allclose(model.coef_, W[:-1].T, atol=1e-7)
+    np.testing.assert_allclose(model.objective_, history, rtol=1e-7)
+    assert not np.allclose(history, printed.fit(start, model.n_iter_)[2], rtol=1e-5)
+
+
+@pytest.mark.parametrize("n_unobserved", [0, 2])
+def test_resting_moves_no_fixed_point(n_unobserved):
+    X, Y = problem()
+    model = MCUL(n_unobserved=n_unobserved, dtype="float64", random_state=3, **LAMBDAS)
+    resting, busy = (model.set_params(tol=tol)._start(Features(X), Y) for tol in (1e-4, 0))
+    for _ in range(1500):
+        resting.round()
+        busy.round()
+    assert (resting.H_rest.length, busy.H_rest.length) == (9, 0)
+    np.testing.assert_allclose(resting.observed.H, busy.observed.H, atol=1e-4)
+    np.testing.assert_allclose(resting.regression.W, busy.regression.W, atol=1e-4)
 
 
 def test_extrapolating_the_gram_matrix_leads_where_the_exact_gradient_does():

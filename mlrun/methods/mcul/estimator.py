@@ -1,7 +1,6 @@
 """MCUL: multi-label learning with missing and completely unobserved labels."""
 
-from functools import lru_cache
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from mlrun.methods.base import (
     Weight,
     estimator,
 )
-from mlrun.methods.mcul.solver import Design, Lambdas, Solver
+from mlrun.methods.mcul.solver import Design, Lambdas, Regression, Solver
 from mlrun.methods.numerics.algebra import fixed_seed, prime_blas
 from mlrun.methods.numerics.clustering import random_memberships
 from mlrun.methods.numerics.features import Features, fingerprint
@@ -26,8 +25,7 @@ from mlrun.methods.numerics.products import product
 from mlrun.methods.numerics.ridge import Ridge
 
 START_ALPHA = 2.0
-PATH_H_ROUNDS = 6  # enough where H_o is held to Y
-PATH_W_ROUNDS, PATH_C_EVERY = 10, 4
+PATH_H_ROUNDS, PATH_W_ROUNDS, PATH_C_EVERY = 6, 10, 4
 
 
 @estimator
@@ -40,7 +38,8 @@ class MCUL(DiscoveringEstimator):
     `n_unobserved` columns; with none this is MCUL-O. After each step H is clipped at 0, and then its columns are
     rescaled by min-max as in the paper, or with `bounds="clip"` clipped at 1. The fit ends after `max_iter` rounds,
     or once ‖ΔW‖² is below `tol`·‖W‖² and the objective has stopped falling: ten rounds have moved it by less than
-    `tol` of itself, or 25 in a row have raised it.
+    `tol` of itself, or 25 in a row have raised it. The observed labels' columns of H and W sit out up to nine rounds
+    after a step that is small beside √`tol`. With `tol=0`, every round updates everything.
     """
 
     ignores_known = True
@@ -62,57 +61,54 @@ class MCUL(DiscoveringEstimator):
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
         solver = self._solve(features, Y, self.max_iter)
-        self._keep_weights(solver.W)
-        self.H_, self.C_ = solver.H, solver.E + np.eye(len(solver.E), dtype=self.dtype)
+        self._keep_weights(solver.regression.W)
+        self.H_ = np.hstack([block.H for block in solver.columns])
+        self.C_ = solver.regression.E + np.eye(self.H_.shape[1], dtype=self.dtype)
         self.objective_, self.n_iter_ = solver.pace.objective, len(solver.pace.objective)
 
     def _solve(self, features: Features, Y: Array, rounds: int) -> Solver:
         solver = self._start(features, Y)
-        while len(solver.pace.objective) < rounds and not solver.settled(self.tol):
+        while len(solver.pace.objective) < rounds and not solver.settled():
             solver.round()
         return solver
 
     def _start(self, features: Features, Y: Array) -> Solver:
-        """H = [Y, random], W by ridge regression on H, and C = I."""
+        """Start from H = [Y, random], W by ridge regression on H, and C = I."""
         prime_blas()
         dtype, seed, X = np.dtype(self.dtype), fixed_seed(self.random_state), features.with_constant()
         kernel = similarity(features, Y, self.kernel, dtype, seed, self.n_landmarks, self.kernel_rank)
         H_u = random_memberships(features.n, self.n_unobserved, seed)
         W = features.shared(("mcul start", fingerprint(Y)), lambda: _ridge_weights(features, Y))
-        W = np.hstack([W, _ridge_weights(features, H_u)] if self.n_unobserved else [W], dtype=dtype)
-        design, H = X.shared(("design", dtype), lambda: Design(X, dtype)), np.hstack([Y, H_u], dtype=dtype)
-        return Solver(design, kernel, Y, H, np.ascontiguousarray(W), self._lambdas(), clip=self.bounds == "clip")
+        if self.n_unobserved:
+            W = np.hstack([W, _ridge_weights(features, H_u)])
+        design = X.shared(("design", dtype), lambda: Design(X, dtype))
+        regression = Regression(design, W.astype(dtype, order="C"), self._lambdas())
+        return Solver(regression, kernel, Y, H_u, clip=self.bounds == "clip", tol=self.tol)
 
     def _lambdas(self) -> Lambdas:
         return Lambdas(*map(float, (self.lambda0, self.lambda1, self.lambda2, self.lambda3, self.lambda4)))
 
     def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> PathScores:
         """H barely depends on λ₂, λ₃ and λ₄: find it once for the other values, then solve for W and C alone."""
-
-        @lru_cache(maxsize=2)
-        def completed(**point: Any) -> Solver:
-            model = self._at(point)
-            return model._solve(train, Y, min(PATH_H_ROUNDS, model.max_iter) if model._holds_H() else model.max_iter)
+        seeded = {"random_state": fixed_seed(self.random_state)}
 
         def scores(point: Point) -> Array:
-            model = self._at(point)
-            W = completed(**_deciding_H(point)).refit_W(model._lambdas(), model._W_rounds(), PATH_C_EVERY)
+            model, base = self._at(point), self._at(seeded | _deciding_H(point))
+            name = "mcul path", fingerprint(Y), repr(base.get_params())
+            regression = train.shared(name, lambda: base._solve(train, Y, base._H_rounds()).regression)
+            W = regression.refit(model._lambdas(), model._W_rounds(), PATH_C_EVERY)
             return product(valid.with_constant().X, W[:, : Y.shape[1]])
 
         return scores
-
-    def _path_cost(self, point: Point, tried: list[Point]) -> float:
-        if any(_deciding_H(point) == _deciding_H(other) for other in reversed(tried)):
-            return 0.2
-        return 0.5 if self._at(point)._holds_H() else 1.0
 
     def _W_rounds(self) -> int:
         """W nears its solution in rounds that grow as 1/√λ₃. Before that it is near ridge's, and looks too good."""
         return min(self.max_iter, round(PATH_W_ROUNDS / min(max(self.lambda3, 1e-6), 1) ** 0.5))
 
-    def _holds_H(self) -> bool:
-        """Whether λ₁ keeps H_o near Y. If not, H_o drifts for many rounds, and a short run looks too good."""
-        return self.lambda1 >= max(100, 1000 * self.lambda0)
+    def _H_rounds(self) -> int:
+        """A few rounds are enough if λ₁ keeps H_o near Y. If not, H_o drifts, and a short run looks too good."""
+        held = self.lambda1 >= max(100, 1000 * self.lambda0)
+        return min(PATH_H_ROUNDS, self.max_iter) if held else self.max_iter
 
 
 def _deciding_H(point: Point) -> Point:

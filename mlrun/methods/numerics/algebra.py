@@ -75,8 +75,10 @@ class Pace:
         self._momentum, self._rises = momentum(), 0
         self.theta = next(self._momentum)
 
-    def record(self, objective: float) -> None:
-        self._rises = self._rises + 1 if self.objective and objective > self.objective[-1] else 0
+    def record(self, objective: float, rounds_back: int = 1) -> None:
+        """Note a round's objective. It has risen if it is above that of `rounds_back` rounds ago."""
+        rose = bool(self.objective) and objective > self.objective[-rounds_back]
+        self._rises = self._rises + 1 if rose else 0
         if self._rises:
             self._momentum = momentum()
         self.objective.append(objective)

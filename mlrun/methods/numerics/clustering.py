@@ -1,8 +1,11 @@
-"""Unobserved labels from clustering alone (Eq. 2 of the MCUL paper): the first step of LSML-U and Glocal-U."""
+"""Steps towards S ≈ HHᵀ (Eq. 2 of the MCUL paper). MCUL uses them, and LSML-U and Glocal-U start with them."""
+
+from typing import Any
 
 import numpy as np
 
 from mlrun.arrays import Array, compact
+from mlrun.compiled import compiled
 from mlrun.methods.numerics.algebra import Pace, ahead, inner, min_max, norm_bound, prime_blas
 from mlrun.methods.numerics.features import Features, fingerprint
 from mlrun.methods.numerics.kernel import Kernel, similarity
@@ -12,17 +15,51 @@ START_SHARE = 0.06
 ROUNDS, TOLERANCE = 100, 1e-4
 
 
-def random_memberships(n: int, count: int, seed: int) -> Array:
-    """A start for H_u: uniform on (0, 1) in a few rows of each column, and 0 in the rest.
+class Block:
+    """Some columns of H, which take accelerated steps together. With `clip`, they are clipped and not rescaled."""
 
-    All zeros is a stationary point, and from uniform values in every row a dozen rounds go on shrinking them.
+    def __init__(self, kernel: Kernel, H: Array, clip: bool = False) -> None:
+        self.kernel, self.clip = kernel, clip
+        self.H, self.Z, self.trial = H.copy(), H.copy(), H.copy()
+        self.sketch = kernel.sketch(H)
+        self._accept(np.zeros_like(H[0]), np.ones_like(H[0]))
+
+    def begin_step(self, theta: float, weight: float) -> None:
+        """Extrapolate H to Z, and set `trial` to weight·SZ. Until now Z has held the previous H."""
+        _extrapolate(self.H, self.Z, self.H.dtype.type(theta), weight * self.kernel.D, self.trial)
+        self.kernel.add(self.trial, weight * ahead(self.sketch, self._sketch_before, theta))
+
+    def finish_step(self, step: float) -> None:
+        """Move H to step·`trial`, and back into [0, 1]. The caller has made `trial` Z/step less the gradient."""
+        low, scale = np.zeros_like(self.H[0]), np.ones_like(self.H[0])
+        if not self.clip:
+            low, high = self.trial[0].copy(), self.trial[0].copy()
+            _column_ranges(self.trial, low, high)
+            low, scale = min_max(step * low, step * high)
+        self._accept(low / step, scale * step)
+
+    def _accept(self, low: Array, scale: Array) -> None:
+        squares = np.zeros(len(low))
+        diagonal_part, self.squared_change = _rescale(self.trial, low, scale, self.H, self.kernel.D, squares)
+        self.H, self.Z, self.trial = self.trial, self.H, self.Z
+        self._sketch_before, self.sketch = self.sketch, self.kernel.sketch(self.H)
+        self.HSH = self.kernel.quadratic(self.H, self.sketch) + diagonal_part  # ⟨H, SH⟩
+        self.HH = self.H.T @ self.H
+        np.fill_diagonal(self.HH, squares)  # these were summed in double precision
+        self.squared_norm = float(squares.sum())
+
+
+def random_memberships(n: int, count: int, seed: int) -> Array:
+    """Return a start for H_u: uniform on (0, 1) in a few rows of each column, and 0 in the rest.
+
+    All zeros is a stationary point, and a dense start spends a dozen rounds on shrinking.
     """
     share = max(START_SHARE, min(1.0, 10 / n))
     return np.maximum(np.random.RandomState(seed).random_sample((n, count)) - (1 - share), 0) / share
 
 
 def unobserved_labels(features: Features, Y: Array, count: int, seed: int) -> Array:
-    """H_u, of `count` columns, that makes HHᵀ ≈ S for H = [Y, H_u]."""
+    """Return the `count` columns H_u that make HHᵀ ≈ S for H = [Y, H_u]."""
     dtype = np.dtype(np.float32)
 
     def compute() -> Array:
@@ -35,22 +72,58 @@ def unobserved_labels(features: Features, Y: Array, count: int, seed: int) -> Ar
 
 
 def factorise(kernel: Kernel, Y: Array, H: Array, rounds: int = ROUNDS) -> Array:
-    """Extrapolated steps along the H_u part of (HHᵀ − S)H; clipped, rescaled and paced as in MCUL."""
+    """Take accelerated steps from H_u = H, along the H_u part of (HHᵀ − S)H. They are bounded and paced as in MCUL."""
     prime_blas()
-    labels, pace = compact(Y).astype(H.dtype), Pace()
+    labels, block, pace = compact(Y).astype(H.dtype), Block(kernel, H), Pace()
     YY = product(labels.T, labels)
-    size, D = norm_bound(YY), kernel.D[:, None]
-    rest = kernel.squared_norm - 2 * (kernel.quadratic(Y, kernel.sketch(Y)) + inner(Y, D * Y)) + inner(YY, YY)
-    now = before = H, kernel.sketch(H), product(labels.T, H)  # all linear in H
+    YSY = kernel.quadratic(Y, kernel.sketch(Y)) + inner(Y, kernel.D[:, None] * Y)
+    YY_norm, constant = norm_bound(YY), kernel.squared_norm - 2 * YSY + inner(YY, YY)
+    YH = YH_before = product(labels.T, H)
     while len(pace.objective) < rounds and not pace.settled(TOLERANCE):
-        Z, sketch, YZ = (ahead(*pair, pace.theta) for pair in zip(now, before, strict=True))
-        ZZ = Z.T @ Z
-        gradient = add_product(Z @ ZZ - D * Z, labels, YZ)
-        kernel.add(gradient, -sketch)
-        H = Z - gradient / (3 * (size + norm_bound(ZZ)) + 1e-12)
-        low, scale = min_max(H.min(axis=0), H.max(axis=0))
-        H = ((H - low) * scale).clip(0, 1)
-        sketch, YH, HH = kernel.sketch(H), product(labels.T, H), H.T @ H
-        now, before = (H, sketch, YH), now
-        pace.record(rest - 2 * (kernel.quadratic(H, sketch) + inner(H, D * H)) + 2 * inner(YH, YH) + inner(HH, HH))
-    return H
+        block.begin_step(pace.theta, 1.0)
+        ZZ = block.Z.T @ block.Z
+        curvature = 3 * (YY_norm + norm_bound(ZZ)) + 1e-12
+        add_product(block.trial, block.Z, curvature * np.eye(len(ZZ), dtype=ZZ.dtype) - ZZ)
+        add_product(block.trial, labels, -ahead(YH, YH_before, pace.theta))
+        block.finish_step(1 / curvature)
+        YH_before, YH = YH, product(labels.T, block.H)
+        pace.record(constant - 2 * block.HSH + 2 * inner(YH, YH) + inner(block.HH, block.HH))
+    return block.H
+
+
+@compiled
+def _extrapolate(H: Array, Z: Array, theta: Any, row_weights: Array, weighted: Array) -> None:
+    """Z ← H + θ(H − Z), and `weighted` ← diag(`row_weights`)Z."""
+    for i in range(len(H)):
+        now, row, out, weight = H[i], Z[i], weighted[i], row_weights[i]
+        for k in range(len(row)):
+            value = now[k] + theta * (now[k] - row[k])
+            row[k] = value
+            out[k] = weight * value
+
+
+@compiled
+def _column_ranges(H: Array, low: Array, high: Array) -> None:
+    """Widen `low` and `high` to the range of each column."""
+    for i in range(len(H)):
+        row = H[i]
+        for k in range(len(row)):
+            low[k], high[k] = min(low[k], row[k]), max(high[k], row[k])
+
+
+@compiled
+def _rescale(H: Array, low: Array, scale: Array, before: Array, D: Array, squares: Array) -> tuple[float, float]:
+    """H ← (H − low)·scale, clipped to [0, 1]. Add each column's `squares`, and return ⟨H, DH⟩ and ‖H − before‖²."""
+    zero, one = H.dtype.type(0), H.dtype.type(1)
+    weighted, change = 0.0, 0.0
+    for i in range(len(H)):
+        row, old, row_squares, row_change = H[i], before[i], zero, zero
+        for k in range(len(row)):
+            value = min(max((row[k] - low[k]) * scale[k], zero), one)
+            row[k] = value
+            squares[k] += value * value
+            row_squares += value * value
+            row_change += (value - old[k]) * (value - old[k])
+        weighted += D[i] * row_squares
+        change += row_change
+    return weighted, change
