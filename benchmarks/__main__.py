@@ -9,7 +9,19 @@ from threadpoolctl import threadpool_limits
 from mlrun.errors import UnavailableError
 
 SPEED = "mcul", "baselines", "logistic", "partial", "scale", "reading", "beside", "report", "runner"
-PARTS = *SPEED, "costs", "discovery", "dlcl", "kernel", "many_texts", "starts", "tags", "thresholds", "tuning"
+PARTS = (
+    *SPEED,
+    "costs",
+    "discovery",
+    "dlcl",
+    "kernel",
+    "many_texts",
+    "starts",
+    "suspects",
+    "tags",
+    "thresholds",
+    "tuning",
+)
 
 
 def measure(part: str) -> int:

@@ -1,6 +1,6 @@
 """`mlrun discover` on real texts: every CSV file, with `id`, `text` and `tags`, in `$MLRUN_TEST_FILES/text`.
 
-Only tags on 20 rows or more are used. "Embed" adds the default embedding model.
+Only tags on 20 rows or more are used, except where a line says "all". "Embed" adds the default embedding model.
 """
 
 import os
@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from cleanlab.multilabel_classification.rank import get_label_quality_scores_per_class
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
@@ -20,11 +19,12 @@ from mlrun import load_dataset
 from mlrun.arrays import Array, Matrix
 from mlrun.data import Dataset
 from mlrun.discovery import Search
-from mlrun.discovery.inputs import SearchRows
+from mlrun.discovery.inputs import SearchRows, equal_records
 from mlrun.discovery.search import fit_finder
-from mlrun.discovery.suspects import Suspect, find_suspects, ranked
+from mlrun.discovery.suspects import expected_labels
+from mlrun.discovery.tagger import Tagger
 from mlrun.errors import UnavailableError
-from mlrun.methods import Discover, Stack
+from mlrun.methods import Discover
 from mlrun.methods.discover.rehearsal import logistic_weights
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.ridge import Ridge
@@ -37,16 +37,35 @@ DRAWS = 10  # each tag is hidden in one of them
 PEER_STRENGTHS = 3, 30  # of logistic regression; cleanlab gets the better one on each file
 
 
+def paths() -> list[Path]:
+    found = sorted(Path(os.environ.get("MLRUN_TEST_FILES", ""), "text").glob("*.csv"))
+    if not found:
+        raise UnavailableError("there is no CSV file in $MLRUN_TEST_FILES/text")
+    return found
+
+
+def with_common_tags(data: Dataset) -> Dataset:
+    common = np.flatnonzero(data.Y.sum(axis=0) >= 20)
+    return replace(data, Y=data.Y[:, common], label_names=[data.label_names[label] for label in common])
+
+
 def files() -> Iterator[tuple[Dataset, Dataset]]:
     """Each without and with vectors."""
-    paths = sorted(Path(os.environ.get("MLRUN_TEST_FILES", ""), "text").glob("*.csv"))
-    if not paths:
-        raise UnavailableError("there is no CSV file in $MLRUN_TEST_FILES/text")
-    for path in paths:
-        data = load_dataset(path, embed=True)
-        common = np.flatnonzero(data.Y.sum(axis=0) >= 20)
-        data = replace(data, Y=data.Y[:, common], label_names=[data.label_names[label] for label in common])
+    for path in paths():
+        data = with_common_tags(load_dataset(path, embed=True))
         yield replace(data, vectors=None, embedder=None), data
+
+
+def false_tags(truth: Array, random: np.random.RandomState) -> Array:
+    """For each tag, about 5% as many rows as it has, from among those that lack it."""
+    return ~truth & (random.random(truth.shape) < 0.05 * truth.sum(axis=0) / (~truth).sum(axis=0))
+
+
+def held_out_view(data: Dataset, Y: Array) -> tuple[Array, Array, None, Array, int]:
+    """The arguments that the command gives `find_suspects` for these tags, without the searches before it."""
+    data = replace(data, Y=Y.astype(np.int32))
+    tagger, groups = Tagger.fit(data, Preparation(data, terms=True), 0), equal_records(data)
+    return tagger.stack.confidences_, Y, None, np.bincount(groups)[groups], 0
 
 
 def gaps(words: Dataset, embedded: Dataset) -> Array:
@@ -58,7 +77,7 @@ def gaps(words: Dataset, embedded: Dataset) -> Array:
     def matched(scores: Array, draw: int) -> float:
         return matched_mean(agreement(Y[test][:, groups == draw], scores, scores > 0).average_precision)
 
-    plain, results = Preparation(words, rows=train), np.empty((5, DRAWS))
+    plain, results = Preparation(words, rows=train), np.empty((7, DRAWS))
     features, X = Features(plain.X), plain.transform(words, test)
     for draw in range(DRAWS):
         hidden, count = groups == draw, int((groups == draw).sum())
@@ -67,17 +86,23 @@ def gaps(words: Dataset, embedded: Dataset) -> Array:
         results[1, draw] = matched(X @ Ridge(features, Y[train][:, hidden]).weights(1.0), draw)
         results[2, draw] = matched(model.discovered_scores(X), draw)
     for line, data in enumerate((words, embedded), 3):
-        prepared = SearchRows(data, train)
+        prepared, texts = SearchRows(data, train), [data.texts[row] for row in test]
         X = prepared.preparation.transform(data, test)
         for draw in range(DRAWS):
-            kept = np.flatnonzero(groups != draw)
-            search, names = Search(count=Y.shape[1] - kept.size, seed=draw), [data.label_names[tag] for tag in kept]
-            results[line, draw] = matched(fit_finder(search, prepared, Y[train][:, kept], names).margins(X), draw)
+            names, kept = np.array(data.label_names), groups != draw
+            known = prepared, Y[train][:, kept], names[kept].tolist()
+            automatic = fit_finder(Search(count=int((~kept).sum()), seed=draw), *known).margins(X, texts)
+            results[line, draw] = matched(automatic, draw)
+            by_name = fit_finder(Search(find=names[~kept].tolist(), seed=draw), *known).margins(X, texts)
+            found = agreement(Y[test][:, ~kept], by_name, by_name > 0)  # each name must find its own tag
+            results[line + 2, draw] = found.average_precision[found.hidden].diagonal().mean()
     chance, supervised, *searches = results.mean(axis=1)
     return (np.array(searches) - chance) / (supervised - chance)
 
 
 def cleanlab_precision(X: Matrix, Y: Array, truth: Array) -> float:
+    from cleanlab.multilabel_classification.rank import get_label_quality_scores_per_class
+
     folds, lists, results = KFold(5, shuffle=True, random_state=0), [np.flatnonzero(tags).tolist() for tags in Y], []
     for strength in PEER_STRENGTHS:
         model = LogisticRegression(C=strength, solver="liblinear", intercept_scaling=10)
@@ -88,38 +113,30 @@ def cleanlab_precision(X: Matrix, Y: Array, truth: Array) -> float:
     return max(results)
 
 
-def missing_by_ridge(X: Matrix, Y: Array) -> list[Suspect]:
-    """Held-out ridge scores with Platt's scaling, listed by the same rule as ours."""
-    scores, found = np.empty(Y.shape), []
+def ridge_probabilities(X: Matrix, Y: Array) -> Array:
+    """Held-out ridge scores with Platt's scaling."""
+    scores = np.empty(Y.shape)
     for train, held_out in KFold(5, shuffle=True, random_state=0).split(Y):
         W = Ridge(Features(X[train]), Y[train]).weights(1.0)
         scores[held_out] = X[held_out] @ W - X.mean(axis=0) @ W
-    for label, (present, score) in enumerate(zip(Y.T, scores.T, strict=True)):
+    for present, score in zip(Y.T, scores.T, strict=True):
         A = np.column_stack([np.arcsinh(score / score.std()), np.ones(len(Y))])
-        share = expit(A @ logistic_weights(A, present, np.zeros(2), np.array([1.0, 1e-3])))
-        found += [
-            Suspect(at, label, share[at]) for at in np.flatnonzero(~present & (share >= (1 + present.mean()) / 2))
-        ]
-    return ranked(found)
-
-
-def precision(suspects: list[Suspect], mistakes: Array) -> float:
-    """The average precision of a list, in which a mistake that is not listed counts 0."""
-    right = np.array([mistakes[each.row, each.label] for each in suspects])
-    return float(right @ (right.cumsum() / np.arange(1, right.size + 1)) / mistakes.sum())
+        score[:] = expit(A @ logistic_weights(A, present, np.zeros(2), np.array([1.0, 1e-3])))
+    return scores
 
 
 def lists(words: Dataset, embedded: Dataset) -> Array:
-    """A tenth of the positives is cleared, and each tag gets 5% of false ones."""
+    """A tenth of the positives is cleared, and each tag gets 5% of false ones. All values are ranked, listed or not."""
     random, truth = np.random.RandomState(SEED), words.Y > 0
-    false = ~truth & (random.random(truth.shape) < 0.05 * truth.sum(axis=0) / (~truth).sum(axis=0))
+    false = false_tags(truth, random)
     Y, X = clear_positives(truth, 0.1, random) | false, Preparation(words).X
-    results = [(cleanlab_precision(X, Y, truth), precision(missing_by_ridge(X, Y), truth & ~Y))]
+    wrong = [cleanlab_precision(X, Y, truth)]
+    missing = [average_precision_score(truth[~Y], ridge_probabilities(X, Y)[~Y])]
     for data in (words, embedded):
-        confidences = Stack().fit(Preparation(data, terms=True).X, Y).confidences_
-        missing, wrong = find_suspects(confidences, Y, None, 0)
-        results.append((precision(wrong, false), precision(missing, truth & ~Y)))
-    return np.transpose(results).ravel()
+        expected = expected_labels(*held_out_view(data, Y))
+        wrong.append(average_precision_score(false[Y], -(expected / Y.mean(axis=0))[Y]))
+        missing.append(average_precision_score(truth[~Y], expected[~Y]))
+    return np.array(wrong + missing)
 
 
 def table(measure: Callable[[Dataset, Dataset], Array], form: str, *titles: str) -> None:
@@ -132,5 +149,5 @@ def table(measure: Callable[[Dataset, Dataset], Array], form: str, *titles: str)
 
 
 def main() -> None:
-    table(gaps, ".0%", "Gap closed: `Discover` on words", "The command", "Embed")
+    table(gaps, ".0%", "Gap closed: `Discover` on words", "The command", "Embed", "`--find`", "Embed")
     table(lists, ".3f", "Wrong: cleanlab", "The command", "Embed", "Missing: ridge", "The command", "Embed")

@@ -2,24 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from mlrun.arrays import Array, dense
+from mlrun.arrays import Array, Matrix, dense
 from mlrun.data.dataset import Dataset
 from mlrun.discovery.by_name import NameModel
 from mlrun.discovery.inputs import SearchRows, equal_records
 from mlrun.discovery.search import Finder, Proposal, Search, fit_finder, rows_above_cut, top_features
 from mlrun.discovery.suspects import Suspect, find_suspects, likely_suspects, ranked
+from mlrun.discovery.tagger import Tagger
 from mlrun.discovery.trust import Trial, Trials, run_trials
 from mlrun.discovery.untagged import settle_untagged
 from mlrun.errors import DataError
-from mlrun.methods.stack import Stack
 from mlrun.progress import Report, silent
-from mlrun.protocol.preparation import Preparation, Steps
+from mlrun.protocol import Preparation
 
 LEAST_ROWS = 20
 SKETCH_FEATURES = 8
@@ -39,10 +38,10 @@ class Labelling(NamedTuple):
 class Evidence:
     """Names the features by which a row is like or unlike the rows of a label."""
 
-    def __init__(self, preparation: Preparation) -> None:
-        self.names = preparation.feature_names[: len(preparation.feature_names) - preparation.dimensions]
-        self.X = preparation.X[:, : len(self.names)]
-        self.signed, self._mean = dense(self.X.min(axis=0)).ravel() < 0, self.X.mean(axis=0)
+    def __init__(self, X: Matrix, prepared: SearchRows) -> None:
+        self.names, self.signed = prepared.names, prepared.signed
+        self.X = X[:, : len(self.names)]
+        self._mean = self.X.mean(axis=0)
 
     def profile(self, rows: Array) -> Array:
         """How these rows differ from all rows, on average. A word counts only if they use it more."""
@@ -78,27 +77,22 @@ class Findings:
     """A sentence on how the rows without a tag were taken. It is empty if there are none."""
     margins: Array
     """Rows x proposals: a row has a proposed label when this is above 0."""
+    evidence: Evidence
     preparation: Preparation
-    """Of all the rows, for `tagger`."""
-    tagger: Stack
-    """It predicts the existing labels."""
+    """It was learned from the rows that have a known label."""
     finder: Finder
-    search_steps: Steps
-    """They prepare rows for `finder`, which learned from the tagged rows alone."""
+    tagger: Tagger
+    """It predicts the existing labels."""
 
     @property
     def trust(self) -> float | None:
         """The share of the hidden known labels that came back; None if none could be hidden."""
         return sum(trial.back for trial in self.trials) / len(self.trials) if self.trials else None
 
-    @cached_property
-    def evidence(self) -> Evidence:
-        return Evidence(self.preparation)
-
     def apply(self, rows: Dataset) -> Labelling:
         """Predict the existing and the proposed labels of rows that have the same features."""
-        scores = self.finder.margins(self.search_steps.apply(rows), rows.texts)
-        return Labelling(self.tagger.predict(self.preparation.transform(rows)) > 0, scores > 0, scores)
+        scores = self.finder.margins(self.preparation.transform(rows), rows.texts)
+        return Labelling(self.tagger.predict(rows), scores > 0, scores)
 
     def examples(self, proposal: Proposal, count: int) -> list[int]:
         """A proposal's best rows, passing over any that looks the same as a better one."""
@@ -128,26 +122,38 @@ def explore(data: Dataset, search: Search | None = None, report: Report = silent
     report("Searching", 0.45)
     is_taught = _has_known_label(data)
     prepared = SearchRows(data, None if is_taught.all() else np.flatnonzero(is_taught))
-    finder, steps = fit_finder(search, prepared, Y[is_taught], data.label_names), prepared.preparation.steps
-    preparation = prepared.preparation if is_taught.all() else Preparation(data, terms=True)
+    finder, preparation = fit_finder(search, prepared, Y[is_taught], data.label_names), prepared.preparation
+    X = preparation.X if is_taught.all() else preparation.transform(data)
+    margins, evidence = finder.model.margins(X, data.texts), Evidence(X, prepared)
     del prepared  # with its Gram matrices
-    margins = finder.model.margins(preparation.X if is_taught.all() else steps.apply(data), data.texts)
     proposals, repeats = (
         [_on_all_rows(proposal, margins[:, proposal.column], finder, trials) for proposal in found]
         for found in (finder.proposals, finder.repeats)
     )
 
     report("Learning the existing labels", 0.6)
-    tagger = Stack(random_state=search.seed).fit(preparation.X, Y, data.known)
+    tagger = Tagger.fit(data, preparation, search.seed)
     report("Checking the existing labels", 0.9)
     groups = equal_records(data)
-    missing, wrong = find_suspects(tagger.confidences_, Y, data.known, np.bincount(groups)[groups], search.seed)
+    copies = np.bincount(groups)[groups]
+    missing, wrong = find_suspects(tagger.stack.confidences_, Y, data.known, copies, search.seed)
     # A backlog is for `mlrun predict`. Here it would bury the mistakes.
     is_backlog = _has_known_label(as_read) & ~is_taught
     missing = [each for each in ranked([*missing, *_suggested_by(repeats, data)]) if not is_backlog[each.row]]
     margins = margins[:, [proposal.column for proposal in proposals]]
     return Findings(
-        data, search, proposals, missing, wrong, trials.outcomes, untagged, margins, preparation, tagger, finder, steps
+        data,
+        search,
+        proposals,
+        missing,
+        wrong,
+        trials.outcomes,
+        untagged,
+        margins,
+        evidence,
+        preparation,
+        finder,
+        tagger,
     )
 
 
@@ -185,7 +191,3 @@ def _suggested_by(repeats: list[Proposal], data: Dataset) -> Iterator[Suspect]:
             # The rows that have the label account for that much of the expected number.
             share = 1 - lacks.mean()
             yield from likely_suspects(repeat.rows[lacks], label, (repeat.chances[lacks] - share) / (1 - share))
-
-
-def row_names(data: Dataset) -> tuple[str, list[str]]:  # FORWARD
-    return data.row_names

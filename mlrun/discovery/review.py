@@ -263,6 +263,3 @@ def _rows(path: Path) -> list[tuple[int, list[str]]]:
 
 def _lower(cells: list[str]) -> list[str]:
     return [cell.casefold() for cell in cells]
-
-
-Marks = Fingerprints  # FORWARD

@@ -17,7 +17,18 @@ from mlrun.data.rewrite import TableFile
 from mlrun.data.source import FORMAT_BY_SUFFIX, Options, open_sources, uncompressed, user_path
 from mlrun.data.table.reader import TABLE_FORMATS
 from mlrun.discovery.output import output_path
-from mlrun.discovery.review import TAG, Key, Kind, Line, Marks, id_heading, is_value, may_show, read_review, unpack_rows
+from mlrun.discovery.review import (
+    TAG,
+    Fingerprints,
+    Key,
+    Kind,
+    Line,
+    id_heading,
+    is_value,
+    may_show,
+    read_review,
+    unpack_rows,
+)
 from mlrun.errors import DataError
 from mlrun.files import write_atomically, writing_to
 from mlrun.wording import plural, quoted
@@ -149,7 +160,7 @@ class _Rows:
     """Finds the row of the data that a line is about."""
 
     def __init__(self, data: Dataset, lines: list[Line], notices: list[str]) -> None:
-        self._data, self._marks = data, Marks(data)
+        self._data, self._marks = data, Fingerprints(data)
         self._heading, self._ids = id_heading(data).casefold(), data.row_names[1]
         self._by_mark = {mark: row for row, mark in enumerate(self._marks.rows)}
         if any(line.key.data != self._marks.data for line in lines):
@@ -263,7 +274,7 @@ def _changes_of_items(lines: list[Line], table: TableFile, notices: list[str]) -
     """Earlier reviews are about the table's plain rows. The reading that knows more of the lines is the right one."""
 
     def matches(data: Dataset) -> int:
-        marks = Marks(data)
+        marks = Fingerprints(data)
         rows = set(marks.rows)
         return sum(line.key.data == marks.data or line.key.row in rows for line in lines)
 

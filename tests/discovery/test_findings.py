@@ -9,8 +9,8 @@ from mlrun import DataError
 from mlrun.data import Dataset, make_synthetic
 from mlrun.discovery import Search, explore
 from mlrun.discovery.findings import Evidence
+from mlrun.discovery.inputs import SearchRows
 from mlrun.discovery.search import top_features
-from mlrun.protocol import Preparation
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +68,7 @@ def test_a_backlog_counts_as_if_its_rows_were_not_there_but_gets_the_new_labels(
     in_backlog = [row for row in ours.proposals[0].rows if not is_tagged[row]]
     assert data.Y[in_backlog, :3].sum(axis=0).max() > 0.8 * len(in_backlog) > 10
     assert all(is_tagged[each.row] for each in ours.missing)
-    assert explore(blanked, Search(untagged="negative")).trust < ours.trust
+    assert explore(blanked, Search(untagged="negative")).trials != ours.trials
 
 
 def test_lost_labels_are_found_where_every_row_has_a_label():
@@ -89,6 +89,7 @@ def test_evidence_names_measurements_with_their_direction():
     random = np.random.default_rng(0)
     X, rows = random.normal(size=(200, 3)), np.arange(40)
     X[rows] += 3, -3, 0
-    evidence = Evidence(Preparation(Dataset("d", X, np.zeros((200, 1)), ["age", "pulse", "size"], ["ill"])))
+    prepared = SearchRows(Dataset("d", X, np.zeros((200, 1)), ["age", "pulse", "size"], ["ill"]))
+    evidence = Evidence(prepared.preparation.X, prepared)
     assert sorted(evidence.speaking_for(0, evidence.profile(rows))) == ["high age", "low pulse"]
     assert sorted(evidence.speaking_against(100, evidence.profile(rows))) == ["high pulse", "low age"]

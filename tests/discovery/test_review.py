@@ -1,13 +1,19 @@
-"""The review file: its lines, and those that the release wrote."""
+"""The review file: its cells, keys and lines, and a review that the release wrote."""
 
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from mlrun import load_dataset
 from mlrun.discovery import Search, explore, revise, write_review
+from mlrun.discovery.review import Key, Kind, as_cell, may_show, pack_rows, unpack_rows
 
+VALUES = "007|1e5|123456789012|1.10|3-4|1/2|12:30|5%|(5)|$5|Mar-1|sept2|1 May|2024-01-02T10:00Z|5 pm|TRUE"
 RELEASED = Path(__file__).with_name("released-review")
 
 
@@ -35,3 +41,22 @@ def test_a_review_of_the_release_is_replaced_only_if_it_holds_no_decision(tmp_pa
     header, *lines = path.read_bytes().splitlines(keepends=True)
     path.write_bytes(b"".join([header, *(line for line in lines if line.startswith(b'""'))]))
     assert write_review(findings, tmp_path) == path
+
+
+@pytest.mark.parametrize("text", [*VALUES.split("|"), "=1+1", "+a", "-a", "@ann", "'quoted"])
+def test_what_a_spreadsheet_would_change_gets_an_apostrophe(text):
+    assert as_cell(text) == as_cell(f" \t{text}\n") == f"'{text}"
+
+
+@pytest.mark.parametrize("text", ["7", "12345678901", "Q7", "may", "3d-printing", "c++", "ros2", "e", "咖啡", ""])
+def test_other_text_is_left_alone(text):
+    assert as_cell(text) == text
+
+
+@given(st.text("aZ09 _=.é咖😀", min_size=1), st.sampled_from(Kind), st.sets(st.integers(0, 5000), min_size=1))
+def test_a_key_is_plain_and_holds_any_tag_and_rows(tag, kind, rows):
+    key = Key(kind, "0a1b2c", tag, pack_rows(np.array(list(rows))))
+    assert str(key).isascii() and str(key).isidentifier()
+    assert Key.parse(str(key)) == key
+    assert unpack_rows(key.row) == sorted(rows)
+    assert may_show(as_cell(tag), tag)
