@@ -10,6 +10,8 @@ import pytest
 from scipy import sparse
 from scipy.io import loadmat, savemat
 
+from mlrun.errors import UnavailableError
+from mlrun.experiment.config import load
 from mlrun.methods import BR
 
 PROTOCOL = "unobserved: 0.2, missing_rates: [0.1, 0.3]"
@@ -124,3 +126,16 @@ def test_outside_scores_bring_their_time_and_confidences(lab, suffix):
     assert "the fold has 48 training rows" in lab.run(code=2).err
     save(fit_seconds=[1, 2])
     assert "one number" in lab.run(code=2).err
+
+
+def test_outside_scores_stay_while_their_dataset_cannot_be_had(lab, monkeypatch):
+    def unavailable(*_, **__):
+        raise UnavailableError("gone")
+
+    lab.config("[br, {scores: theirs}]")
+    predict(lab, "npz")
+    lab.run()
+    rows = lab.rows()
+    monkeypatch.setattr(load, "load_dataset", unavailable)
+    lab.run("--fresh", code=1)
+    assert lab.rows() == rows

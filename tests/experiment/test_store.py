@@ -1,6 +1,7 @@
 """A run never overwrites a user's file, and its lock works on any file system."""
 
 import errno
+import json
 import shutil
 from pathlib import Path
 
@@ -8,7 +9,9 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
+from mlrun import read_results
 from mlrun.errors import DataError
+from mlrun.experiment.config.load import load_config
 from mlrun.experiment.store import check_folder, locked
 from mlrun.result_files import TABLES
 
@@ -73,3 +76,22 @@ def test_without_flock_a_killed_runs_lock_is_named_and_can_be_cleared(tmp_path, 
     for _ in range(2):
         with locked(tmp_path / "killed"):
             pass
+
+
+def test_a_folder_of_commit_8a81612_opens_and_resumes_and_no_row_is_dropped(lab):
+    shutil.copytree(Path(__file__).parent / "released", ".", dirs_exist_ok=True)
+    for name in ("questions.csv", "centroid.py"):
+        shutil.copy(Path(__file__).parents[1] / "release/0.1.0" / name, ".")
+    released = lab.rows(folder="study") + lab.rows("superseded.csv", "study")
+    artifacts = set(Path("study/artifacts").iterdir())
+    assert read_results("study").spread.tolist() == [float(row["spread"]) for row in released[:3]]
+    assert "Centroid" in lab.cli("table", "study").out
+    assert load_config(json.loads(Path("study/run.json").read_text())["config"]).name == "study"
+
+    run = "run", "study.yaml", "--out", "study", "--jobs", "1"
+    assert "Computed 1 cell" in lab.cli(*run, "--methods", "br").err
+    assert "Computed 2 cells" in lab.cli(*run).err
+    assert "Computed" not in lab.cli(*run).err
+    kept = lab.rows("superseded.csv", "study")
+    assert [any(old.items() <= row.items() for row in kept) for old in released] == [True] * 4
+    assert (len(lab.rows(folder="study")), artifacts < set(Path("study/artifacts").iterdir())) == (3, True)

@@ -1,0 +1,2 @@
+def spread(Y, scores):
+    return scores.std()
