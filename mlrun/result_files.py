@@ -145,7 +145,7 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 
 def read_rows(path: Path) -> list[Row]:
-    """The rows of folds.csv, superseded.csv or failures.csv, as mlrun wrote them or a spreadsheet saved them again."""
+    """Read folds.csv, superseded.csv or failures.csv, as mlrun wrote it or a spreadsheet saved it again."""
     content = _content(path)
     try:
         return _rows(content, path)

@@ -17,7 +17,7 @@ def print_plan(study: Study, workers: Workers) -> None:
     asked = (task for task in study.tasks if task.cell.dataset in study.datasets and study.subset.holds(task.row))
     planned, pending = Counter(map(group, asked)), Counter(group(task) for task in tasks if not task.problem)
     fits = {name: pending[name] * forecast.costs[name].fits for name in planned}
-    timed = Counter({name: count for name, count in pending.items() if forecast.is_founded(name)})
+    timed = Counter({name: count for name, count in pending.items() if forecast.knows_speed(name)})
 
     rows = []
     for method in dict.fromkeys(method for _, method in planned):

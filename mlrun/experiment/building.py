@@ -87,7 +87,7 @@ def _push_down(params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 class Prototype:
-    """Calling it gives a fresh copy of the object, with some parameters changed.
+    """A call to a prototype gives a fresh copy of the object, with some parameters changed.
 
     One that can be `rebuilt` goes through its constructor, which may derive other attributes from the parameters.
     """
@@ -140,7 +140,7 @@ def as_target(original: Any, called: bool) -> Carried:
 
 
 def _unfitted(model: Any) -> Any:
-    """What it has learnt elsewhere, perhaps from the test rows, must not reach a cell."""
+    """Return it unfitted. What it has learnt elsewhere, perhaps from the test rows, must not reach a cell."""
     given = arguments(model)
     learnt = [name for name, value in vars(model).items() if name.endswith("_") and value is not None]
     if set(learnt) <= set(given or ()) and not isinstance(model, Pipeline):

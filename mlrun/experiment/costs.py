@@ -1,4 +1,4 @@
-"""What a cell costs in time and memory, from its sizes alone.
+"""Estimate what a cell costs in time and memory, from its sizes alone.
 
 Each cost is a weighted sum of the products of sizes that the methods' arithmetic and arrays are made of. The weights
 in costs.json are fitted to measured cells by `python -m benchmarks costs`.
@@ -50,7 +50,7 @@ class Sizes:
     z: int
     fits: float
     splits: int
-    """Of the tuning; 0 without."""
+    """The inner folds that tuning uses; 0 without tuning."""
 
     def work(self, share: float) -> dict[str, float]:
         n, d, l, m = self.n, self.d, self.l, min(self.n, self.d, LARGEST_SPECTRUM)
@@ -114,7 +114,7 @@ def cell_sizes(cell: Cell, data: Dataset) -> Sizes:
 
 
 def _built_in_name(cell: Cell) -> str:
-    """Also of one of our estimators that is given as a class."""
+    """Return the method's name in the registry, even if the config gives it as a class."""
     spec = cell.method.spec
     if cell.method.kind == "builtin" or not spec.module.startswith("mlrun."):
         return cell.method.estimator
@@ -153,11 +153,11 @@ class Forecast:
             self._timings[scope].guessed += self.costs[group(task)].seconds
 
     def seconds(self, cells: Counter[Group]) -> float:
-        """On one core."""
+        """Return how long these cells will take on one core."""
         return sum(count * self.costs[name].seconds * self._correction(name) for name, count in cells.items())
 
-    def is_founded(self, name: Group) -> bool:
-        """Whether anything is known of the method's speed."""
+    def knows_speed(self, name: Group) -> bool:
+        """Return whether anything is known of the method's speed."""
         return self.costs[name].known or name[1] in self._timings
 
     def _correction(self, name: Group) -> float:
@@ -166,7 +166,7 @@ class Forecast:
 
 
 def _scopes(name: Group) -> tuple[object, ...]:
-    """Whose timings say the most about a cell: its like on this dataset, then its method's on any."""
+    """Return whose timings say the most about a cell: its like on this dataset, then its method's on any."""
     return name, name[1]
 
 
@@ -177,7 +177,7 @@ def duration(seconds: float) -> str:
 
 
 def size(count: float) -> str:
-    """Of memory."""
+    """Write a number of bytes."""
     return f"{count / 1e6:.0f} MB" if count < 0.95e9 else f"{count / 1e9:,.1f} GB"
 
 

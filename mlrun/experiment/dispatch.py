@@ -1,4 +1,4 @@
-"""A run's choice of executor."""
+"""Choose an executor, and hand it the cells so that those of one fold meet the same cache."""
 
 import math
 from collections import deque
@@ -13,7 +13,7 @@ from mlrun.data import Dataset
 from mlrun.errors import DataError
 from mlrun.experiment import interrupts
 from mlrun.experiment.costs import Forecast, affordable_workers, group, machine_memory, refusal
-from mlrun.experiment.executors import Executor, Processes, Serial
+from mlrun.experiment.executors import Cluster, Executor, Processes, Serial
 from mlrun.experiment.keys import package_hash
 from mlrun.experiment.plan import Task
 from mlrun.experiment.worker import Job, Reply
@@ -50,7 +50,7 @@ class Workers:
         return self.jobs
 
     def admit(self, tasks: list[Task], forecast: Forecast) -> tuple[list[Task], int]:
-        """The tasks, with a `problem` where memory rules one out, and how many processes may run the others."""
+        """Return the tasks, with a `problem` where memory rules one out, and how many processes may run the others."""
         limit = self.memory * 1e9 if self.memory else math.inf if self.scheduler else machine_memory()
         needs = {group(task): forecast.costs[group(task)].bytes for task in tasks}
         tasks = [replace(task, problem=task.problem or refusal(needs[group(task)], limit)) for task in tasks]
@@ -61,8 +61,6 @@ class Workers:
 
     def start(self, cells: int, processes: int, notice: Callable[[str], None]) -> Executor:
         if cells and self.scheduler is not None:
-            from mlrun.experiment.executors import Cluster
-
             return Cluster(self.scheduler, notice)
         if processes < min(self.count, cells):
             notice(f"Using {plural(processes, 'worker')} of {self.count}, as memory allows no more; see --memory.")
@@ -70,14 +68,14 @@ class Workers:
         return Processes(min(processes, cells)) if self.count > 1 or self.time_limit else Serial(self.pdb)
 
 
-def units(tasks: Iterable[Task], datasets: Mapping[str, Dataset]) -> list[list[Task]]:
-    """The tasks of each fold. Folds come in order, so that half a study covers every dataset evenly."""
+def by_fold(tasks: Iterable[Task], datasets: Mapping[str, Dataset]) -> list[list[Task]]:
+    """Return the tasks of each fold. Folds come in order, so that half a study covers every dataset evenly."""
     grouped: dict[Hashable, list[Task]] = {}
     for task in tasks:
         grouped.setdefault((task.cell.dataset, task.cell.split), []).append(task)
 
-    def turn(unit: list[Task]) -> tuple[int, int, int]:
-        cell = unit[0].cell
+    def turn(fold: list[Task]) -> tuple[int, int, int]:
+        cell = fold[0].cell
         data = datasets[cell.dataset]
         return cell.split.repeat, cell.split.fold, -len(data.Y) * (data.X.shape[1] + data.Y.shape[1])
 
@@ -89,36 +87,36 @@ def dispatch(
 ) -> Iterator[tuple[Task, Reply]]:
     """Yield each task with its reply as soon as it ends."""
     run = uuid4().hex
-    waiting = deque(deque(unit) for unit in units(tasks, datasets))
+    waiting = deque(deque(fold) for fold in by_fold(tasks, datasets))
     queues: dict[Hashable, deque[Task]] = {}
     running: dict[Hashable, tuple[Task, Job, float]] = {}
     while waiting or running or any(queues.values()):
-        lanes = executor.lanes()
-        for lane in [lane for lane in queues if lane not in lanes]:
-            if left := queues.pop(lane):
+        workers = executor.workers()
+        for worker in [worker for worker in queues if worker not in workers]:
+            if left := queues.pop(worker):
                 waiting.appendleft(left)
-        for lane in (lane for lane in lanes if lane not in running):
-            if not queues.get(lane):
-                queues[lane] = waiting.popleft() if waiting else _steal(queues.values())
-            if queues[lane]:
-                task = queues[lane].popleft()
+        for worker in (worker for worker in workers if worker not in running):
+            if not queues.get(worker):
+                queues[worker] = waiting.popleft() if waiting else _steal(queues.values())
+            if queues[worker]:
+                task = queues[worker].popleft()
                 job = Job(run, task.ready_cell(), package_hash(), time_limit=time_limit)
-                running[lane] = task, job, monotonic()
-                executor.submit(lane, job)
+                running[worker] = task, job, monotonic()
+                executor.submit(worker, job)
         replies = executor.collect()
         interrupts.check()
-        for lane, reply in replies.items():
-            task, job, started = running[lane]
+        for worker, reply in replies.items():
+            task, job, started = running[worker]
             if reply.died and time_limit is not None and monotonic() - started > time_limit:
                 reply = Reply(error=f"it passed the time limit of {time_limit:g} s")
             if reply.wants_data:
-                executor.submit(lane, replace(job, data=datasets[task.cell.dataset]))
+                executor.submit(worker, replace(job, data=datasets[task.cell.dataset]))
             else:
-                del running[lane]
+                del running[worker]
                 yield task, reply
 
 
 def _steal(queues: Iterable[deque[Task]]) -> deque[Task]:
-    """The later half of the longest queue: setting a fold up twice costs less than an idle worker."""
+    """Return the later half of the longest queue: setting a fold up twice costs less than an idle worker."""
     longest = max(queues, key=len, default=deque())
     return deque(reversed([longest.pop() for _ in range((len(longest) + 1) // 2)]))

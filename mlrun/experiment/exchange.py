@@ -115,7 +115,7 @@ def export_folds(
 
 
 def _pack_fold(fold: Fold, labels: Labels, names: list[str], suffix: str, test_labels: bool) -> bytes:
-    """The contents of an exported file. Row numbers count as the format's language does."""
+    """Return the contents of an exported file. Row numbers count as the format's language does."""
     first = 1 if suffix == ".mat" else 0
     variables: dict[str, Any] = {
         "X_train": fold.X_train,

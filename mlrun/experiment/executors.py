@@ -1,7 +1,7 @@
-"""Where cells run on this machine: in this process, or in worker processes.
+"""Run cells in this process, in worker processes or on a Dask cluster.
 
-An executor offers *lanes*. A lane is one worker that takes one job at a time and keeps its fold between
-jobs, so a result arrives the moment its cell ends and a death has exactly one cell to blame.
+A worker takes one job at a time and keeps its fold between jobs. So a result arrives the moment its cell ends, and a
+worker's death has exactly one cell to blame.
 """
 
 import logging
@@ -29,13 +29,16 @@ from mlrun.experiment.keys import deciding_code, metric_code
 from mlrun.experiment.worker import Job, Reply, release, work
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_POLL_SECONDS = 0.5
+_CONNECT_SECONDS = 10
+_TRANSFER_SECONDS = 300
 
 
 class Executor(Protocol):
-    def lanes(self) -> list[Hashable]:
-        """The workers that exist now, busy or not."""
+    def workers(self) -> list[Hashable]:
+        """Return the workers that exist now, busy or not."""
 
-    def submit(self, lane: Hashable, job: Job) -> None: ...
+    def submit(self, worker: Hashable, job: Job) -> None: ...
 
     def collect(self) -> dict[Hashable, Reply]:
         """Wait for some jobs to end, or for a short while."""
@@ -44,15 +47,15 @@ class Executor(Protocol):
 
 
 class Serial:
-    """Runs cells in this process, where a debugger can follow them."""
+    """This executor runs cells in this process, where a debugger can follow them."""
 
     def __init__(self, debug: bool = False) -> None:
         self._debug = debug
 
-    def lanes(self) -> list[Hashable]:
+    def workers(self) -> list[Hashable]:
         return [0]
 
-    def submit(self, lane: Hashable, job: Job) -> None:
+    def submit(self, worker: Hashable, job: Job) -> None:
         self._job = job
 
     def collect(self) -> dict[Hashable, Reply]:
@@ -63,35 +66,35 @@ class Serial:
 
 
 class Processes:
-    """A process for each lane. loky starts them, as it does not run the driver's script again in each."""
+    """This executor starts worker processes with loky, which does not run the driver's script again in each."""
 
     def __init__(self, count: int) -> None:
         self._count = count
-        self._workers: dict[Hashable, tuple[BaseProcess, Connection]] = {}
+        self._processes: dict[Hashable, tuple[BaseProcess, Connection]] = {}
         self._busy: set[Hashable] = set()
 
-    def lanes(self) -> list[Hashable]:
+    def workers(self) -> list[Hashable]:
         return list(range(self._count))
 
-    def submit(self, lane: Hashable, job: Job) -> None:
-        if lane not in self._workers or not self._workers[lane][0].is_alive():
-            self._workers[lane] = _start_worker()
-        self._busy.add(lane)
+    def submit(self, worker: Hashable, job: Job) -> None:
+        if worker not in self._processes or not self._processes[worker][0].is_alive():
+            self._processes[worker] = _start_worker()
+        self._busy.add(worker)
         with suppress(ConnectionError):  # `collect` will find it dead
-            self._workers[lane][1].send(job)
+            self._processes[worker][1].send(job)
 
     def collect(self) -> dict[Hashable, Reply]:
-        ready = wait([self._workers[lane][1] for lane in self._busy], timeout=1)
+        ready = wait([self._processes[worker][1] for worker in self._busy], timeout=1)
         replies = {}
-        for lane in list(self._busy):
-            process, pipe = self._workers[lane]
+        for worker in list(self._busy):
+            process, pipe = self._processes[worker]
             if pipe in ready or not process.is_alive():
-                self._busy.remove(lane)
-                replies[lane] = _receive(process, pipe)
+                self._busy.remove(worker)
+                replies[worker] = _receive(process, pipe)
         return replies
 
     def close(self) -> None:
-        for process, _ in self._workers.values():
+        for process, _ in self._processes.values():
             _kill(process)
 
 
@@ -106,7 +109,7 @@ def _receive(process: BaseProcess, pipe: Connection) -> Reply:
 
 
 def _kill(process: BaseProcess) -> None:
-    """With the processes that a user's method has started."""
+    """Kill a worker, and the processes that a user's method has started."""
     if process.is_alive():
         with suppress(psutil.NoSuchProcess):
             worker = psutil.Process(process.pid)
@@ -143,12 +146,9 @@ def _exit_with(driver: int) -> None:
     os._exit(1)
 
 
-_POLL_SECONDS = 0.5
-_CONNECT_SECONDS = 10
-_TRANSFER_SECONDS = 300
-
-
 class Cluster:
+    """This executor uses the worker processes of a Dask cluster, as they come and go."""
+
     def __init__(self, address: str, notice: Callable[[str], None]) -> None:
         try:
             import distributed
@@ -166,19 +166,19 @@ class Cluster:
         self._files: dict[Path, dict[Path, bytes]] = {}
         self._polled = float("-inf")
         self._patience = _POLL_SECONDS
-        if not self.lanes():
+        if not self.workers():
             notice(f"waiting for workers to join {address}")
         elif max(self._threads.values()) > 1:
             notice("a worker runs one cell at a time; to use every core, start workers with --nthreads 1")
 
-    def lanes(self) -> list[Hashable]:
+    def workers(self) -> list[Hashable]:
         if time.monotonic() - self._polled > _POLL_SECONDS:
             self._check_connection()
             self._threads = self._client.nthreads()
             self._polled = time.monotonic()
         return list(self._threads)
 
-    def submit(self, lane: Hashable, job: Job) -> None:
+    def submit(self, worker: Hashable, job: Job) -> None:
         self._check_connection()
         for code in (*deciding_code(job.cell).values(), *metric_code(job.cell).values()):
             if set(code.paths.values()) - self._files.keys():
@@ -188,7 +188,7 @@ class Cluster:
             # The data travels inside the job, since workers share no disk with the driver.
             warnings.filterwarnings("ignore", "Sending large graph")
             # As bytes, or Dask would search the job for futures and rebuild it.
-            self._running[lane] = self._client.submit(_work, pickle.dumps(job), workers=[lane], pure=False)
+            self._running[worker] = self._client.submit(_work, pickle.dumps(job), workers=[worker], pure=False)
 
     def collect(self) -> dict[Hashable, Reply]:
         if not self._running:
@@ -197,11 +197,11 @@ class Cluster:
             with suppress(TimeoutError, CancelledError):
                 self._wait(list(self._running.values()), _POLL_SECONDS, return_when="FIRST_COMPLETED")
         self._check_connection()  # or the cells that it cancelled would be blamed
-        alive = self.lanes()
-        replies = {lane: self._reply(future, lane in alive) for lane, future in self._running.items()}
-        ended = {lane: reply for lane, reply in replies.items() if reply is not None}
-        for lane in ended:
-            self._running.pop(lane).release()
+        alive = self.workers()
+        replies = {worker: self._reply(future, worker in alive) for worker, future in self._running.items()}
+        ended = {worker: reply for worker, reply in replies.items() if reply is not None}
+        for worker in ended:
+            self._running.pop(worker).release()
         return ended
 
     def close(self) -> None:
@@ -212,7 +212,7 @@ class Cluster:
         self._client.close()
 
     def _reply(self, future: Any, alive: bool) -> Reply | None:
-        """None while the job is running. A job pinned to a dead worker would wait for ever."""
+        """Return None while the job is running. A job pinned to a dead worker would wait for ever."""
         if not alive:
             return Reply(error="its worker died or left the cluster", died=True)
         if not future.done():

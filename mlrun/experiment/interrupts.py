@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM, in a way that a method cannot hide.
+"""Handle Ctrl-C and SIGTERM in a way that a method cannot hide.
 
 scikit-learn's MLP catches KeyboardInterrupt and returns a half-trained model as if it had finished. So a signal
 raises an exception of its own, and is also remembered for code that catches everything.

@@ -1,4 +1,4 @@
-"""run.json: what was planned, on which data, and on what machine."""
+"""Write run.json: what was planned, on which data, and on what machine."""
 
 import inspect
 import json
@@ -36,7 +36,7 @@ _LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "joblib", "scikit-mult
 
 
 def write_manifest(folder: Path, manifest: Manifest, sources: Sequence[Manifest], computing: bool) -> None:
-    """With the environments of the runs that its rows come from. A machine that computes nothing takes no credit."""
+    """Write the plan, and the environments that its rows come from. A machine that computes nothing is left out."""
     environments: list[Mapping[str, object]] = []
     for source in sources:
         own = {key: value for key, value in source.items() if key in Environment.__annotations__}

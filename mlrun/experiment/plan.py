@@ -1,4 +1,4 @@
-"""Every cell of an experiment, with its key and the start of its row."""
+"""Plan every cell of an experiment, with its key and the start of its row."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -54,7 +54,7 @@ class Task:
 
 
 def plan(config: Config, records: Mapping[str, DatasetRecord], datasets: Mapping[str, Dataset]) -> list[Task]:
-    """The cells in the order of the tables. A dataset that has a record but no data gets its keys too."""
+    """Return the cells in the order of the tables. A dataset that has a record but no data gets its keys too."""
     count_folds(config, records.values())
     tasks = [task for name in records for task in _tasks(config, records[name], datasets.get(name))]
     for variant in (variant for variant in config.variants if variant.scores and datasets):
@@ -186,7 +186,7 @@ def settings_of(config: Config, record: DatasetRecord) -> list[Setting]:
 
 
 def count_folds(config: Config, records: Iterable[DatasetRecord]) -> int:
-    """The folds of a repeat. Tables and statistics need as many on every dataset."""
+    """Return the folds of a repeat. Tables and statistics need as many on every dataset."""
     usual = config.protocol.folds if config.protocol.split in ("kfold", "stratified") else 1
     counts = {record["name"]: record.get("own_folds", usual) for record in records}
     if len(set(counts.values())) > 1:
@@ -220,7 +220,7 @@ def settings_by_split(config: Config, record: DatasetRecord) -> dict[Split, list
 
 
 def condition_digests(config: Config, record: DatasetRecord) -> dict[str, str]:
-    """For each condition, what stands for the folds and labels that every method meets."""
+    """Hash, for each condition, the folds and labels that every method meets."""
     return {
         setting.name: fold_digest(record, next(splits(config, record, setting)), setting.condition)
         for setting in settings_of(config, record)

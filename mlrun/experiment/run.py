@@ -1,4 +1,4 @@
-"""Running an experiment: compute what the folder lacks, and save each cell as it ends."""
+"""Run an experiment: compute what the folder lacks, and save each cell as it ends."""
 
 import re
 import time
@@ -51,7 +51,7 @@ def execute(study: Study, workers: Workers, console: Console, notice: Callable[[
                     if (said := (task.cell.method.label, re.sub(r"\d", "", warning)[:40])) not in warned:
                         warned.add(said)
                         notice(f"{task.name}: {warning}")
-                meter.advance(task, len(executor.lanes()))
+                meter.advance(task, len(executor.workers()))
     store.tidy()
     failed = failures.counts.total()
     if computed:

@@ -36,7 +36,7 @@ class Method:
 
     @property
     def spec(self) -> Spec:
-        """Its line in the registry. Any other method has no default grid and no budget, and is no control."""
+        """Return its line in the registry. Any other method has no default grid and no budget, and is no control."""
         if self.kind == "builtin":
             return REGISTRY[self.estimator]
         return Spec(*split_target(self.estimator))

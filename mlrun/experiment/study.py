@@ -1,4 +1,4 @@
-"""A config set against its data and its result folder: which cells are finished, and which remain."""
+"""Set a config against its data and its result folder, to see which cells are finished, and which remain."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +19,7 @@ from mlrun.wording import find_names, plural
 
 @dataclass(frozen=True)
 class Subset:
-    """An empty field stands for all."""
+    """The part of an experiment that one run computes. An empty field stands for all."""
 
     datasets: Sequence[str] = ()
     methods: Sequence[str] = ()
@@ -31,7 +31,7 @@ class Subset:
         return not (self.datasets or self.methods or self.repeats or self.folds)
 
     def within(self, config: Config) -> Self:
-        """With the names as the config spells them."""
+        """Return the subset with its names as the config spells them."""
         labels = [variant.method.label for variant in config.variants]
         datasets = find_names("dataset", self.datasets, config.datasets)
         return replace(self, datasets=datasets, methods=find_names("method", self.methods, labels))
@@ -42,7 +42,7 @@ class Subset:
                 raise DataError(f"there is no {what} {number}: this config's are numbered from 0 to {count - 1}")
 
     def concerns(self, row: Row) -> bool:
-        """Whether the row's dataset and method were asked for. Other rows are left as they are."""
+        """Return whether the row's dataset and method were asked for. Other rows are left as they are."""
         return _among(row["dataset"], self.datasets) and _among(row["method"], self.methods)
 
     def holds(self, row: Row) -> bool:
@@ -55,7 +55,7 @@ def _among(value: object, wanted: Sequence[object]) -> bool:
 
 @dataclass(frozen=True)
 class Study:
-    """Making one writes nothing."""
+    """A study holds a config's data, plan and folder. Making one writes nothing."""
 
     config: Config
     store: Store
@@ -138,7 +138,7 @@ def planned_rows(study: Study) -> tuple[list[Row], list[Row]]:
 
 
 def _changed_conditions(study: Study) -> set[tuple[str, str]]:
-    """Each dataset and condition whose data, folds or damage are not those of the last run."""
+    """Return each dataset and condition whose data, folds or damage are not those of the last run."""
     now = {name: condition_digests(study.config, record) for name, record in study.records.items()}
     return {
         (record["name"], condition)
@@ -177,13 +177,13 @@ def borrow(store: Store, folder: Path, tasks: list[Task], notice: Callable[[str]
 
 
 def is_finished(store: Store, task: Task) -> bool:
-    """Whether the store has all that the config asks of this cell."""
+    """Return whether the store has all that the config asks of this cell."""
     lacking = store.lacks_metric(task.key) and not task.cell.method.spec.control
     return store.has(task.key, task.cell.save_scores) and not lacking
 
 
 def _lendable(folder: Path) -> Iterator[tuple[Path, Row]]:
-    """Each row of the folder, and of the result folders up to two levels inside it, with the folder that holds it."""
+    """Yield each row of the result folders in this one, down to two levels, with the folder that holds it."""
     runs = [path.parent for depth in range(3) for path in sorted(folder.glob(f"{'*/' * depth}{FOLDS}"))]
     if not runs:
         raise DataError(f"reuse: {folder} {'holds no results' if folder.is_dir() else 'is not a folder'}")

@@ -38,7 +38,7 @@ import cloudpickle
 
 import mlrun
 from mlrun import revisions
-from mlrun.data.digest import digest
+from mlrun.data.dataset import digest
 from mlrun.errors import DataError
 from mlrun.wording import nearest
 
@@ -248,6 +248,7 @@ class Function:
 
 
 def number_twins(codes: Iterable[Code]) -> None:
+    """Set `twin` in the codes of one config."""
     places: dict[str, list[dict[str, Path]]] = defaultdict(list)
     for code in codes:
         same = places[replace(code, twin=0).digest]

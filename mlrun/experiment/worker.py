@@ -1,4 +1,4 @@
-"""What runs on a worker: one cell at a time, on the fold that the worker holds."""
+"""Run one cell at a time, on the fold that the worker holds."""
 
 import faulthandler
 import os

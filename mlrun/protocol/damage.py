@@ -22,7 +22,7 @@ from mlrun.wording import suggestion
 def damaged(
     clean: Array, known: Array | None, condition: Condition, split: Split, features: Callable[[], Matrix]
 ) -> tuple[Array, Array | None]:
-    """The labels and the mask that a method is given.
+    """Return the labels and the mask that a method is given.
 
     Every kind is drawn from the clean labels, so that a cleared positive never returns as a false one.
     """
@@ -44,7 +44,7 @@ def damaged(
 
 
 def _kinds(condition: Condition) -> Iterator[tuple[str, Damage]]:
-    """Each function, with the name of its stream of random numbers."""
+    """Yield each function, with the name of its stream of random numbers."""
     if condition.missing_rate:
         yield "missing", partial(clear_positives, rate=condition.missing_rate)
     if condition.masked_rate:
@@ -80,7 +80,7 @@ def _checked(returned: Any, shape: tuple[int, ...], name: str) -> tuple[Array, A
 
 
 def hidden_labels(data: Dataset, split: Split, condition: Condition) -> Array:
-    """The columns that no method sees, in rising order."""
+    """Return the columns that no method sees, in rising order."""
     total = data.Y.shape[1]
     count = math.ceil(exact(condition.unobserved) * total)
     if condition.hide == "last":
@@ -96,7 +96,7 @@ def hidden_labels(data: Dataset, split: Split, condition: Condition) -> Array:
 
 
 def share_of_rows(train: Array, split: Split) -> Array:
-    """The training rows that `train_share` keeps, in rising order. A higher share keeps a superset."""
+    """Return the training rows that `train_share` keeps, in rising order. A higher share keeps a superset."""
     count = math.ceil(exact(split.train_share) * len(train))
     return np.sort(generator(split.seed, "share", split.repeat, split.fold).permutation(train)[:count])
 
@@ -108,7 +108,7 @@ def _label_index(data: Dataset, name: str) -> int:
 
 
 def clear_positives(Y: Array, rate: float, random: np.random.RandomState) -> Array:
-    """Y without round(rate x positives) of its positives, sparing one per label.
+    """Return Y without round(rate x positives) of its positives, sparing one per label.
 
     The order of clearing does not depend on the rate, so a higher rate clears a superset.
     """
@@ -121,14 +121,14 @@ def clear_positives(Y: Array, rate: float, random: np.random.RandomState) -> Arr
 
 
 def mask_entries(Y: Array, rate: float, random: np.random.RandomState) -> tuple[Array, Array]:
-    """Y and `known`, both False at round(rate x entries) entries, positive or not. A higher rate masks a superset."""
+    """Return Y and `known`, both False at round(rate x entries) random entries. A higher rate masks a superset."""
     known = np.ones(Y.shape, dtype=bool)
     known.flat[random.permutation(Y.size)[: rounded_share(rate, Y.size)]] = False
     return Y & known, known
 
 
 def keep_one_positive(Y: Array, random: np.random.RandomState) -> Array:
-    """Y with one positive of each row, chosen uniformly. A row without any stays empty."""
+    """Return Y with one positive of each row, chosen uniformly. A row without any stays empty."""
     chosen = np.where(Y, random.random_sample(Y.shape), -1.0).argmax(axis=1)
     return Y & (np.arange(Y.shape[1]) == chosen[:, None])
 
@@ -137,12 +137,12 @@ _LARGEST_GRAM = 8000  # rows and columns: 0.5 GB
 
 
 def add_false_labels(Y: Array, count: int, random: np.random.RandomState, known: Array | None = None) -> Array:
-    """Y with `count` more labels in each row, or all that it lacks. A higher count adds a superset."""
+    """Return Y with `count` more labels in each row, or all that it lacks. A higher count adds a superset."""
     return _add_lowest(Y, count, random.random_sample(Y.shape), known)
 
 
 def add_plausible_labels(Y: Array, count: int, X: Matrix, known: Array | None = None) -> Array:
-    """Y with the `count` absent labels of each row that a ridge regression from X to Y scores highest."""
+    """Add to each row the `count` absent labels that a ridge regression from X to Y scores highest."""
     from sklearn.linear_model import Ridge  # slow to import, and needed only here
 
     # With a constant column in place of an intercept, sparse features can be solved directly, for all labels at once.
@@ -155,12 +155,12 @@ def add_plausible_labels(Y: Array, count: int, X: Matrix, known: Array | None = 
 
 
 def fill_candidates(Y: Array, count: int, random: np.random.RandomState, known: Array | None = None) -> Array:
-    """Y with false labels added to each row until it has `count`. A higher count adds a superset."""
+    """Return Y with false labels added to each row until it has `count`. A higher count adds a superset."""
     return _add_lowest(Y, count - Y.sum(axis=1, keepdims=True), random.random_sample(Y.shape), known)
 
 
 def flip_negatives(Y: Array, rate: float, random: np.random.RandomState) -> Array:
-    """Y with each absent label made a candidate with probability `rate`. A higher rate adds a superset."""
+    """Make each absent label a candidate with probability `rate`. A higher rate adds a superset."""
     return Y | (random.random_sample(Y.shape) < rate)
 
 
@@ -178,5 +178,5 @@ def exact(rate: float) -> Fraction:
 
 
 def rounded_share(rate: float, total: int) -> int:
-    """rate x total, with halves rounded up."""
+    """Return rate x total, with halves rounded up."""
     return math.floor(exact(rate) * total + Fraction(1, 2))

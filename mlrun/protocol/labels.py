@@ -53,7 +53,7 @@ class Labels:
 
 
 def block(mask: Array | None, rows: Array, columns: Array) -> Array | None:
-    """Part of a mask that may be absent."""
+    """Return part of a mask that may be absent."""
     return None if mask is None else mask[np.ix_(rows, columns)]
 
 

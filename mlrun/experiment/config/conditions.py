@@ -1,4 +1,4 @@
-"""The named conditions of an experiment: one for each amount of damage, and one for each swept value."""
+"""Name the conditions of an experiment: one for each amount of damage, and one for each swept value."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -84,7 +84,7 @@ def _percent(rate: float) -> str:
 
 
 def settings(protocol: Protocol, sweep: ProtocolSweep) -> list[Setting]:
-    """The protocol's own conditions, then those that vary one of its values at a time."""
+    """Return the protocol's own conditions, then those that vary one of its values at a time."""
     _check(protocol, sweep)
     plain = Condition(protocol.unobserved, protocol.hide, false_kind=protocol.false_kind or "uniform")
     levels = product(_damaged(plain, protocol), protocol.train_shares or [1.0])
@@ -117,7 +117,7 @@ def replaced_keys(given: Collection[str]) -> set[str]:
 
 
 def _damaged(plain: Condition, protocol: Protocol) -> list[Condition]:
-    """Every combination of the kinds of damage. A list that holds only 0 adds the condition without any."""
+    """Return every combination of the kinds of damage. A list that holds only 0 adds the condition without any."""
     listed: dict[str, list[Any]] = {
         "missing_rate": protocol.missing_rates or [],
         "masked_rate": protocol.masked_rates or [],
@@ -143,7 +143,7 @@ def _own_damage(entry: FunctionEntry) -> Function:
 
 
 def for_candidates(planned: list[Setting]) -> list[Setting]:
-    """The conditions of a dataset that brings its own false labels, to which none are added."""
+    """Return the conditions of a dataset that brings its own false labels, to which none are added."""
     own = [
         replace(
             setting,
@@ -164,7 +164,7 @@ def _vary(setting: Setting, parameter: str, value: Any) -> Setting:
 
 
 def _normal(setting: Setting) -> Setting:
-    """Without the values that have no effect, so that equal conditions have equal keys."""
+    """Drop the values that have no effect, so that equal conditions have equal keys."""
     if not setting.condition.false_labels:
         setting = replace(setting, condition=replace(setting.condition, false_kind="uniform"))
     if isinstance(setting.condition.hide, tuple):

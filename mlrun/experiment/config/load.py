@@ -122,7 +122,7 @@ def load_config(source: str | Path | Mapping[str, Any]) -> Config:
 
 
 def _inherit(raw: Any, path: Path, children: list[Path]) -> dict[str, Any]:
-    """The file's keys over those of the config that it extends."""
+    """Return the file's keys over those of the config that it extends."""
     if not isinstance(raw, dict):
         raise DataError(f"{path} is not a config: it needs the keys `datasets` and `methods`")
     own = Document.tidy(raw)
@@ -167,7 +167,7 @@ def _first_mistake(error: ValidationError, raw: dict[str, Any], path: Path) -> D
 
 
 def _where(node: Any, trail: tuple[int | str, ...], path: Path) -> str:
-    """The place of the last thing along the trail that has one."""
+    """Return the place of the last thing along the trail that has one."""
     where = str(path)
     for step in trail:
         if isinstance(node, list | tuple) and isinstance(step, int):
@@ -184,7 +184,7 @@ def _where(node: Any, trail: tuple[int | str, ...], path: Path) -> str:
 
 
 def _portable(value: Any, folder: Path) -> Any:
-    """Without empty mappings, and with paths relative to the config, so that run.json can be published."""
+    """Drop empty mappings and make paths relative to the config, so that run.json can be published."""
     if isinstance(value, dict):
         return {key: _portable(item, folder) for key, item in value.items() if item != {} or key == "grid"}
     if isinstance(value, list | tuple):
@@ -199,7 +199,7 @@ _NOT_FOR_THE_READER = {"name", "path", "scaling", "params", "protocol"}
 
 
 def resolve_sources(listed: list[DatasetEntry]) -> dict[str, DatasetEntry]:
-    """By the names that results give them."""
+    """Return the entries by the names that results give them."""
     named: dict[str, DatasetEntry] = {}
     for source in listed:
         source.name = _name(source)
@@ -212,7 +212,7 @@ def resolve_sources(listed: list[DatasetEntry]) -> dict[str, DatasetEntry]:
 def load_sources(
     sources: Mapping[str, DatasetEntry], notice: Callable[[str], None]
 ) -> tuple[dict[str, Dataset], dict[str, str]]:
-    """The datasets, and a reason for each that was skipped."""
+    """Return the datasets, and a reason for each that was skipped."""
     datasets, skipped = {}, {}
     for name, source in sources.items():
         options = source.model_dump(exclude_none=True, exclude=_NOT_FOR_THE_READER)
@@ -256,7 +256,7 @@ _TAKEN = {*METRIC_COLUMNS, *(metric.family for metric in METRICS.values()), "own
 
 
 def asked_metrics(entries: list[MetricEntry]) -> tuple[Metric, ...]:
-    """The user's own, and any of ours that every row must have."""
+    """Return the user's own metrics, and any of ours that every row must have."""
     asked: dict[str, Metric] = {}
     for entry in entries:
         metric = _ours(entry) if entry.function is None else _own(entry)

@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.experiment.config.load import load_sources  # noqa: F401

@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.experiment.exchange import read_scores  # noqa: F401
