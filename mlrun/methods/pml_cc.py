@@ -23,9 +23,10 @@ Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 CLUSTERING = "a1", "a2", "a3", "promote_above", "n_rounds", "max_iter", "tol", "cluster_weight"
 FLOOR_QUANTILE = 0.25  # of the scores; so many entries are taken to be candidates by chance alone
-OWN_WEIGHT = 0.25  # of a row in the ridge that scores it; at 0, a rare label has too few rows left to learn from
+OWN_WEIGHT = 0.1  # of a row in the ridge that scores it; at 0, a rare label has too few rows left to learn from
 RELATED_LABELS = 1000  # only this many of the most common labels support each other, which bounds the work
 RELATED_PENALTY = 0.1  # for each row, in the ridge that relates the labels
+FIT_WEIGHT = 0.5  # of `_row_fit` in a candidate's score
 SHARPNESS = 3  # the power in `_doubts`; `discard` takes back what is too much
 
 
@@ -117,6 +118,22 @@ def _support(residuals: Array) -> Array:
     return residuals @ np.maximum(weights, 0)
 
 
+def _lead(values: Array, Y: Array) -> Array:
+    """Subtract from each label's values their mean over its candidates."""
+    return values - (values * Y).sum(axis=0) / np.maximum(Y.sum(axis=0), 1)
+
+
+def _row_fit(residuals: Array, Y: Array) -> Array:
+    """Return a column that says how well each row's candidates go together: the mean lead of their support.
+
+    All the candidates of a row get the same value, because real false labels can also come in groups.
+    """
+    common = np.argsort(-Y.sum(axis=0), kind="stable")[:RELATED_LABELS]
+    candidates = Y[:, common]
+    leads = candidates * _lead(_support(residuals[:, common]), candidates)
+    return leads.sum(axis=1, keepdims=True) / np.maximum(Y.sum(axis=1, keepdims=True), 1)
+
+
 def _doubts(confidences: Array, Y: Array) -> Array:
     """Return how much of each candidate may be discarded. A row's best candidate is kept whole."""
     kept = confidences / _row_maxima(confidences)
@@ -153,9 +170,9 @@ class PMLCC(MultiLabelEstimator):
     One ends when the candidates' memberships move by `tol` on average, or after `max_iter` steps.
 
     Memberships compare the rows of one label, and not the labels of one row. So a candidate's score is a sum of three
-    terms: ridge's score from mostly the other rows, the support of the row's other labels, and `cluster_weight` times
-    its membership's lead over the label's other candidates. `confidences_` rises with that score, lies between
-    0 and 1, and is 0 for non-candidates.
+    terms: ridge's score from mostly the other rows, `cluster_weight` times its membership's lead over the label's
+    other candidates, and how well the row's candidates go together. `confidences_` rises with that score, lies
+    between 0 and 1, and is 0 for non-candidates.
 
     With c the confidences divided by their row's highest, the ridge learns Y − `discard`·(Y − c³).
     So with `discard=0` this is BR.
@@ -202,13 +219,11 @@ class PMLCC(MultiLabelEstimator):
         negative = ~Y if known is None else known & ~Y
         # Without the groups' pull, which makes every promoted candidate equally certain. tanh is the faster sigmoid.
         U = 0.5 + 0.5 * np.tanh(_scaled_gap(features, self._clusters(features, Y, negative)) / (2 * self.a1))
-        share = Y.mean(axis=0)
-        U -= (U * Y).sum(axis=0) / np.maximum(len(Y) * share, 1)
         scores = held_out_scores(features, Y, own_weight=OWN_WEIGHT)
         residuals = Y - scores if known is None else known * (Y - scores)
-        common = np.sort(np.argsort(-share, kind="stable")[:RELATED_LABELS])
-        scores[:, common] += _support(residuals[:, common])
-        scores += self.cluster_weight * (share * (1 - share)) * U
+        share = Y.mean(axis=0)
+        scores += self.cluster_weight * (share * (1 - share)) * _lead(U, Y)
+        scores += FIT_WEIGHT * _row_fit(residuals, Y)
         confidences = _true_share(scores, Y)
         # Most rows have a true candidate, but not all. So a row's best is raised only part of the way to 1.
         confidences /= np.sqrt(_row_maxima(confidences))

@@ -61,14 +61,15 @@ def test_a_row_with_only_false_candidates_gets_no_high_confidence():
     assert np.median(best[:60]) < np.quantile(best[60:], 0.1)
 
 
-@pytest.mark.parametrize(("related", "supported"), [(1000, True), (1, False)])
-def test_labels_that_go_together_support_each_other(related, supported, monkeypatch):
-    monkeypatch.setattr(pml_cc, "RELATED_LABELS", related)
+def test_rows_whose_candidates_go_together_are_trusted_more_and_keep_their_order(monkeypatch):
     random = np.random.RandomState(0)
     Y = (random.random_sample((500, 5)) < 0.2).repeat(2, axis=1)
     X, candidates = random.standard_normal((500, 5)), add_false_labels(Y, 1, random)
-    auc = Ranking(Y, PMLCC().fit(X, candidates).confidences_, known=candidates).macro_auc()
-    assert auc > 0.85 if supported else auc < 0.6
+    related = Ranking(Y, PMLCC().fit(X, candidates).confidences_, known=candidates)
+    monkeypatch.setattr(pml_cc, "RELATED_LABELS", 1)
+    alone = Ranking(Y, PMLCC().fit(X, candidates).confidences_, known=candidates)
+    assert related.macro_auc() > alone.macro_auc() + 0.1
+    assert related.average_precision() == pytest.approx(alone.average_precision())
 
 
 def test_support_is_a_ridge_on_the_other_labels_without_negative_weights():
