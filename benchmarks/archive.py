@@ -9,7 +9,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from mlrun.experiment.storage.rows import write_rows
+from mlrun.experiment.store import write_rows
 from mlrun.metrics.catalogue import METRIC_COLUMNS
 from mlrun.report import write_tables
 from mlrun.report.results import TIMES, is_run, load_run

@@ -15,7 +15,7 @@ from benchmarks.findings.runs import RUNS
 from benchmarks.published import main, read_rows
 from mlrun import revisions
 from mlrun.experiment.config.load import load_config
-from mlrun.experiment.planning.plan import plan
+from mlrun.experiment.plan import plan
 from mlrun.report import write_tables
 from mlrun.result_files import read_manifest
 

@@ -16,6 +16,7 @@ Trial: TypeAlias = Callable[[Point], Array | None]
 """Fits a point on one inner fold. It gives the metric, where higher is better, on all the validation rows and then on
 each of some blocks of them. It gives None if the fit broke down."""
 
+EVIDENCE = 1.25  # standard errors; more than 1, since the leader is the best of many
 NEGLIGIBLE = 2e-4  # of the metric's size; points that differ by less lie on a plateau
 DIAGONAL_AXES = 3  # the first axes, which are also tried two at a time
 
@@ -71,7 +72,7 @@ def search(grid: Grid, trials: Sequence[Trial], start: Position, budget: float, 
     """Return the best point that `budget` trials find. The start is tried first, at any cost, and wins ties.
 
     A grid that the budget covers is tried in full, and any other is walked. A `cautious` search drops hopeless points
-    early, and leaves the start only for a gain that is beyond its standard error.
+    early, and leaves the start only for a gain that is clearly beyond its standard error.
     """
     race, sizes = Race(grid, trials, start, budget, drops=cautious), [len(values) for values in grid.values()]
     if math.prod(sizes) * len(trials) <= budget:
@@ -81,7 +82,7 @@ def search(grid: Grid, trials: Sequence[Trial], start: Position, budget: float, 
     else:
         _walk(race, sizes)
     gain, error = race.gain(race.leader, start)
-    return race.point(start if cautious and gain <= error else race.leader)
+    return race.point(start if cautious and gain <= EVIDENCE * error else race.leader)
 
 
 def _walk(race: Race, sizes: list[int]) -> None:

@@ -25,6 +25,7 @@ from mlrun.wording import plural
 
 BUDGET_ENTRIES = 3_000_000  # the default budget is this, divided by the training labels' rows x columns
 LEAST_BUDGET, MOST_BUDGET = 3.2, 100.0
+SMALL_DATA_BUDGET = 40
 FITS_PER_FOLD = 8  # `auto` validates on one inner fold for each this many fits of the budget
 VALIDATION_ROWS = 1000  # and for a method without a budget, on at least this many rows
 BLOCKS = 20  # of the validation rows; the spread of a gain over them gives its standard error
@@ -160,7 +161,9 @@ class Learner:
             return lambda: first
         model = self.build(first)
         features, Y, known = model.training_rows(features, Y, known)
-        defaults, magnitude = model.defaults() | self.method.spec.start, partial(model.magnitude, n_labels=Y.shape[1])
+        defaults, magnitude = model.defaults(), partial(model.magnitude, n_labels=Y.shape[1])
+        if _budget_by_size(*Y.shape) < SMALL_DATA_BUDGET:  # the better starts were chosen on thousands of rows
+            defaults |= self.method.spec.start
         start = tuple(
             nearest([magnitude(axis, value) for value in values], magnitude(axis, defaults.get(axis)))
             for axis, values in grid.items()

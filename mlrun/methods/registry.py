@@ -26,7 +26,7 @@ class Spec:
 
     @property
     def start(self) -> Point:
-        """Where a search starts, if not at the defaults."""
+        """Where a search on large data starts, if not at the defaults."""
         return STARTS.get(self.class_name, {}) if self.module.startswith("mlrun.methods") else {}
 
     @property

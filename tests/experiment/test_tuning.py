@@ -5,8 +5,9 @@ from mlrun import load_dataset
 from mlrun.experiment.cell import Workbench
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.experiment.tuning import Learner, budget, inner_splits, planned_fits, searched_grid
+from mlrun.methods import MCUL
 from mlrun.methods.numerics.features import Features
-from mlrun.methods.registry import REGISTRY, STARTS
+from mlrun.methods.registry import REGISTRY
 from mlrun.protocol.settings import Condition, Split
 
 
@@ -42,7 +43,7 @@ def test_auto_recovers_from_a_bad_start(monkeypatch):
         return bench.run(cell).values["average_precision"]
 
     good = precision("none")
-    monkeypatch.setitem(STARTS, "MCUL", {"lambda4": 10.0})
+    monkeypatch.setitem(MCUL.__init__.__kwdefaults__, "lambda4", 10.0)
     assert precision("none", lambda4=10.0) < good - 0.2
     assert precision("auto") > good - 0.01
 
