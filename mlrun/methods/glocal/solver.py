@@ -68,12 +68,14 @@ class Groups:
         self._parts = []  # the Gram matrix, or the rows themselves where they are fewer than its side
         for rows in (np.flatnonzero(groups == m) for m in range(count)):
             blocks = (spectrum.rows(block).astype(dtype) for block in np.array_split(rows, rows.size // ROWS + 1))
-            few = rows.size < len(spectrum.values)
-            self._parts.append(np.vstack(list(blocks)) if few else np.asarray(sum(X.T @ X for X in blocks)))
+            if rows.size < len(spectrum.values):
+                self._parts.append(np.vstack(list(blocks)))
+            else:
+                self._parts.append(np.asarray(sum(X.T @ X for X in blocks)))
         self.nbytes = sum(part.nbytes for part in self._parts)
 
     def gram(self, m: int, F: Array) -> Array:
-        """X_mᵀX_mF."""
+        """Return X_mᵀX_mF."""
         part = self._parts[m]
         image = part @ F.astype(part.dtype)
         return image if len(part) == len(F) else part.T @ image
@@ -108,7 +110,7 @@ class Solver:
         return objective
 
     def update_V(self) -> None:
-        """V = (TU + c₀XW)P with P = (UᵀU + (c₀ + c_V)I)⁻¹, as TᵀV, XᵀV and VᵀV."""
+        """Set V = (TU + c₀XW)P with P = (UᵀU + (c₀ + c_V)I)⁻¹, and keep only TᵀV, XᵀV and VᵀV."""
         U, W, c0, T = self.U, self.W, self.c.c0, self.targets
         self.U_for_V, self.W_for_V, self.P = U, W, inverse(U.T @ U + (c0 + self.c.V) * self.identity)
         TT, XT = T.TT.astype(U.dtype, copy=False), T.XT.astype(U.dtype, copy=False)
@@ -130,17 +132,19 @@ class Solver:
     def update_U(self) -> None:
         gradient = self.gradient_U()
         direction = gradient @ inverse(self.VV + self.c.U * self.identity)
-        length = 1.0 if self.Z is None else self._move(inner(gradient, direction), self.W @ (direction.T @ self.Z))
-        self.U = self.U - length * direction
+        if self.Z is not None:
+            direction *= self._step_length(inner(gradient, direction), self.W @ (direction.T @ self.Z))
+        self.U = self.U - direction
 
     def update_W(self) -> None:
         gradient = self.gradient_W()
         direction = gradient / (self.c.c0 * self.values + self.c.W)
-        length = 1.0 if self.Z is None else self._move(inner(gradient, direction), direction @ (self.U.T @ self.Z))
-        self.W = self.W - length * direction
+        if self.Z is not None:
+            direction *= self._step_length(inner(gradient, direction), direction @ (self.U.T @ self.Z))
+        self.W = self.W - direction
 
     def update_Z(self, Z: Array) -> None:
-        """A gradient step of the safe length 1/‖UWᵀK_mWUᵀ‖, with rows then put back to length 1."""
+        """Take a gradient step of the safe length 1/‖UWᵀK_mWUᵀ‖, then put the rows back to length 1."""
         scaled = np.sqrt(self.values) * self.W
         bound = (self.c.whole * max(self.groups.shares) + self.c.local) * inner(self.U.T @ self.U, scaled.T @ scaled)
         moved = (Z - self.gradient_Z() / max(bound, 1e-30)).reshape(len(Z), len(self.groups.shares), -1)
@@ -152,14 +156,13 @@ class Solver:
         labels = self.targets.TT.trace() - 2 * inner(self.TV, U) + inner(U @ VV, U)
         latent = VV.trace() - 2 * inner(self.XV, W) + inner(self.values * W, W)
         correlation = 0.0 if self.Z is None else inner(self.W.T @ self.KF, U.T @ self.Z)
-        return (
-            float(labels + c.c0 * latent + correlation + c.V * VV.trace() + c.U * inner(U, U) + c.W * inner(W, W)) / 2
-        )
+        penalties = c.V * VV.trace() + c.U * inner(U, U) + c.W * inner(W, W)
+        return float(labels + c.c0 * latent + correlation + penalties) / 2
 
-    def _move(self, slope: float, change: Array) -> float:
-        """The best length for a step that would be exact without the correlation terms, and that lowers F by `change`.
+    def _step_length(self, slope: float, change: Array) -> float:
+        """Shorten a step that would be exact without the correlation terms, and bring `KF` up to date.
 
-        Those terms are ½Σ⟨F_m, K_mF_m⟩ with F_m = WUᵀZ_m, and `KF` is kept up to date for the new F.
+        Those terms are ½Σ⟨F_m, K_mF_m⟩ with F_m = WUᵀZ_m. The whole step would lower F by `change`.
         """
         K_change = self._K(change)
         length = slope / (slope + inner(change, K_change)) if slope > 0 else 0.0
@@ -167,7 +170,7 @@ class Solver:
         return length
 
     def _K(self, F: Array) -> Array:
-        """K_mF_m for all groups at once."""
+        """Return K_mF_m for all groups at once."""
         whole, shares = self.c.whole * self.values, self.groups.shares
         parts = enumerate(np.hsplit(F, len(shares)))
         return np.hstack([shares[m] * whole * part + self.c.local * self.groups.gram(m, part) for m, part in parts])

@@ -15,13 +15,13 @@ RISING_ROUNDS = 25  # fewer rises in a row are common early on, while H_o finds 
 
 
 def soft(A: Array, threshold: float | Array) -> Array:
-    """sign(A)∘max(|A| − threshold, 0), the proximal map of the ℓ₁ norm."""
+    """Return sign(A)∘max(|A| − threshold, 0), the proximal map of the ℓ₁ norm."""
     within = np.clip(A, -threshold, threshold)
     return np.subtract(A, within, out=within)
 
 
 def svt(M: Array, threshold: float) -> tuple[Array, float]:
-    """M with its singular values lowered by `threshold`, and the sum of those that remain."""
+    """Lower M's singular values by `threshold`. Return the new matrix and the sum of its singular values."""
     if np.linalg.norm(M) <= threshold:
         return np.zeros_like(M), 0.0
     # M is tall, so its small Gram matrix is much cheaper to decompose than M itself.
@@ -36,19 +36,19 @@ def laplacian(A: Array) -> Array:
 
 
 def inner(A: Array, B: Array) -> float:
-    """⟨A, B⟩, summed in float64 across rows so that long float32 sums stay accurate."""
+    """Return ⟨A, B⟩, summed in float64 across rows so that long float32 sums stay accurate."""
     return float(np.einsum("ij,ij->i", A, B).sum(dtype=np.float64))
 
 
 def inverse(A: Array) -> Array:
-    """Of a positive definite matrix. Products are so much faster than solving that this way is the quickest."""
+    """Invert a positive definite matrix. Multiplying by the inverse is much faster than solving."""
     factor = linalg.cholesky(A.T, lower=True, check_finite=False)
     root = linalg.get_lapack_funcs("trtri", [factor])(factor, lower=True, overwrite_c=True)[0]
     return root.T @ root
 
 
 def momentum() -> Iterator[float]:
-    """FISTA's extrapolation weights (a⁻ − 1)/a: 0, 0, 0.28, 0.43, ... towards 1."""
+    """Yield FISTA's extrapolation weights (a⁻ − 1)/a: 0, 0, 0.28, 0.43, ... towards 1."""
     previous = current = 1.0
     while True:
         yield (previous - 1) / current
@@ -56,7 +56,7 @@ def momentum() -> Iterator[float]:
 
 
 def ahead(now: Array, before: Array, theta: float) -> Array:
-    """The extrapolated point of an accelerated step."""
+    """Return the extrapolated point of an accelerated step."""
     point = now - before
     point *= theta
     point += now
@@ -64,11 +64,7 @@ def ahead(now: Array, before: Array, theta: float) -> Array:
 
 
 class Pace:
-    """The momentum of a descent whose objective can rise. A rise restarts it.
-
-    The MCUL paper's line search would also shorten the steps. They are short enough already, and what raises the
-    objective is min-max, at any step length: shorter steps would only halt H before it has converged.
-    """
+    """The momentum of a descent whose objective can rise, as min-max lets it at any step size. A rise restarts it."""
 
     def __init__(self) -> None:
         self.objective: list[float] = []
@@ -85,14 +81,14 @@ class Pace:
         self.theta = next(self._momentum)
 
     def settled(self, tol: float) -> bool:
-        """Whether the objective has stayed within `tol` of itself for several rounds, or only rises."""
+        """Tell whether the objective has stayed within `tol` of itself for several rounds, or only rises."""
         last = self.objective[-QUIET_ROUNDS - 1 :]
         quiet = len(last) > QUIET_ROUNDS and max(last) - min(last) < tol * abs(last[-1])
         return quiet or self._rises >= RISING_ROUNDS
 
 
 def largest_eigenvalue(apply: Callable[[Array], Array], size: int) -> float:
-    """Of a positive semidefinite matrix that is given as its product with a vector, by Lanczos."""
+    """Find by Lanczos the top eigenvalue of a positive semidefinite matrix, given as its product with a vector."""
     operator, start = LinearOperator((size, size), apply, dtype=np.float64), np.random.RandomState(0).randn(size)
     return float(eigsh(operator, k=1, v0=start, return_eigenvectors=False)[0])
 
@@ -116,7 +112,7 @@ def conjugate_gradient(
 
 
 def norm_bound(A: Array) -> float:
-    """An upper bound on ‖A‖₂ of a symmetric A, for a few products with a vector. It is tight when A ≥ 0.
+    """Bound ‖A‖₂ of a symmetric A from above, with a few products with a vector. The bound is tight when A ≥ 0.
 
     For any positive v, ‖A‖₂ ≤ max(|A|v / v) (Collatz and Wielandt); power steps bring v near the best one.
     """
@@ -128,14 +124,14 @@ def norm_bound(A: Array) -> float:
 
 
 def fixed_seed(random_state: int | np.random.RandomState | None) -> int:
-    """A number for the names of shared results: the given one, or one drawn as scikit-learn would."""
+    """Return the given seed, or draw one as scikit-learn would, so that it can name a shared result."""
     if isinstance(random_state, int | np.integer):
         return int(random_state)
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def min_max(low: Array, high: Array) -> tuple[Array, Array]:
-    """For columns with these ranges, the shift and the scale of min-max after clipping at 0. A constant one stays."""
+    """Return min-max's shift and scale for columns with these ranges, clipped at 0. A constant column stays."""
     low = np.maximum(low, 0)
     varies = high - low > 1e-12
     return np.where(varies, low, 0), 1 / np.where(varies, high - low, 1)

@@ -22,12 +22,12 @@ _ROWS = 2048
 
 
 def _points(features: Features, Y: Array) -> Matrix:
-    """z, with the features at mean squared row length 1. On raw counts S would be nearly the identity."""
+    """Return z, with the features at mean squared row length 1. On raw counts S would be nearly the identity."""
     return beside(features.X / math.sqrt(features.squared_lengths().mean() or 1.0), Y)
 
 
 def _gaussian(Z: Matrix, columns: Array, dtype: np.dtype) -> Array:
-    """S[:, columns]."""
+    """Return S[:, columns]."""
     if not isinstance(Z, np.ndarray):  # dense features may lie far from 0, and need double precision
         Z = Z.astype(dtype)
     half = (Z * Z).sum(axis=1) / 2
@@ -57,19 +57,18 @@ class ExactKernel:
         return self.S @ H
 
     def add(self, out: Array, sketch: Array) -> None:
-        """out += (S − D)H, given the sketch of H."""
+        """Add (S − D)H to `out`, given the sketch of H."""
         out += sketch
 
     def quadratic(self, H: Array, sketch: Array) -> float:
-        """⟨H, (S − D)H⟩."""
+        """Return ⟨H, (S − D)H⟩."""
         return inner(H, sketch)
 
 
 class NystromKernel:
     """S ≈ FFᵀ + D from random landmark rows, with the diagonal D making the diagonal of S exact.
 
-    F keeps only its `rank` leading directions. Many landmarks cut to a low rank are both closer to S and
-    quicker to multiply by than fewer landmarks kept whole.
+    F keeps only its `rank` leading directions, so more landmarks bring it closer to S and make no product slower.
     """
 
     def __init__(self, Z: Matrix, dtype: np.dtype, landmarks: Array, rank: int) -> None:
@@ -106,7 +105,7 @@ def similarity(
     landmarks: int = LANDMARKS,
     rank: int = RANK,
 ) -> Kernel:
-    """The kernel of these rows. `auto` is exact up to twice as many rows as landmarks."""
+    """Return the kernel of these rows. `auto` is exact up to twice as many rows as landmarks."""
     name = "kernel", fingerprint(Y), dtype
     if kind == "exact" or (kind == "auto" and features.n <= 2 * landmarks):
         return features.shared(name, lambda: ExactKernel(_points(features, Y), dtype))
