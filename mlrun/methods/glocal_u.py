@@ -3,7 +3,7 @@
 import numpy as np
 
 from mlrun.arrays import Array
-from mlrun.methods.base import CountOrZero, DiscoveringEstimator, estimator
+from mlrun.methods.base import CountOrZero, DiscoveringEstimator, PathScores, Point, estimator
 from mlrun.methods.glocal.estimator import Glocal
 from mlrun.methods.numerics.algebra import fixed_seed
 from mlrun.methods.numerics.clustering import unobserved_labels
@@ -22,3 +22,16 @@ class GlocalU(Glocal, DiscoveringEstimator):
     def _targets(self, features: Features, Y: Array, known: Array) -> tuple[Array, Array]:
         found = unobserved_labels(features, Y, self.n_unobserved, fixed_seed(self.random_state)) > 0.5
         return np.hstack([Y, found]), np.hstack([known, found])
+
+    def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> PathScores:
+        """Glocal with as many latent labels ranks points nearly alike, and needs no clustering."""
+        plain = Glocal().path(train, Y, known, valid)
+
+        def scores(point: Point) -> Array:
+            model = self._at(point)
+            if "n_unobserved" in point:
+                return model._learn(train, Y, known)._scores(valid)
+            settings = {name: getattr(model, name) for name in Glocal().get_params()}
+            return plain(settings | {"k": model._latent_size(Y.shape[1] + self.n_unobserved)})
+
+        return scores

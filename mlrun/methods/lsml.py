@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache
 from itertools import islice
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import linalg
@@ -12,7 +12,7 @@ from scipy import linalg
 from mlrun.arrays import Array, compact
 from mlrun.methods.base import Count, MultiLabelEstimator, PathScores, Point, Positive, Weight, estimator
 from mlrun.methods.numerics.algebra import ahead, inner, laplacian, largest_eigenvalue, momentum, prime_blas, soft
-from mlrun.methods.numerics.features import Features
+from mlrun.methods.numerics.features import Features, fingerprint
 from mlrun.methods.numerics.products import add_product, product
 from mlrun.methods.numerics.ridge import Ridge, Spectrum
 
@@ -34,7 +34,8 @@ class _Products:
         if rotated:
             basis = Spectrum(features, centre=False)
             B, values = basis.project(Y), basis.values[:, None]
-            self.start, self.A, self.lift = lambda rho: B / (values + rho), values.astype(dtype).__mul__, basis.lift
+            diagonal = values.astype(dtype)
+            self.start, self.A, self.lift = lambda rho: B / (values + rho), lambda W: diagonal * W, basis.lift
         else:
             ridge = Ridge(features, Y, centre=False)
             B, self.start, self.A, self.lift = ridge.cross, ridge.weights, features.normal(np.dtype(dtype)), np.asarray
@@ -58,6 +59,7 @@ class LSML(MultiLabelEstimator):
     """
 
     ignores_known = True
+    _precision = np.float64
 
     rho: Positive = 1.0
     lambda1: Weight = 100.0
@@ -68,26 +70,33 @@ class LSML(MultiLabelEstimator):
     tol: Weight = 0.01
 
     def _targets(self, features: Features, Y: Array) -> Array:
-        """The matrix to learn. It may be real-valued, and have further columns after the observed labels."""
+        """Return the matrix to learn. It may be real-valued, and have further columns after the observed labels."""
         return Y
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
-        self._solve(_Products(features, self._targets(features, Y), np.float64))
+        self._solve(_Products(features, self._targets(features, Y), self._precision))
 
     def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> PathScores:
-        # Single precision is ample for choosing among grid points. Fewer rounds are not: the penalties act
-        # more with every round, so a short run favours values that ruin a long one.
-        @lru_cache(maxsize=4)
-        def products(rotated: bool, **targets: Any) -> _Products:
-            return _Products(train, self._at(targets)._targets(train, Y), np.float32, rotated)
+        """Make fits in single precision, and keep their scores for LSML-U, which is tuned on the same ones.
 
-        def scores(point: Point) -> Array:
-            model, targets = self._at(point), {name: point[name] for name in point.keys() - LSML().get_params()}
-            data = products(min(train.n, train.d) <= SMALL_SPECTRUM, **targets)
+        They take all their rounds: the penalties act more with each, so a short run favours values that are too large.
+        """
+
+        @cache
+        def products(rotated: bool) -> _Products:
+            return _Products(train, self._targets(train, Y), np.float32, rotated)
+
+        def compute(model: LSML) -> Array:
+            data = products(min(train.n, train.d) <= SMALL_SPECTRUM)
             # Only soft thresholding depends on the basis. Momentum carries it about rounds²/8 times.
             if model.lambda2 * model.max_iter**2 / 8 > NEGLIGIBLE * model._lipschitz(data):
-                data = products(False, **targets)
+                data = products(False)
             return model._solve(data)._linear(valid, slice(Y.shape[1]))
+
+        def scores(point: Point) -> Array:
+            model = self._at(point)
+            name = "path", type(self), valid.name, fingerprint(Y), repr(model.get_params())
+            return train.shared(name, lambda: compute(model))
 
         return scores
 
@@ -107,7 +116,8 @@ class LSML(MultiLabelEstimator):
             L = laplacian(C)
             if data.norm_A + self.lambda4 * np.linalg.norm(L + L.T, 1) > lip:  # else no direction curves enough
                 lip = self._backtrack(lip, W - W_ahead, AW - AW_ahead, L)
-            C, C_before = self._step_C(data, lip, ahead(C, C_before, theta), ahead(GC, GC_before, theta), BW), C
+            C_ahead, GC_ahead = ahead(C, C_before, theta), ahead(GC, GC_before, theta)
+            C, C_before = self._step_C(data, lip, C_ahead, GC_ahead, BW), C
             W_ahead, AW_ahead = ahead(W, W_before, theta), ahead(AW, AW_before, theta)
             W, W_before = self._step_W(data, lip, W_ahead, AW_ahead, C), W
             AW_before, GC_before = AW, GC
@@ -136,27 +146,30 @@ class LSML(MultiLabelEstimator):
     def _step_W(self, data: _Products, lip: float, W: Array, AW: Array, C: Array) -> Array:
         L = laplacian(C)
         gradient = add_product(AW.copy(), data.B, -C)
-        if self._feels(L, lip):
+        if self._correlations_matter(L, lip):
             add_product(gradient, W, self.lambda4 * (L + L.T))
         gradient *= -1 / lip
         gradient += W
         return soft(gradient, self.lambda2 / lip)
 
-    def _feels(self, L: Array, lip: float) -> bool:
-        """Whether the term in λ₄ moves a weight by more than rounding does."""
+    def _correlations_matter(self, L: Array, lip: float) -> bool:
+        """Tell whether the term in λ₄ moves a weight by more than rounding does."""
         return bool(self.lambda4 * L.diagonal().max() > 0.1 * np.finfo(L.dtype).eps * lip)
 
     def _progress(self, data: _Products, W: Array, AW: Array, BW: Array, C: Array, GC: Array, L: Array) -> float:
         """‖XW − YC‖² + λ₁‖YC − Y‖² + λ₂ nnz(W) + λ₃ nnz(C) + λ₄ tr(WLWᵀ), with L from the round's start."""
         YC_squared = inner(C, GC)
+        correlation = inner(W.T @ W, L) if self._correlations_matter(L, self._lipschitz(data)) else 0.0
         return float(
             (inner(W, AW) - 2 * inner(BW, C) + YC_squared)
             + self.lambda1 * (YC_squared - 2 * inner(data.G, C) + float(np.trace(data.G)))
             + self.lambda2 * np.count_nonzero(W != 0)
             + self.lambda3 * np.count_nonzero(C > 0)
-            + (self.lambda4 * inner(W.T @ W, L) if self._feels(L, self._lipschitz(data)) else 0.0)
+            + self.lambda4 * correlation
         )
 
     def _converged(self) -> bool:
-        *earlier, last = self.objective_
-        return last <= 0 or (bool(earlier) and abs(last - earlier[-1]) <= self.tol * earlier[-1])
+        history = self.objective_
+        if len(history) > 1 and abs(history[-1] - history[-2]) <= self.tol * history[-2]:
+            return True
+        return history[-1] <= 0

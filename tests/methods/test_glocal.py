@@ -108,3 +108,12 @@ def test_glocal_u_observes_only_confident_memberships():
     assert (known[:, -2:] == wider[:, -2:]).all()
     assert 0 < wider[:, -2:].mean() < 1
     assert model.fit(X, Y).discovered_scores(X).shape == (len(Y), 2)
+
+
+@pytest.mark.parametrize("point", [{}, {"k": 0.5}, {"k": 1}, {"lambda3": 0.01, "lambda4": 0.01, "lambda5": 0.01}])
+def test_the_path_equals_whole_fits_to_single_precision(point):
+    X, Y = problem(n=200, d=30, q=20)
+    features, model = Features(X), Glocal(random_state=0)
+    for known in (None, Y | (np.arange(Y.size).reshape(Y.shape) % 7 > 0)):
+        whole = model._at(point).fit(X, Y, known).decision_function(X)
+        np.testing.assert_allclose(model.path(features, Y, known, features)(point), whole, atol=1e-3)

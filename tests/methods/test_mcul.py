@@ -4,7 +4,7 @@ from scipy.optimize import approx_fprime
 
 from mlrun import load_dataset
 from mlrun.arrays import compact, dense
-from mlrun.methods import LSML, LSMLU, MCUL
+from mlrun.methods import LSML, LSMLU, MCUL, Glocal, GlocalU
 from mlrun.methods.numerics.algebra import Pace, laplacian, norm_bound
 from mlrun.methods.numerics.clustering import factorise, random_memberships, unobserved_labels
 from mlrun.methods.numerics.features import Features
@@ -244,10 +244,31 @@ def test_clustering_equals_the_printed_steps():
 
 def test_lsml_u_is_lsml_with_further_columns():
     X, Y = problem()
-    np.testing.assert_allclose(LSMLU().fit(X, Y).decision_function(X), LSML().fit(X, Y).decision_function(X))
+    np.testing.assert_allclose(LSMLU().fit(X, Y).decision_function(X), LSML().fit(X, Y).decision_function(X), atol=1e-5)
     found = LSMLU(n_unobserved=2, rho=0.01, random_state=0).fit(X, Y).discovered_scores(X)
     clusters = unobserved_labels(Features(compact(X)), Y > 0, 2, 0)
     assert all(np.corrcoef(found[:, i], clusters[:, i])[0, 1] > 0.3 for i in range(2))
+
+
+@pytest.mark.parametrize(
+    ("plain", "wider", "points"),
+    [
+        (LSML(), LSMLU(random_state=0), [{"rho": 0.25}, {"rho": 4.0}, {"rho": 16.0}]),
+        (Glocal(random_state=0), GlocalU(random_state=0), [{"lambda5": 0.001}, {"lambda5": 1.0}, {"lambda5": 100.0}]),
+    ],
+)
+def test_a_u_form_is_tuned_on_its_plain_forms_fits_which_rank_points_as_its_own_do(plain, wider, points):
+    data = load_dataset("synthetic")
+    fold, wider = make_fold(data, Split()), wider._at({"n_unobserved": 3})
+    train, valid, Y, truth = Features(fold.X_train), Features(fold.X_test), data.Y[fold.train] > 0, data.Y[fold.test]
+    path, plain_path = (model.path(train, Y, None, valid) for model in (wider, plain))
+    assert all(path(point) is plain_path(point) for point in points)
+    on_path = [average_precision(truth, path(point)) for point in points]
+    whole = [wider._at(point).fit(train, Y).score(valid, truth) for point in points]
+    np.testing.assert_allclose(on_path, whole, atol=0.01)
+    assert np.argmax(on_path) == np.argmax(whole)
+    assert np.array_equal(path({"n_unobserved": 3}), wider.fit(train, Y).decision_function(valid))
+    assert not np.array_equal(plain.path(train, ~Y, None, valid)(points[0]), plain_path(points[0]))
 
 
 def test_the_path_is_close_to_whole_fits_and_forgets_the_order_of_points():

@@ -12,7 +12,7 @@ from mlrun.arrays import Array
 from mlrun.methods.base import Count, MultiLabelEstimator, PathScores, Point, Positive, Seed, Weight, estimator
 from mlrun.methods.glocal.solver import Groups, Solver, Targets, Weights
 from mlrun.methods.numerics.algebra import fixed_seed, prime_blas
-from mlrun.methods.numerics.features import Features
+from mlrun.methods.numerics.features import Features, fingerprint
 from mlrun.methods.numerics.ridge import Spectrum
 
 
@@ -46,31 +46,40 @@ class Glocal(MultiLabelEstimator):
     random_state: Seed = None
 
     def _targets(self, features: Features, Y: Array, known: Array) -> tuple[Array, Array]:
+        """Return the labels to learn and their mask. Both may have further columns after the observed labels."""
         return Y, known
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
         self._solve(features, Y, known, np.float64)
 
     def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> PathScores:
-        """Single precision is ample for choosing among points, unless weak penalties or many labels magnify errors."""
+        """Make whole fits, and keep their scores for Glocal-U, which is tuned on the same ones."""
+        labels = fingerprint(Y), None if known is None else fingerprint(known)
 
         def scores(point: Point) -> Array:
             model = self._at(point)
-            safe = min(model.lambda0, model.lambda3, model.lambda4, model.lambda5) >= 0.01 and Y.shape[1] <= 1000
-            return model._solve(train, Y, known, np.float32 if safe else np.float64)._scores(valid)
+            model.set_params(k=model._latent_size(Y.shape[1]), random_state=fixed_seed(model.random_state))
+            name = "path", type(self), valid.name, labels, repr(model.get_params())
+            # Single precision is enough to choose among points, unless weak penalties or many labels magnify errors.
+            safe = min(model.lambda0, model.lambda3, model.lambda4, model.lambda5) >= 0.1 and Y.shape[1] <= 1000
+            dtype = np.float32 if safe else np.float64
+            return train.shared(name, lambda: model._solve(train, Y, known, dtype)._scores(valid))
 
         return scores
 
     def magnitude(self, name: str, value: Any, n_labels: int) -> Any:
         return value * n_labels if name == "k" and isinstance(value, float | np.floating) else value
 
+    def _latent_size(self, q: int) -> int:
+        return min(max(round(self.magnitude("k", self.k, q)), 1), q)
+
     def _solve(self, features: Features, Y: Array, known: Array | None, dtype: type[np.floating]) -> Self:
         prime_blas()
-        self.n_labels_, seed = Y.shape[1], fixed_seed(self.random_state)
+        self.n_labels_ = Y.shape[1]
         Y, known = self._targets(features, Y, np.ones_like(Y) if known is None else known)
         spectrum = Spectrum(features.with_constant() if self.fit_intercept else features, centre=False)
-        q, groups, random = Y.shape[1], min(self.n_groups, features.n), np.random.RandomState(seed)
-        k = max(1, round(self.k * q)) if isinstance(self.k, float | np.floating) else min(self.k, q)
+        q, groups, seed = Y.shape[1], min(self.n_groups, features.n), fixed_seed(self.random_state)
+        k, random = self._latent_size(q), np.random.RandomState(seed)
         weights = self._weights(max(int(known.sum()), 1), features.n, features.d, q, k, groups)
         solver = Solver(Targets(spectrum, Y, known), weights, random.random_sample((q, k)).astype(dtype))
         self._descend(solver)
