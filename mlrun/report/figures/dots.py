@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mlrun.arrays import Array
 from mlrun.report import figures
 from mlrun.report.figures import COLOURS, COLUMN, FAINT, GREY, INK, PAGE, Look, Plot, looks, width_of
 from mlrun.report.scores import Scores
@@ -86,7 +87,8 @@ def critical_difference(comparison: Comparison) -> Plot:
     caption = f"Average ranks by {metric.title}."
     if not comparison.rejects:
         caption += " Friedman's test finds no difference, so one bar joins all methods."
-    return Plot(f"cd-{metric.name}-{comparison.blocking}-blocks", caption, _ranks(comparison, comparison.cd, bars))
+    figure = _ranks(comparison, comparison.cd, bars, heading(metric))
+    return Plot(f"cd-{metric.name}-{comparison.blocking}-blocks", caption, figure)
 
 
 def bonferroni_dunn(comparison: Comparison, control: str) -> Plot:
@@ -97,7 +99,8 @@ def bonferroni_dunn(comparison: Comparison, control: str) -> Plot:
     caption = f"Average ranks by {metric.title}. By Bonferroni-Dunn, methods beyond the bar differ from {control}."
     if not comparison.rejects:
         caption = f"Average ranks by {metric.title}. Friedman's test finds no difference, so the bar joins all methods."
-    return Plot(f"bd-{metric.name}-{comparison.blocking}-blocks", caption, _ranks(comparison, cd, [bar]))
+    figure = _ranks(comparison, cd, [bar], f"{heading(metric)}, against {control}")
+    return Plot(f"bd-{metric.name}-{comparison.blocking}-blocks", caption, figure)
 
 
 def run_times(seconds: pd.DataFrame) -> list[Plot]:
@@ -118,7 +121,7 @@ def run_times(seconds: pd.DataFrame) -> list[Plot]:
     return [Plot("run-times", "The mean time of a cell on each dataset, on a log scale.", figure)]
 
 
-def _ranks(comparison: Comparison, cd: float, bars: list) -> Figure:
+def _ranks(comparison: Comparison, cd: float, bars: list[Array], title: str) -> Figure:
     """Draw an axis of ranks with a line to each name. Here x is the average rank, and y is inches below the axis."""
     ranks, k = comparison.average_ranks, comparison.k
     half, first_name = ceil(k / 2), 0.16 + 0.07 * len(bars)
@@ -126,7 +129,7 @@ def _ranks(comparison: Comparison, cd: float, bars: list) -> Figure:
     span, depth = max(COLUMN - 2 * margin, 1.4), first_name + 0.15 * (half - 0.3)
     width, height, inch = span + 2 * margin, depth + 0.66, (k - 1) / span
     figure = Figure(figsize=(width, height))
-    figure.suptitle(heading(comparison.scores.metric), y=1 - 0.05 / height)
+    figure.suptitle(title, y=1 - 0.05 / height)
     axes = figure.add_axes((margin / width, 0, span / width, depth / height), xlim=(1, k), ylim=(depth, 0), yticks=[])
     axes.spines[["left", "bottom"]].set_visible(False)
     axes.spines["top"].set_visible(True)

@@ -190,3 +190,20 @@ def test_a_sweep_over_two_parameters_is_a_heat_map(write, tmp_path, monkeypatch)
     means = run.cells.groupby("method")["coverage"].mean()[pairs].to_numpy().reshape(2, 3)
     np.testing.assert_allclose(plot.figure.axes[0].collections[0].get_array(), means[::-1])
     assert_legible(plot, monkeypatch)
+
+
+def test_each_dataset_has_a_curve_over_its_own_levels(own_levels, monkeypatch):
+    scores = score(load_run(own_levels), METRICS["ranking_loss"])
+    (plot,) = lines.for_each_dataset(scores)
+    assert [list(axes.lines[0].get_xdata()) for axes in plot.figure.axes[::3]] == [[3, 4, 5], [7, 9, 11]]
+    assert lines.against_damage(scores) == []  # no mean over levels that the datasets do not share
+    assert_legible(plot, monkeypatch)
+
+
+def test_a_learning_curve_ends_at_all_the_rows(write, tmp_path):
+    shares = [{"name": "clean"}, *({"name": f"train-{n}%", "train_share": n / 100} for n in (10, 50))]
+    run = load_run(write(tmp_path / "run", ["a"], ["mcul", "br"], conditions=shares, columns=["coverage"]))
+    (part,) = (part for part in parts(run, answer(run), Options())["shown"] if part.title == "Learning curves")
+    means = run.cells.query("method == 'br'").groupby("condition")["coverage"].mean()
+    expected = [[0.1, means["train-10%"]], [0.5, means["train-50%"]], [1, means["clean"]]]
+    np.testing.assert_allclose(part.plots[0].figure.axes[0].lines[1].get_xydata(), expected)
