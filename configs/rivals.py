@@ -1,5 +1,6 @@
-"""Two competitors from outside the field of imperfect labels, for rivals.yaml."""
+"""Competitors from outside the field of imperfect labels, for rivals.yaml and standard-splits.yaml."""
 
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
@@ -38,6 +39,38 @@ class LibMultiLabel(TakesSparse):
 
     def decision_function(self, X: Matrix) -> Array:
         return (1 + self.model_.predict_values(sparse.csr_matrix(X))) / 2  # margins are about -1 and 1
+
+
+class NapkinXC(TakesSparse):
+    """napkinXC's probabilistic label trees (Jasinska-Kobus et al., 2020): three of them, on one thread.
+
+    It scores each row's `top_k` best labels, and the others get 0. It uses the primal solvers, because the dual ones
+    give other scores in each run, whatever the seed.
+    """
+
+    def __init__(
+        self, C: float = 1.0, loss: str = "squaredHinge", top_k: int = 100, random_state: int | None = None
+    ) -> None:
+        self.C, self.loss, self.top_k, self.random_state = C, loss, top_k, random_state
+
+    def fit(self, X: Matrix, Y: Array) -> Self:
+        from napkinxc.models import PLT  # the `rivals` extra
+
+        self.folder_ = TemporaryDirectory()  # it keeps the trees in files, which go when this object does
+        seed = (self.random_state or 0) % 2**31
+        solver = {"squaredHinge": "L2R_L2LOSS_SVC", "log": "L2R_LR"}[self.loss]
+        nodes = {"loss": self.loss, "liblinear_c": self.C, "liblinear_solver": solver, "liblinear_eps": 0.01}
+        self.model_ = PLT(self.folder_.name, ensemble=3, threads=1, seed=seed, **nodes)
+        self.model_.fit(sparse.csr_matrix(X), [np.flatnonzero(labels).tolist() for labels in Y])
+        self.n_labels_ = Y.shape[1]
+        return self
+
+    def predict_proba(self, X: Matrix) -> Array:
+        scores = np.zeros((X.shape[0], self.n_labels_))
+        for row, best in enumerate(self.model_.predict_proba(sparse.csr_matrix(X), top_k=self.top_k)):
+            for label, probability in best:
+                scores[row, label] = probability
+        return scores
 
 
 class Forest(TakesSparse):

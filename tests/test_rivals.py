@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
-from configs.rivals import Forest, LibMultiLabel, _stops
+from configs.rivals import Forest, LibMultiLabel, NapkinXC, _stops
 from mlrun.metrics import average_precision
 from tests.methods.partial_cases import problem
 
@@ -37,6 +37,14 @@ def test_libmultilabel_is_liblinears_svm():
     X, Y = problem()
     margins = np.column_stack([LinearSVC(C=0.3).fit(X, y).decision_function(X) for y in Y.T])
     np.testing.assert_allclose(LibMultiLabel(0.3).fit(X, Y * 1).decision_function(X), (1 + margins) / 2, atol=0.05)
+
+
+def test_napkinxc_learns_and_repeats_itself():
+    pytest.importorskip("napkinxc", reason="needs the `rivals` extra")
+    X, Y = problem(n=400, d=4, q=20)
+    first, second = (NapkinXC().fit(X[:300], Y[:300]).predict_proba(X[300:]) for _ in range(2))
+    assert average_precision(Y[300:], first) > 0.85
+    np.testing.assert_array_equal(first, second)
 
 
 def test_libmultilabel_gives_the_same_scores_each_time():
