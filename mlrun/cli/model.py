@@ -115,11 +115,9 @@ def predict(
 
     target = out and _csv_path(out, [model, new, embed], _PREDICTIONS)
     loaded = Model.load(model)
-    rule = loaded.rule(top_k, precision, threshold)
     rows = loaded.read(new, embed, **options)
     _notify(rows.notices)
-    scores, blank = loaded.scores_and_blanks(rows)
-    predicted = loaded.named(scores, rule.apply(scores, blank))
+    predicted = loaded.predict(rows, top_k, precision, threshold)
     heading, names = rows.row_names
     table = [(heading, "predicted_tags", "scores")]
     for name, tags in zip(names, predicted, strict=True):
@@ -129,10 +127,10 @@ def predict(
         console.notice(f"Wrote the tags of {plural(len(predicted), 'row')} to {out}.")
     else:
         typer.echo(csv_bytes(table), nl=False)
-    if blank.any():
+    if blank := int(loaded.blank(rows).sum()) if predicted else 0:
         fate = "their tags are guesses" if top_k else "they get no tag"
-        console.notice(f"The model knows no word or value in {plural(int(blank.sum()), 'row')}, so {fate}.")
-    if not top_k and (bare := predicted.count({}) - int(blank.sum())):
+        console.notice(f"The model knows no word or value in {plural(blank, 'row')}, so {fate}.")
+    if not top_k and (bare := predicted.count({}) - blank):
         console.notice(f"No tag is likely for {plural(bare, 'row')}. --top-k gives every row its best ones.")
 
 

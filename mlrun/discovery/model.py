@@ -57,6 +57,10 @@ class Model:
     def tags(self) -> list[str]:
         return self.description.tags
 
+    @property
+    def _tagger(self) -> Tagger:
+        return Tagger(self.stack, self.description.steps, self.description.matcher)
+
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Raises DataError for a file that is no model, a damaged one, or one of a newer format."""
@@ -93,41 +97,24 @@ class Model:
 
     def scores(self, rows: NewRows) -> Array:
         """Rows x `tags`: the probability of each."""
-        return self.scores_and_blanks(rows)[0]
+        return self._tagger.scores(self.read(rows))[0]
 
-    def scores_and_blanks(self, rows: NewRows) -> tuple[Array, Array]:
-        """Also tell which rows are blank: they have no word or value that the model knows."""
+    def blank(self, rows: NewRows) -> Array:
+        """Which rows have no word or value that the model knows."""
         data = self.read(rows)
-        if not len(data.Y):
-            return np.empty((0, len(self.tags))), np.empty(0, bool)
-        features = Tagger(self.stack, self.description.steps, self.description.matcher).features(data)
-        return self.stack.predict_proba(features), blank_rows(data, features)
-
-    def rule(self, top_k: int | None = None, precision: float | None = None, threshold: float | None = None) -> "Rule":
-        """How scores become tags: by the one option that is given, or else by the cut with the best held-out F1."""
-        if sum(option is not None for option in (top_k, precision, threshold)) > 1:
-            raise DataError("Give only one of --top-k, --precision and --threshold.")
-        if top_k is not None and top_k < 1:
-            raise DataError(f"top_k must be 1 or more, and not {top_k}.")
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise DataError(f"--threshold is a probability from 0 to 1, and not {threshold:g}.")
-        if precision is not None:
-            threshold = self._cut_for(precision)
-        return Rule(self.stack.threshold_ if threshold is None else threshold, top_k)
+        return blank_rows(data, self._tagger.features(data))
 
     def predict(
         self, rows: NewRows, top_k: int | None = None, precision: float | None = None, threshold: float | None = None
     ) -> list[dict[str, float]]:
-        """Each row's tags with their scores, best first. The options are those of `rule`."""
-        rule = self.rule(top_k, precision, threshold)
-        scores, blank = self.scores_and_blanks(rows)
-        return self.named(scores, rule.apply(scores, blank))
+        """Each row's tags with their scores, best first.
 
-    def named(self, scores: Array, chosen: Array) -> list[dict[str, float]]:
-        """Each row's chosen tags with their scores, best first."""
-        predicted = []
-        for row, tags in zip(scores, map(np.flatnonzero, chosen), strict=True):
-            predicted.append({self.tags[tag]: float(row[tag]) for tag in tags[np.argsort(-row[tags], kind="stable")]})
+        By default they are those above the cut with the best held-out F1. A blank row gets tags only with `top_k`.
+        """
+        cut, predicted = self._cut(top_k, precision, threshold), []
+        for scores, blank in zip(*self._tagger.scores(self.read(rows)), strict=True):
+            count = top_k or (0 if blank else np.count_nonzero(scores > cut))
+            predicted.append({self.tags[at]: float(scores[at]) for at in np.argsort(-scores, kind="stable")[:count]})
         return predicted
 
     def evaluate(
@@ -141,10 +128,10 @@ class Model:
         **options: Any,
     ) -> Quality:
         """Compare the tags that some rows have with those that `predict` gives. `options` are `load_dataset`'s."""
-        rule = self.rule(top_k, precision, threshold)
+        cut = self._cut(top_k, precision, threshold)
         rows = self.read(tagged, embed, **{name: options[name] for name in _LAYOUT_OPTIONS if name in options})
         data = tagged if isinstance(tagged, Dataset) else load_dataset(tagged, **self._as_in_training(options))
-        scores, blank = self.scores_and_blanks(rows)
+        scores, blank = self._tagger.scores(rows)
         if len(scores) != len(data.Y):
             raise DataError(f"{data.name} has tags for {plural(len(data.Y), 'row')}, but {len(scores):,} rows to tag.")
         used = list(compress(data.label_names, data.recorded_labels.any(axis=0)))
@@ -155,7 +142,10 @@ class Model:
         notices = [*rows.notices, sentence] if sentence else [*rows.notices]
         if new := tags[len(self.tags) :]:
             notices.append(f"The model lacks {plural(len(new), 'tag')}, whose rows count as missed: {listing(new)}.")
-        predicted = np.pad(rule.apply(scores, blank), ((0, 0), (0, len(new))))
+        if top_k:
+            predicted = np.argsort(-scores, axis=1, kind="stable").argsort(axis=1) < top_k
+        else:
+            predicted = (scores > cut) & ~blank[:, None]
         Y, known = _labels_named(data, tags)
         return replace(Quality.of(tags, Y, predicted, known), notices=tuple(notices))
 
@@ -165,31 +155,21 @@ class Model:
             options = self.description.tag_options | options
         return {"header": False} | options if self.description.columns.layout.get("header") is False else options
 
-    def _cut_for(self, precision: float) -> float:
-        cuts = self.description.precision_cuts
-        if not 0 < precision <= 1:
-            raise DataError(f"--precision is a share above 0 and up to 1, such as 0.8, and not {precision:g}.")
-        if cuts is None:
+    def _cut(self, top_k: int | None, precision: float | None, threshold: float | None) -> float:
+        if sum(option is not None for option in (top_k, precision, threshold)) > 1:
+            raise DataError("Give only one of --top-k, --precision and --threshold.")
+        if top_k is not None and top_k < 1:
+            raise DataError(f"top_k must be 1 or more, and not {top_k}.")
+        for name, share in (("precision", precision), ("threshold", threshold)):
+            if share is not None and not 0 <= share <= 1:
+                raise DataError(f"--{name} goes from 0 to 1, such as 0.8, and cannot be {share:g}.")
+        if precision is None:
+            return self.stack.threshold_ if threshold is None else threshold
+        if (cuts := self.description.precision_cuts) is None:
             raise DataError("This older model does not know its precision. Train it again, or give --threshold.")
         if (percent := max(math.ceil(round(100 * precision, 6)), 1)) > len(cuts):
             raise DataError(f"No cut reached a precision of {precision:g} in training. The best was {len(cuts) / 100}.")
         return cuts[percent - 1]
-
-
-@dataclass(frozen=True)
-class Rule:
-    """A row gets its `top_k` best tags, or else those whose score is above the threshold."""
-
-    threshold: float
-    top_k: int | None
-
-    def apply(self, scores: Array, blank: Array) -> Array:
-        if self.top_k is None:
-            return (scores > self.threshold) & ~blank[:, None]
-        chosen = np.zeros(scores.shape, bool)
-        for row, marks in zip(scores, chosen, strict=True):
-            marks[np.argsort(-row, kind="stable")[: self.top_k]] = True
-        return chosen
 
 
 def train(data: Dataset, seed: int = 0, untagged: Untagged = "auto") -> Model:

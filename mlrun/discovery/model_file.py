@@ -24,6 +24,11 @@ from mlrun.protocol.preparation import Steps
 from mlrun.protocol.scaling import Numbers
 from mlrun.text.names import NameMatcher
 
+FORMAT = 2
+JSON_FILE = "model.json"
+MARK = rb"(?s)\APK\x03\x04.{26}model\.json.*stack/threshold\.npy"
+"""What tells a model from a user's own file."""
+
 
 @dataclass(frozen=True, eq=False)
 class Columns:
@@ -94,11 +99,6 @@ class Description:
             **vars(self.columns),
         )
 
-
-FORMAT = 2
-JSON_FILE = "model.json"
-MARK = rb"(?s)\APK\x03\x04.{26}model\.json.*stack/threshold\.npy"
-"""What tells a model from a user's own file."""
 
 _DESCRIPTION = TypeAdapter(Description)
 

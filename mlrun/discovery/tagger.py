@@ -44,10 +44,17 @@ class Tagger:
         stored(X).clip(-LARGEST_FEATURE, LARGEST_FEATURE, out=stored(X))
         return NamedFeatures(X, self.matcher.evidence(rows.texts or [])) if self.matcher else Features(X)
 
+    def scores(self, rows: Dataset) -> tuple[Array, Array]:
+        """The probability of each label in each row, and which of the rows are `blank_rows`."""
+        if not len(rows.Y):
+            return np.empty((0, self.stack.n_labels_)), np.empty(0, bool)
+        features = self.features(rows)
+        return self.stack.predict_proba(features), blank_rows(rows, features)
+
     def predict(self, rows: Dataset) -> Array:
         """Rows x labels: whether each is likely. A blank row gets none."""
-        features = self.features(rows)
-        return (self.stack.predict_proba(features) > self.stack.threshold_) & ~blank_rows(rows, features)[:, None]
+        scores, blank = self.scores(rows)
+        return (scores > self.stack.threshold_) & ~blank[:, None]
 
 
 def blank_rows(rows: Dataset, features: Features) -> Array:

@@ -138,14 +138,14 @@ def test_copies_of_rows_with_random_tags_do_not_flatter_the_figures():
     assert model.description.best_is_right < 0.45
     assert model.quality.precision < 0.45
     with pytest.raises(DataError, match="No cut reached a precision"):
-        model.rule(precision=0.9)
+        model.predict(["a text"], precision=0.9)
 
 
 def test_a_row_without_a_known_word_gets_no_tag_unless_it_names_one(mlrun):
     mlrun("train", FAULTS / "new.csv", "--out", "m")
     assert "no word or value in 3 rows" in mlrun("predict", "m", FAULTS / "no_known_word.csv")
     assert pd.read_csv(io.StringIO(mlrun.out)).predicted_tags.isna().all()
-    assert Model.load("m").scores_and_blanks(["sizing", "", "zzkq"])[1].tolist() == [False, True, True]
+    assert Model.load("m").blank(["sizing", "", "zzkq"]).tolist() == [False, True, True]
 
 
 def test_a_model_holds_nothing_that_only_one_row_has(tmp_path):
@@ -196,6 +196,14 @@ def test_the_held_out_figures_and_a_wanted_precision_hold_on_new_rows():
     assert model.evaluate(new, untagged="negative").f1 == pytest.approx(model.quality.f1, abs=0.04)
     for precision in (0.5, 0.8, 0.9):
         assert model.evaluate(new, None, precision, untagged="negative").precision == pytest.approx(precision, abs=0.05)
+
+
+@pytest.mark.parametrize("tags", [list("abcdefghijkl"), ["a"] * 12, ["a"] * 11 + ["b"]])
+@pytest.mark.parametrize("columns", [["text"], ["price"]])
+def test_tags_that_nothing_can_be_learned_about_do_no_harm(tags, columns):
+    model = train(load_dataset(OLD[columns][:12].assign(tags=tags), tags="tags"))
+    assert np.isfinite(model.scores(NEW)).all()
+    assert 0 <= model.quality.f1 <= 1
 
 
 def test_huge_values_are_learned_from_and_scored():
