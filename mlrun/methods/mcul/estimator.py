@@ -5,24 +5,15 @@ from typing import Literal
 import numpy as np
 
 from mlrun.arrays import Array
-from mlrun.methods.base import (
-    Count,
-    CountOrZero,
-    DiscoveringEstimator,
-    PathScores,
-    Point,
-    Positive,
-    Seed,
-    Weight,
-    estimator,
-)
-from mlrun.methods.mcul.solver import Design, Lambdas, Regression, Solver
+from mlrun.methods.base import Count, CountOrZero, DiscoveringEstimator, PathScores, Positive, Seed, Weight, estimator
+from mlrun.methods.mcul.solver import Lambdas, Regression, Solver
 from mlrun.methods.numerics.algebra import fixed_seed, prime_blas
 from mlrun.methods.numerics.clustering import random_memberships
 from mlrun.methods.numerics.features import Features, fingerprint
 from mlrun.methods.numerics.kernel import LANDMARKS, RANK, KernelKind, similarity
 from mlrun.methods.numerics.products import product
 from mlrun.methods.numerics.ridge import Ridge
+from mlrun.methods.registry import Point
 
 START_ALPHA = 2.0
 PATH_H_ROUNDS, PATH_W_ROUNDS, PATH_C_EVERY = 6, 10, 4
@@ -75,14 +66,13 @@ class MCUL(DiscoveringEstimator):
     def _start(self, features: Features, Y: Array) -> Solver:
         """Start from H = [Y, random], W by ridge regression on H, and C = I."""
         prime_blas()
-        dtype, seed, X = np.dtype(self.dtype), fixed_seed(self.random_state), features.with_constant()
+        dtype, seed = np.dtype(self.dtype), fixed_seed(self.random_state)
         kernel = similarity(features, Y, self.kernel, dtype, seed, self.n_landmarks, self.kernel_rank)
         H_u = random_memberships(features.n, self.n_unobserved, seed)
         W = features.shared(("mcul start", fingerprint(Y)), lambda: _ridge_weights(features, Y))
         if self.n_unobserved:
             W = np.hstack([W, _ridge_weights(features, H_u)])
-        design = X.shared(("design", dtype), lambda: Design(X, dtype))
-        regression = Regression(design, W.astype(dtype, order="C"), self._lambdas())
+        regression = Regression(features.with_constant(), W.astype(dtype, order="C"), self._lambdas())
         return Solver(regression, kernel, Y, H_u, clip=self.bounds == "clip", tol=self.tol)
 
     def _lambdas(self) -> Lambdas:

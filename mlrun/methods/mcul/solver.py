@@ -41,15 +41,6 @@ class Lambdas(NamedTuple):
     sparsity: float  # λ₄
 
 
-class Design:
-    """X with its constant column, in the working precision, and a diagonal matrix that bounds XᵀX."""
-
-    def __init__(self, features: Features, dtype: np.dtype) -> None:
-        self.X, self.normal = features.typed(dtype), features.normal(dtype)
-        self.curvature = _diagonal_bound(features).astype(dtype)[:, None]
-        self.nbytes = 8 * self.X.size * dtype.itemsize  # roughly: X, and a Gram matrix if that is small
-
-
 def _diagonal_bound(features: Features) -> Array:
     """Return c·diag(XᵀX), with the least c for which it is at least XᵀX."""
     X = features.X
@@ -61,13 +52,14 @@ def _diagonal_bound(features: Features) -> Array:
 class Regression:
     """W and C = I + E. They see H only through XᵀH, HᵀH and L, so nothing here has n rows. A stands for XᵀX."""
 
-    def __init__(self, design: Design, W: Array, lambdas: Lambdas) -> None:
-        self.design, self.lambdas = design, lambdas
+    def __init__(self, features: Features, W: Array, lambdas: Lambdas) -> None:
+        self.X, self.normal, self.lambdas = features.typed(W.dtype), features.normal(W.dtype), lambdas
+        self.curvature = features.shared("diagonal bound", lambda: _diagonal_bound(features)).astype(W.dtype)[:, None]
         self.W = self.W_before = W
-        self.AW = self.AW_before = design.normal(W)
+        self.AW = self.AW_before = self.normal(W)
         self.XH = np.zeros_like(W)
         self.E, self.HH, self.L = np.zeros((3, W.shape[1], W.shape[1]), W.dtype)
-        self.nbytes = 5 * W.nbytes + 3 * self.E.nbytes
+        self.nbytes = 5 * W.nbytes + 3 * self.E.nbytes + 8 * self.X.size * W.itemsize  # roughly, for the cache
 
     def XHC(self, first: int) -> Array:
         """Return the columns of XᵀHC from `first` on."""
@@ -79,7 +71,7 @@ class Regression:
         Each weight has its own step size, so that the constant column does not hold back the rare words.
         """
         L = self.lambdas.correlation * self.L
-        curvature = self.design.curvature + 2 * np.abs(L.diagonal()[first:])  # L is at most twice its diagonal
+        curvature = self.curvature + 2 * np.abs(L.diagonal()[first:])  # L is at most twice its diagonal
         V = ahead(self.W, self.W_before, theta)
         gradient = ahead(self.AW[:, first:], self.AW_before[:, first:], theta)
         gradient -= XHC
@@ -87,7 +79,7 @@ class Regression:
         moved = soft(curvature * V[:, first:] - gradient, self.lambdas.sparsity)
         moved /= curvature
         self.W_before, self.W = self.W, np.hstack([self.W[:, :first], moved])
-        self.AW_before, self.AW = self.AW, np.hstack([self.AW[:, :first], self.design.normal(moved)])
+        self.AW_before, self.AW = self.AW, np.hstack([self.AW[:, :first], self.normal(moved)])
 
     def update_C(self, HXW: Array) -> None:
         """Eq. 16, solved for E so that an empty column of H keeps its row of the identity."""
@@ -126,7 +118,7 @@ class Solver:
 
     def __init__(self, regression: Regression, kernel: Kernel, Y: Array, H_u: Array, *, clip: bool, tol: float) -> None:
         self.regression, self.kernel, self.tol, self.pace = regression, kernel, tol, Pace()
-        self.lambdas, self.X, dtype = regression.lambdas, regression.design.X, regression.W.dtype
+        self.lambdas, self.X, dtype = regression.lambdas, regression.X, regression.W.dtype
         self.q, self.positives, self.always = Y.shape[1], np.nonzero(Y), np.flatnonzero(Y.all(axis=0))
         self.observed = Block(kernel, Y.astype(dtype, order="C"), clip)
         self.columns = {self.observed: slice(self.q)}

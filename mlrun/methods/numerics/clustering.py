@@ -1,7 +1,5 @@
 """Steps towards S ≈ HHᵀ (Eq. 2 of the MCUL paper). MCUL uses them, and LSML-U and Glocal-U start with them."""
 
-from typing import Any
-
 import numpy as np
 
 from mlrun.arrays import Array, compact
@@ -20,28 +18,27 @@ class Block:
 
     def __init__(self, kernel: Kernel, H: Array, clip: bool = False) -> None:
         self.kernel, self.clip = kernel, clip
-        self.H, self.Z, self.trial = H.copy(), H.copy(), H.copy()
+        self.H, self.trial = H, H.copy()
         self.sketch = kernel.sketch(H)
         self._accept(np.zeros_like(H[0]), np.ones_like(H[0]))
 
     def begin_step(self, theta: float, weight: float) -> None:
-        """Extrapolate H to Z, and set `trial` to weight·SZ. Until now Z has held the previous H."""
-        _extrapolate(self.H, self.Z, self.H.dtype.type(theta), weight * self.kernel.D, self.trial)
+        """Extrapolate H to Z, and set `trial` to weight·SZ."""
+        self.Z = ahead(self.H, self._H_before, theta)
+        self.trial = self.Z * (weight * self.kernel.D[:, None])
         self.kernel.add(self.trial, weight * ahead(self.sketch, self._sketch_before, theta))
 
     def finish_step(self, step: float) -> None:
         """Move H to step·`trial`, and back into [0, 1]. The caller has made `trial` Z/step less the gradient."""
         low, scale = np.zeros_like(self.H[0]), np.ones_like(self.H[0])
         if not self.clip:
-            low, high = self.trial[0].copy(), self.trial[0].copy()
-            _column_ranges(self.trial, low, high)
-            low, scale = min_max(step * low, step * high)
+            low, scale = min_max(step * self.trial.min(axis=0), step * self.trial.max(axis=0))
         self._accept(low / step, scale * step)
 
     def _accept(self, low: Array, scale: Array) -> None:
         squares = np.zeros(len(low))
         diagonal_part, self.squared_change = _rescale(self.trial, low, scale, self.H, self.kernel.D, squares)
-        self.H, self.Z, self.trial = self.trial, self.H, self.Z
+        self._H_before, self.H = self.H, self.trial
         self._sketch_before, self.sketch = self.sketch, self.kernel.sketch(self.H)
         self.HSH = self.kernel.quadratic(self.H, self.sketch) + diagonal_part  # ⟨H, SH⟩
         self.HH = self.H.T @ self.H
@@ -89,26 +86,6 @@ def factorise(kernel: Kernel, Y: Array, H: Array, rounds: int = ROUNDS) -> Array
         YH_before, YH = YH, product(labels.T, block.H)
         pace.record(constant - 2 * block.HSH + 2 * inner(YH, YH) + inner(block.HH, block.HH))
     return block.H
-
-
-@compiled
-def _extrapolate(H: Array, Z: Array, theta: Any, row_weights: Array, weighted: Array) -> None:
-    """Z ← H + θ(H − Z), and `weighted` ← diag(`row_weights`)Z."""
-    for i in range(len(H)):
-        now, row, out, weight = H[i], Z[i], weighted[i], row_weights[i]
-        for k in range(len(row)):
-            value = now[k] + theta * (now[k] - row[k])
-            row[k] = value
-            out[k] = weight * value
-
-
-@compiled
-def _column_ranges(H: Array, low: Array, high: Array) -> None:
-    """Widen `low` and `high` to the range of each column."""
-    for i in range(len(H)):
-        row = H[i]
-        for k in range(len(row)):
-            low[k], high[k] = min(low[k], row[k]), max(high[k], row[k])
 
 
 @compiled
