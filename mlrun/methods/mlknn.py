@@ -4,12 +4,12 @@ import numpy as np
 from scipy import sparse
 
 from mlrun.arrays import Array, compact
-from mlrun.methods.base import Count, MultiLabelEstimator, PathScores, Point, Positive, estimator
+from mlrun.methods.base import Count, MultiLabelEstimator, Positive, estimator
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.neighbours import nearest
 from mlrun.methods.numerics.products import product
 
-DEEP = 150  # the top of our grid
+DEPTHS = 17, 150  # the tops of the usual grid and of ours: a search of one depth serves every smaller k
 
 
 @estimator
@@ -29,29 +29,18 @@ class MLkNN(MultiLabelEstimator):
 
     k: Count = 10
     s: Positive = 1.0
-    _least_depth = 17  # the top of the usual grid: a search of one depth serves every smaller k
     _unit_rows = False
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
-        n, q = Y.shape
+        n = len(Y)
         self._X, self._name, self._Y = features.X, features.name, compact(Y)
         self.k_, lengths = min(self.k, n - 1), features.squared_lengths()
         self._unit_rows = np.allclose(lengths[lengths > 0], 1)
         cells = self._cells(features, None)
-        total, positive = (
-            np.bincount(chosen, minlength=q * (self.k_ + 1)).reshape(q, -1) for chosen in (cells.ravel(), cells[Y])
-        )
+        total, positive = self._counts(cells.ravel()), self._counts(cells[Y])
         prior = (self.s + Y.sum(axis=0)[:, None]) / (2 * self.s + n)
         present, absent = prior * self._likelihood(positive), (1 - prior) * self._likelihood(total - positive)
         self.posterior_ = present / (present + absent)
-
-    def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> PathScores:
-        def scores(point: Point) -> Array:
-            model = self._at(point)
-            model._least_depth = DEEP  # one deep search, not a shallow one first
-            return model._learn(train, Y, known)._scores(valid)
-
-        return scores
 
     def _scores(self, features: Features) -> Array:
         return self.posterior_.take(self._cells(Features(self._X), features))
@@ -59,13 +48,16 @@ class MLkNN(MultiLabelEstimator):
     def _held_out_scores(self, features: Features) -> Array:
         return self.posterior_.take(self._cells(features, None))
 
+    def _counts(self, cells: Array) -> Array:
+        return np.bincount(cells, minlength=self.n_labels_ * (self.k_ + 1)).reshape(self.n_labels_, -1)
+
     def _likelihood(self, counts: Array) -> Array:
         return (self.s + counts) / (self.s * (self.k_ + 1) + counts.sum(axis=1, keepdims=True))
 
     def _cells(self, train: Features, queries: Features | None) -> Array:
-        """Per row and label, the flat index of (label, positive neighbours) in a labels x (k + 1) table."""
+        """Return, per row and label, the flat index of (label, positive neighbours) in a labels x (k + 1) table."""
         asking, k = train if queries is None else queries, self.k_
-        depth = min(next((depth for depth in (self._least_depth, DEEP) if depth >= k), k), train.n - 1)
+        depth = min((depth for depth in DEPTHS if k <= depth < train.n), default=k)
         name = "neighbours", self._name, queries is None, depth
         neighbours = asking.shared(name, lambda: nearest(train, queries, depth, self._unit_rows))[:, :k]
         graph = sparse.csr_array(

@@ -41,7 +41,7 @@ class NLR(MultiLabelEstimator):
         self._keep_weights(W if self.fit_intercept else np.vstack([W, np.zeros(Y.shape[1])]))
 
     def _one_label(self, candidates: Array, values: Array, sums: Array) -> tuple[Array, Array]:
-        """A column of P, and by how much each candidate escapes removal.
+        """Return a column of P, and each candidate's margin, which is negative if the candidate is removed.
 
         The rounds run in a basis where XᵀX = diag(`values`) and Xᵀ1 = `sums`. Y − N is 0 off the label's
         `candidates`, so they read no other row of X.

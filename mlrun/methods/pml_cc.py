@@ -12,7 +12,6 @@ from numpy.typing import DTypeLike
 from pydantic import Field
 
 from mlrun.arrays import Array
-from mlrun.compiled import compiled
 from mlrun.methods.base import Count, MultiLabelEstimator, PathScores, Point, Positive, Weight, estimator
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.held_out import held_out_scores
@@ -22,7 +21,7 @@ from mlrun.methods.numerics.ridge import LARGEST_SPECTRUM, Ridge
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 CLUSTERING = "a1", "a2", "a3", "promote_above", "n_rounds", "max_iter", "tol", "cluster_weight"
-FLOOR_QUANTILE = 0.25  # of the scores; so many entries are taken to be candidates by chance alone
+FLOOR_QUANTILE = 0.25  # of the scores; this share of the entries can be candidates by chance alone
 OWN_WEIGHT = 0.1  # of a row in the ridge that scores it; at 0, a rare label has too few rows left to learn from
 RELATED_LABELS = 1000  # only this many of the most common labels support each other, which bounds the work
 RELATED_PENALTY = 0.1  # for each row, in the ridge that relates the labels
@@ -38,63 +37,48 @@ class Group(NamedTuple):
 
 
 def centres(features: Features, U: Array) -> tuple[Array, Array]:
-    """Eq. 17: z₀ and z₁ (features x labels), the means of the rows under the memberships 1 − U and U."""
+    """Return Eq. 17's z₀ and z₁ (features x labels), the means of the rows under the memberships 1 − U and U."""
     mass, sums = U.sum(axis=0, dtype=np.float64), product(features.typed(U.dtype).T, U)
     rest = features.n * features.mean()[:, None] - sums
     return rest / np.maximum(features.n - mass, 1e-9), sums / np.maximum(mass, 1e-9)
 
 
 def distance_gap(features: Features, Z0: Array, Z1: Array, dtype: DTypeLike = np.float64) -> Array:
-    """‖x − z₀‖² − ‖x − z₁‖² for every row and label. ‖x‖² cancels, which leaves one product."""
+    """Return ‖x − z₀‖² − ‖x − z₁‖² for every row and label. ‖x‖² cancels, which leaves one product."""
     gap = product(features.typed(dtype), (2 * (Z1 - Z0)).astype(dtype))
     gap -= ((Z1 - Z0) * (Z1 + Z0)).sum(axis=0).astype(dtype)
     return gap
 
 
 def memberships(gap: Array, U: Array, groups: tuple[Group, Group], a1: float, a2: float, a3: float) -> Array:
-    """Eq. 12 with Eq. 14, from the last memberships U. With v = u₁ − u₀, it reads
+    """Update the memberships U by Eq. 12 with Eq. 14. With v = u₁ − u₀, it reads
 
         u₁ = sigmoid([gap + A₂ Σ(v of the rest of the row's group) − A₃ Σ(v of the other group)] / A₁),
 
     so the two groups' totals give every sum over pairs.
     """
-    totals = [weight * _sum_where(U, rows, 2.0, -1.0) for rows, weight in groups]
-    against = gap * (-1 / a1)
+    V = 2 * U - 1
+    totals = [weight * np.einsum("ij,ij->j", V, rows) for rows, weight in groups]
+    evidence = gap.copy()
     for (rows, weight), own, other in zip(groups, totals, totals[::-1], strict=True):
-        slope = np.full(U.shape[1], 2 * a2 / a1) * weight  # a row does not pull on itself
-        offset = (a3 * other - a2 * (own + weight)) / a1
-        _add_where(against, U, rows, slope.astype(U.dtype), offset.astype(U.dtype))
-    with np.errstate(over="ignore"):  # the sigmoid, through NumPy's exponential, which is far faster than SciPy's
-        np.exp(against, out=against)
-    against += 1
-    return np.reciprocal(against, out=against)
+        pull = V * (-a2 * weight).astype(U.dtype)  # a row does not pull on itself
+        pull += (a2 * own - a3 * other).astype(U.dtype)
+        pull *= rows
+        evidence += pull
+    return _sigmoid(evidence / a1)
 
 
-@compiled
-def _sum_where(A: Array, mask: Array, slope: float, offset: float) -> Array:
-    """Per column, the sum of slope·A + offset over the entries of `mask`."""
-    total = np.zeros(A.shape[1])
-    for i in range(len(A)):
-        for k in range(A.shape[1]):
-            total[k] += mask[i, k] * (slope * A[i, k] + offset)
-    return total
-
-
-@compiled
-def _add_where(out: Array, A: Array, mask: Array, slopes: Array, offsets: Array) -> None:
-    """out += slopes·A + offsets in the entries of `mask`, with a slope and an offset for each column."""
-    for i in range(len(A)):
-        for k in range(A.shape[1]):
-            out[i, k] += mask[i, k] * (slopes[k] * A[i, k] + offsets[k])
+def _sigmoid(A: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(A / 2)  # much faster than SciPy's
 
 
 def _averaged(rows: Array) -> Group:
-    """Sums over thousands of pairs would drown the distances, so a group speaks with its mean."""
+    """Make a group that acts by its mean, since sums over thousands of pairs would outweigh the distances."""
     return Group(rows, 1 / np.maximum(rows.sum(axis=0, dtype=np.int32), 1))
 
 
 def _scaled_gap(features: Features, U: Array) -> Array:
-    """The gap at U's centres, in deviations, which suit any features; 0 where it varies by rounding error alone."""
+    """Return the gap at U's centres, divided by its deviation. It is 0 if it varies by rounding error alone."""
     gap = distance_gap(features, *centres(features, U), U.dtype)
     centred = gap - gap.mean(axis=0)
     deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(gap))
@@ -146,7 +130,7 @@ def _row_maxima(A: Array) -> Array:
 
 
 def _true_share(scores: Array, Y: Array) -> Array:
-    """How much of a candidate's chance to be a candidate, its score, lies above the floor that false candidates make.
+    """Return the share of each candidate's score that lies above the floor, which false candidates add to all.
 
     The cut at the floor is smooth, so that candidates below it keep their order.
     """
@@ -217,8 +201,8 @@ class PMLCC(MultiLabelEstimator):
 
     def _confidences(self, features: Features, Y: Array, known: Array | None) -> Array:
         negative = ~Y if known is None else known & ~Y
-        # Without the groups' pull, which makes every promoted candidate equally certain. tanh is the faster sigmoid.
-        U = 0.5 + 0.5 * np.tanh(_scaled_gap(features, self._clusters(features, Y, negative)) / (2 * self.a1))
+        # These memberships leave out the groups' pull, which makes every promoted candidate equally certain.
+        U = _sigmoid(_scaled_gap(features, self._clusters(features, Y, negative)) / self.a1)
         scores = held_out_scores(features, Y, own_weight=OWN_WEIGHT)
         residuals = Y - scores if known is None else known * (Y - scores)
         share = Y.mean(axis=0)
@@ -230,7 +214,7 @@ class PMLCC(MultiLabelEstimator):
         return np.where(negative.any(axis=0), confidences, Y)  # a label that no row lacks has no second cluster
 
     def _clusters(self, features: Features, Y: Array, negative: Array) -> Array:
-        """The last memberships of the clusterings, between which the positive group grows."""
+        """Cluster several times, and let the positive group grow in between. Return the last memberships."""
         positive = Y & (Y.sum(axis=1, keepdims=True) == 1)
         U = Y.astype(np.float64 if isinstance(features.X, np.ndarray) else np.float32)  # dense may lie far from 0
         self.n_iter_ = 0
@@ -243,11 +227,11 @@ class PMLCC(MultiLabelEstimator):
         return U
 
     def _cluster(self, features: Features, U: Array, groups: tuple[Group, Group], Y: Array) -> Array:
-        candidates = np.divmod(np.flatnonzero(Y), Y.shape[1])
+        candidates = np.flatnonzero(Y)
         for _ in range(self.max_iter):
-            gap = _scaled_gap(features, U)
-            U, before = memberships(gap, U, groups, self.a1, self.a2, self.a3), U[candidates]
+            before = U.take(candidates)
+            U = memberships(_scaled_gap(features, U), U, groups, self.a1, self.a2, self.a3)
             self.n_iter_ += 1
-            if abs(U[candidates] - before).sum() <= self.tol * before.size:
+            if abs(U.take(candidates) - before).sum() <= self.tol * before.size:
                 break
         return U

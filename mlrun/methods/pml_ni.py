@@ -11,7 +11,7 @@ from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.krylov import Krylov
 from mlrun.methods.numerics.ridge import Spectrum
 
-# A Krylov basis takes about this many vectors a label, and pays once the full spectrum is larger and not small.
+# A Krylov basis has about KRYLOV_DEPTH vectors a label. It is used if the spectrum is larger than that, and not small.
 KRYLOV_DEPTH, SMALL_SPECTRUM = 12, 2500
 
 FIRST_MU, GROWTH, LAST_MU = 1e-4, 1.1, 1e10
@@ -62,7 +62,7 @@ class PMLNI(MultiLabelEstimator):
         return basis.lift(U), np.zeros((features.d, Y.shape[1]))
 
     def _alternate(self, B: Array, candidates: float, solve: Callable[[Array, float], Array]) -> tuple[Array, Array]:
-        """U and V, given B = XᵀY, ‖Y‖² and solve(R, c) = (XᵀX + cI)⁻¹R."""
+        """Return U and V, given B = XᵀY, ‖Y‖² and solve(R, c) = (XᵀX + cI)⁻¹R."""
         U = V = total = multiplier = np.zeros_like(B)
         mu, noise_size = FIRST_MU, 0.0
         self.objective_: list[float] = []

@@ -8,26 +8,24 @@ from mlrun.metrics.ranking import mean
 
 
 def f1(hits: Array, predicted: Array, relevant: Array) -> Array:
-    """F1 from counts; 0 where nothing is relevant and nothing predicted, as in scikit-learn."""
+    """Compute F1 from counts. It is 0 where nothing is relevant and nothing predicted, as in scikit-learn."""
     return 2 * hits / np.maximum(predicted + relevant, 1)
 
 
 def classification_metrics(Y: Array, predictions: Array, known: Array | None = None) -> dict[str, float]:
-    """Hamming loss, three averages of F1 and subset accuracy, over the known entries."""
+    """Return Hamming loss, three averages of F1 and subset accuracy, over the known entries."""
     Y, predictions = checked(Y, predictions, known, "predictions")
     known = ~np.isnan(predictions)
     zero_one(predictions[known], "the predictions, unlike scores,")
     predicted = predictions > 0
     hits, wrong = Y & predicted, predicted ^ Y
     rows, labels = known.any(axis=1), known.any(axis=0)
-
-    def f1_along(axis: int | None) -> Array:
-        return f1(*(np.asarray(np.count_nonzero(mask, axis=axis)) for mask in (hits, predicted, Y)))
-
+    by_label = hits.sum(axis=0), predicted.sum(axis=0), Y.sum(axis=0)
+    by_row = hits.sum(axis=1), predicted.sum(axis=1), Y.sum(axis=1)
     return {
         "hamming_loss": float(np.count_nonzero(wrong) / max(int(np.count_nonzero(known)), 1)),
-        "micro_f1": float(f1_along(None)),
-        "macro_f1": mean(f1_along(0)[labels]),
-        "example_f1": mean(f1_along(1)[rows]),
-        "subset_accuracy": mean(np.count_nonzero(wrong[rows], axis=1) == 0),
+        "micro_f1": float(f1(*np.sum(by_label, axis=1))),
+        "macro_f1": mean(f1(*by_label)[labels]),
+        "example_f1": mean(f1(*by_row)[rows]),
+        "subset_accuracy": mean(~wrong[rows].any(axis=1)),
     }

@@ -45,17 +45,17 @@ def agreement(Y: Array, scores: Array, predictions: Array, known: Array | None =
 
 
 def match(table: Array) -> tuple[Array, Array]:
-    """The one-to-one pairs (discovered, hidden) with the highest total."""
+    """Return the one-to-one pairs (discovered, hidden) with the highest total."""
     return linear_sum_assignment(table, maximize=True)
 
 
 def matched_mean(table: Array) -> float:
-    """The mean over hidden labels of their one-to-one match; an unmatched one scores 0."""
+    """Average the hidden labels' one-to-one matches. A label without a match scores 0."""
     return float(table[match(table)].sum() / table.shape[1])
 
 
 def discovery_metrics(found: Agreement) -> dict[str, float]:
-    """Eq. 17-20 of the MCUL paper, in which each discovered label takes its best match; and two one-to-one means."""
+    """Return the MCUL paper's Eq. 17-20, where each discovered label takes its best match, and two one-to-one means."""
     if not found.f1.size:
         return {}
     best = (
@@ -75,5 +75,5 @@ def discovery_metrics(found: Agreement) -> dict[str, float]:
 
 
 def prevalence_cuts(training_scores: Array, prevalence: float) -> Array:
-    """Per discovered label, the score that this share of the training rows exceed."""
+    """Return, per discovered label, the score that this share of the training rows exceed."""
     return np.quantile(training_scores, 1 - prevalence, axis=0)

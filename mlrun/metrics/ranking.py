@@ -170,27 +170,27 @@ class Ranking:
 
 
 def one_error(Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None) -> float:
-    """The share of rows whose top label is not relevant."""
+    """Return the share of rows whose top label is not relevant."""
     return Ranking(Y, scores, convention, known).one_error()
 
 
 def coverage(Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None) -> float:
-    """(The worst rank of a relevant label − 1) / the number of labels, averaged over rows."""
+    """Return (the worst rank of a relevant label − 1) / the number of labels, averaged over rows."""
     return Ranking(Y, scores, convention, known).coverage()
 
 
 def ranking_loss(Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None) -> float:
-    """The share of (relevant, irrelevant) pairs that are in the wrong order, averaged over rows."""
+    """Return the share of (relevant, irrelevant) pairs that are in the wrong order, averaged over rows."""
     return Ranking(Y, scores, convention, known).ranking_loss()
 
 
 def average_precision(
     Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None
 ) -> float:
-    """The precision at each relevant label's rank, averaged within and then over rows."""
+    """Return the precision at each relevant label's rank, averaged within and then over rows."""
     return Ranking(Y, scores, convention, known).average_precision()
 
 
 def macro_auc(Y: Array, scores: Array, convention: Convention = "standard", known: Array | None = None) -> float:
-    """The mean AUC of the labels that have both classes; under `huang`, the pooled AUC."""
+    """Return the mean AUC of the labels that have both classes; under `huang`, the pooled AUC."""
     return Ranking(Y, scores, convention, known).macro_auc()

@@ -23,19 +23,15 @@ class Top:
         self._ranking, self._rows = ranking, ranking.rows
         self._count = np.count_nonzero(ranking.width)
         self._ideal = np.arange(1, self._rows.size + 1) - self._rows.searchsorted(self._rows)
-        ranks, among_relevant = ranking.ranks_against
-        self._irrelevant_ahead = ranks - among_relevant
-        self._ranks = ranks
-        self._places = self._irrelevant_ahead[np.lexsort((ranks, self._rows))] + self._ideal
+        self._ranks, among_relevant = ranking.ranks_against
+        irrelevant_ahead = self._ranks - among_relevant
+        self._places = irrelevant_ahead[np.lexsort((self._ranks, self._rows))] + self._ideal
 
     def precision(self, k: int) -> float:
         return _share(np.count_nonzero(self._places <= _checked(k)), k * self._count)
 
     def ndcg(self, k: int) -> float:
-        found, best = (
-            np.bincount(self._rows, (places <= _checked(k)) / np.log2(places + 1))
-            for places in (self._places, self._ideal)
-        )
+        found, best = self._gains(self._places, _checked(k)), self._gains(self._ideal, k)
         return _share((found / np.maximum(best, 1)).sum(), self._count)
 
     def propensity_scored(self, k: int, Y_train: Array) -> float:
@@ -44,6 +40,9 @@ class Top:
         weights = (1 + scale * (counts + PROPENSITY_B) ** -PROPENSITY_A)[self._ranking.labels]
         found = weights[np.lexsort((weights, self._ranks, self._rows))][self._places <= _checked(k)]
         return _share(found.sum(), weights[np.lexsort((-weights, self._rows))][self._ideal <= k].sum())
+
+    def _gains(self, places: Array, k: int) -> Array:
+        return np.bincount(self._rows, (places <= k) / np.log2(places + 1))
 
 
 def _share(part: float | np.number, whole: float | np.number) -> float:
@@ -57,29 +56,17 @@ def _checked(k: int) -> int:
 
 
 def p_at_k(Y: Array, scores: Array, k: int, known: Array | None = None) -> float:
-    """The number of relevant labels among a row's k best, divided by k, averaged over rows."""
+    """Return the number of relevant labels among a row's k best, divided by k, averaged over rows."""
     return Top(Ranking(Y, scores, known=known)).precision(k)
 
 
-def p_at_1(Y: Array, scores: Array, known: Array | None = None) -> float:
-    return p_at_k(Y, scores, 1, known)
-
-
-def p_at_3(Y: Array, scores: Array, known: Array | None = None) -> float:
-    return p_at_k(Y, scores, 3, known)
-
-
-def p_at_5(Y: Array, scores: Array, known: Array | None = None) -> float:
-    return p_at_k(Y, scores, 5, known)
-
-
 def ndcg_at_k(Y: Array, scores: Array, k: int, known: Array | None = None) -> float:
-    """The sum of 1 / log2(place + 1) over the relevant labels among a row's k best, as a share of the highest sum."""
+    """Sum 1 / log2(place + 1) over the relevant labels among a row's k best, and divide by the highest such sum."""
     return Top(Ranking(Y, scores, known=known)).ndcg(k)
 
 
 def psp_at_k(Y: Array, scores: Array, k: int, Y_train: Array, known: Array | None = None) -> float:
-    """Precision at k in which labels that are rare in `Y_train` weigh more, as a share of the highest possible."""
+    """Return precision at k, with more weight on the rare labels of `Y_train`, as a share of the highest possible."""
     return Top(Ranking(Y, scores, known=known)).propensity_scored(k, Y_train)
 
 
@@ -87,7 +74,7 @@ Among: TypeAlias = Literal["all", "frequent", "rare"]
 
 
 def label_precisions(Y: Array, scores: Array) -> Array:
-    """Each label's average precision, from the output of `checked`. NaN for a label without a positive."""
+    """Return each label's average precision, or NaN if it has no positive. Y and the scores come from `checked`."""
     precisions = np.full(Y.shape[1], np.nan)
     for label, (column, relevant) in enumerate(zip(scores.T.copy(), Y.T.copy(), strict=True)):
         if relevant.any():
@@ -105,12 +92,13 @@ def mean_among(precisions: Array, labels: Among, Y_train: Array | None) -> float
         if Y_train is None:
             raise ValueError(f"give Y_train, which decides which labels are {labels}")
         counts, _ = training_counts(Y_train, precisions.size)
-        precisions = precisions[(counts > np.median(counts)) == (labels == "frequent")]
+        frequent = counts > np.median(counts)
+        precisions = precisions[frequent if labels == "frequent" else ~frequent]
     return mean(precisions[~np.isnan(precisions)])
 
 
 def mean_average_precision(
     Y: Array, scores: Array, labels: Among = "all", Y_train: Array | None = None, known: Array | None = None
 ) -> float:
-    """The mean over the labels that have a positive. A frequent label is more common in `Y_train` than the median."""
+    """Average over the labels that have a positive. A frequent label is more common in `Y_train` than the median."""
     return mean_among(label_precisions(*checked(Y, scores, known)), labels, Y_train)

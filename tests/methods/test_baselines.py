@@ -20,7 +20,7 @@ def test_br_and_its_path_equal_ridge(shape, way, monkeypatch):
     if way != "spectrum":
         monkeypatch.setattr(ridge, "SMALL", 0)
     if way in ("factor", "iterate"):
-        monkeypatch.setattr(ridge.Ridge, "_iterating_pays", lambda self, alpha: way == "iterate")
+        monkeypatch.setattr(ridge.Ridge, "_iterating_is_cheaper", lambda self, alpha: way == "iterate")
     X, Y = problem(**SHAPES[shape])
     path = BR()._path(Features(compact(X[10:])), Y[10:] > 0, None, Features(compact(X[:10])))
     for alpha in (0.01, 30):
@@ -31,8 +31,8 @@ def test_br_and_its_path_equal_ridge(shape, way, monkeypatch):
 
 def test_ridge_iterates_for_few_labels_and_factorises_for_many():
     features = Features(sparse.random_array((3100, 4000), density=0.002, format="csr", rng=0))
-    assert ridge.Ridge(features, np.zeros((3100, 5), bool))._iterating_pays(1.0)
-    assert not ridge.Ridge(features, np.zeros((3100, 3000), bool))._iterating_pays(1.0)
+    assert ridge.Ridge(features, np.zeros((3100, 5), bool))._iterating_is_cheaper(1.0)
+    assert not ridge.Ridge(features, np.zeros((3100, 3000), bool))._iterating_is_cheaper(1.0)
 
 
 def chain_of_ridges(X, Y, X_test, order, alpha):
@@ -122,6 +122,5 @@ def test_ecc_compares_alphas_by_a_smaller_ensemble(alpha):
 def test_mlknn_gets_the_same_scores_from_a_deeper_search(k, monkeypatch):
     X, Y = problem()
     deep = MLkNN(k=k).fit(X, Y).decision_function(X)
-    monkeypatch.setattr(mlknn, "DEEP", 0)
-    monkeypatch.setattr(MLkNN, "_least_depth", 0)
+    monkeypatch.setattr(mlknn, "DEPTHS", ())
     np.testing.assert_array_equal(deep, MLkNN(k=k).fit(X, Y).decision_function(X))

@@ -38,7 +38,7 @@ def test_gradient_and_hessian_equal_finite_differences(layout):
     W, V = random.standard_normal((2, X.shape[1] + 1, Y.shape[1]))
 
     def at(W):
-        value, odds = objective.value(W, design.times(W))
+        value, odds = objective.value(W, design.X @ W)
         return value, *objective.derivatives(W, odds)
 
     (_, gradient, curvature), ahead, behind = at(W), at(W + 1e-6 * V), at(W - 1e-6 * V)

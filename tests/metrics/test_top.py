@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from mlrun.metrics import mean_average_precision, ndcg_at_k, p_at_1, p_at_3, p_at_5, p_at_k, psp_at_k
+from mlrun.metrics import mean_average_precision, ndcg_at_k, p_at_k, psp_at_k
 from mlrun.metrics.catalogue import OBSERVED
 from mlrun.metrics.measures import Measures
 
@@ -69,8 +69,8 @@ def test_each_column_holds_the_metric_of_its_name(case):
     Y, scores, Y_train, known = case
     expected = {"map": mean_average_precision(Y, scores, known=known)}
     expected |= {f"map_{x}": mean_average_precision(Y, scores, x, Y_train, known) for x in ("frequent", "rare")}
-    for k, named in ((1, p_at_1), (3, p_at_3), (5, p_at_5)):
-        values = [named(Y, scores, known), *literal(*case, k)[1:]]
+    for k in (1, 3, 5):
+        values = literal(*case, k)
         expected |= dict(zip((f"p_at_{k}", f"ndcg_at_{k}", f"psp_at_{k}"), values, strict=True))
     measure = Measures(Y, scores, known, Y_train)
     found = {metric.name: measure(metric) for metric in OBSERVED if metric.family in ("top", "by_label")}

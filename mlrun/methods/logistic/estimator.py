@@ -37,7 +37,7 @@ class Logistic(MultiLabelEstimator):
     max_iter: Count = 100
 
     def predict_proba(self, X: Matrix | Features) -> Array:
-        """Each label's probability: rows x labels. A `negative_weight` below 1 raises them all."""
+        """Return each label's probability: rows x labels. A `negative_weight` below 1 raises them all."""
         return self.decision_function(X)
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
@@ -71,7 +71,7 @@ class Logistic(MultiLabelEstimator):
         self.intercept_ = np.where(positives > 0, LARGEST_MARGIN, -LARGEST_MARGIN)
         # Labels that are about equally common take about equally many steps.
         by_count = np.argsort(positives, kind="stable")
-        two_classes = by_count[(positives * negatives)[by_count] > 0]
+        two_classes = by_count[(positives[by_count] > 0) & (negatives[by_count] > 0)]
         for first in range(0, two_classes.size, BLOCK):
             labels = two_classes[first : first + BLOCK]
             W = np.zeros((features.d + 1, labels.size), design.dtype)

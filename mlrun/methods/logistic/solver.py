@@ -30,7 +30,7 @@ def _ratio(top: Array, bottom: Array) -> Array:
 
 
 class Design:
-    """X with a last column of ones, in the solver's precision. A dense X is centred, which spares digits."""
+    """X with a last column of ones, in the solver's precision. A dense X is centred, which keeps more digits."""
 
     def __init__(self, features: Features, dtype: type) -> None:
         self.dtype = dtype
@@ -41,15 +41,6 @@ class Design:
             self.centre = features.mean()
             self.X = np.hstack([features.X - self.centre, np.ones((features.n, 1))], dtype=dtype)
         self.squares = self.X * self.X
-
-    def times(self, W: Array) -> Array:
-        return product(self.X, W)
-
-    def cross(self, R: Array) -> Array:
-        return product(self.X.T, R)
-
-    def squares_cross(self, R: Array) -> Array:
-        return product(self.squares.T, R)
 
 
 @dataclass(frozen=True)
@@ -68,7 +59,7 @@ class Objective:
         return type(self)(self.design, self.signs.compress(kept, 1), self.costs.compress(kept, 1), self.penalty)
 
     def value(self, W: Array, Z: Array) -> tuple[Array, Array]:
-        """The objective, and the odds against each entry's class, from which the derivatives follow."""
+        """Return the objective, and the odds against each entry's class, from which the derivatives follow."""
         margins = self.signs * Z
         odds = np.clip(margins, -LARGEST_MARGIN, LARGEST_MARGIN)
         np.exp(np.negative(odds, out=odds), out=odds)
@@ -78,26 +69,26 @@ class Objective:
         return losses.sum(axis=0, dtype=np.float64) + _dots(W, self.penalty * W) / 2, odds
 
     def derivatives(self, W: Array, odds: Array) -> tuple[Array, Array]:
-        """The gradient, and the curvature of each entry's loss."""
+        """Return the gradient, and the curvature of each entry's loss."""
         right = 1 / (1 + odds)
         slopes = odds * right
         slopes *= self.costs
         curvature = slopes * right
         slopes *= self.signs
-        return self.penalty * W - self.design.cross(slopes), curvature
+        return self.penalty * W - product(self.design.X.T, slopes), curvature
 
     def hessian(self, curvature: Array, V: Array) -> Array:
-        """The Hessian's product with V."""
-        image = self.design.times(V)
+        """Multiply the Hessian by V."""
+        image = product(self.design.X, V)
         image *= curvature
-        return self.design.cross(image) + self.penalty * V
+        return product(self.design.X.T, image) + self.penalty * V
 
     def preconditioner(self, curvature: Array) -> LinearMap:
-        """The inverse Hessian if the features were uncorrelated about their means. Uncentred, they never are."""
-        sums = self.design.cross(curvature)
+        """Return a product with the inverse that the Hessian would have if the centred features were uncorrelated."""
+        sums = product(self.design.X.T, curvature)
         total = sums[-1].copy()
         means = sums / total
-        spread = np.maximum(self.design.squares_cross(curvature) - sums * means, 0) + self.penalty
+        spread = np.maximum(product(self.design.squares.T, curvature) - sums * means, 0) + self.penalty
         spread[-1], means[-1] = total, 0
 
         def apply(R: Array) -> Array:
@@ -109,12 +100,12 @@ class Objective:
 
 
 def minimise(objective: Objective, W: Array, tol: float, max_iter: int) -> tuple[Array, int, bool]:
-    """The weights, the Newton steps taken, and whether every label converged.
+    """Return the weights, the Newton steps taken, and whether every label converged.
 
     A label has converged, and leaves the solve, when a further step promises less than `tol` of its objective.
     """
     result, labels = W.copy(), np.arange(W.shape[1])
-    Z = objective.design.times(W)
+    Z = product(objective.design.X, W)
     value, odds = objective.value(W, Z)
     for steps in range(1, max_iter + 1):
         gradient, curvature = objective.derivatives(W, odds)
@@ -132,7 +123,7 @@ def minimise(objective: Objective, W: Array, tol: float, max_iter: int) -> tuple
 
 
 def _newton_direction(objective: Objective, gradient: Array, curvature: Array) -> Array:
-    """About −H⁻¹g, by preconditioned conjugate gradients."""
+    """Approximate −H⁻¹g by preconditioned conjugate gradients."""
     precondition = objective.preconditioner(curvature)
     direction, residual = np.zeros_like(gradient), -gradient
     search = precondition(residual)
@@ -155,8 +146,8 @@ def _newton_direction(objective: Objective, gradient: Array, curvature: Array) -
 def _line_search(
     objective: Objective, W: Array, Z: Array, value: Array, direction: Array, slope: Array
 ) -> tuple[Array, Array, Array, Array]:
-    """The new W, Z, value and odds. Each label's step is halved until it gains a tenth of what its slope promises."""
-    image, step = objective.design.times(direction), np.ones_like(slope)
+    """Halve each label's step until it gains a tenth of what its slope promises. Return W, Z, value and odds."""
+    image, step = product(objective.design.X, direction), np.ones_like(slope)
     rounding = 8 * np.finfo(W.dtype).eps * value
     for _ in range(MOST_HALVINGS):
         W_new, Z_new = W + step * direction, Z + step * image

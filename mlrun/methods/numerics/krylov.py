@@ -9,18 +9,13 @@ from mlrun.methods.numerics.features import Features
 TOLERANCE = 1e-10
 
 
-def _orthonormal(Z: Array, negligible: float) -> Array:
-    """A basis of Z's columns, without the directions that are only rounding error."""
-    Q, R, _ = linalg.qr(Z, mode="economic", pivoting=True, check_finite=False)
-    return Q[:, : np.count_nonzero(abs(R.diagonal()) > negligible)]
-
-
 def _next_block(image: Array, blocks: list[Array]) -> Array:
-    """An orthonormal basis of what `image` adds to `blocks`."""
+    """Return an orthonormal basis of what `image` adds to `blocks`."""
     Z = image.copy()
     for block in blocks[-2:]:  # in exact arithmetic it is orthogonal to the earlier ones already
         Z -= block @ (block.T @ Z)
-    Z = _orthonormal(Z, 1e-14 * float(np.linalg.norm(image)))
+    Q, R, _ = linalg.qr(Z, mode="economic", pivoting=True, check_finite=False)
+    Z = Q[:, : np.count_nonzero(abs(R.diagonal()) > 1e-14 * np.linalg.norm(image))]  # the rest is rounding error
     for block in blocks:
         Z -= block @ (block.T @ Z)
     sizes, directions = np.linalg.eigh(Z.T @ Z)
@@ -57,11 +52,11 @@ class Krylov:
         self.values, self._vectors = linalg.eigh(_lower_half(diagonal, below[1:]), driver="evd")
 
     def project(self, Y: Array) -> Array:
-        """(XQ)ᵀY."""
+        """Return (XQ)ᵀY."""
         return self._vectors.T @ (self._basis.T @ self.features.cross(Y))
 
     def lift(self, W: Array) -> Array:
-        """QW: weights in this basis, as weights of the original features."""
+        """Return QW, which turns weights in this basis into weights of the original features."""
         return self._basis @ (self._vectors @ W)
 
 

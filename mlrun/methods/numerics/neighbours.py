@@ -12,10 +12,10 @@ _DECIMALS = 9
 
 
 def nearest(train: Features, queries: Features | None, k: int, empty_apart: bool = False) -> Array:
-    """Each query's k nearest training rows, nearest first. With no queries: each training row's, itself aside.
+    """Find each query's k nearest training rows, nearest first. The default queries are the training rows.
 
-    Squared Euclidean distances are rounded to 1e-9, and equal ones go to the lower row. With `empty_apart`, the
-    squared distance from a query with features to a training row with none is 1 more.
+    A training row is not its own neighbour. Squared Euclidean distances are rounded to 1e-9, and ties go to the lower
+    row. With `empty_apart`, the squared distance from a query with features to a training row with none is 1 more.
     """
     asking = train if queries is None else queries
     groups = min(train.n, max(256, 4 * k))
@@ -26,7 +26,7 @@ def nearest(train: Features, queries: Features | None, k: int, empty_apart: bool
         part = slice(start, min(start + _QUERIES, asking.n))
         block = -2 * asking.X[part].T
         wide = sparse.issparse(train.X) and train.d > 4 * train.n
-        # Training rows x queries, short of each query's own squared length, which changes no order.
+        # Training rows x queries, without each query's own squared length, which changes no order.
         distances = product(train.X, block if wide else np.ascontiguousarray(dense(block)))
         distances += lengths
         distances[empty] += asking.squared_lengths()[part] > 0
@@ -39,5 +39,6 @@ def nearest(train: Features, queries: Features | None, k: int, empty_apart: bool
         rows, query = np.divmod(np.flatnonzero(distances <= bound), size)
         exact = np.round(distances[rows, query] + asking.squared_lengths()[part][query], _DECIMALS)
         order = np.lexsort((exact, query))  # stable, and the rows already rise
-        found[part] = rows[order][query[order].searchsorted(np.arange(size))[:, None] + np.arange(k)]
+        starts = query[order].searchsorted(np.arange(size))
+        found[part] = rows[order][starts[:, None] + np.arange(k)]
     return found

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import linalg
+from sklearn.utils import gen_batches
 
 from mlrun.arrays import Array
 from mlrun.methods.numerics.algebra import conjugate_gradient
@@ -17,7 +18,7 @@ LABELS = 1024  # at a time, which bounds the temporary arrays
 
 
 def _normal_matrix(features: Features, centre: bool) -> Array:
-    """A new array holding XᵀX, or XXᵀ when d > n, of the centred features if asked."""
+    """Return a new array with XᵀX, or XXᵀ when d > n, of the centred features if asked."""
     X, n = features.X, features.n
     if centre and isinstance(X, np.ndarray):
         X = X - features.mean()  # more accurate than correcting the product, when columns are far from 0
@@ -26,8 +27,8 @@ def _normal_matrix(features: Features, centre: bool) -> Array:
         return features.scatter() if centre else features.gram().copy()
     K = np.empty((n, n))
     transposed = X.T if isinstance(X, np.ndarray) else X.T.tocsr()
-    for start in range(0, n, 512):  # in blocks, as the sparse form of a full n x n product is large
-        K[start : start + 512] = product(X[start : start + 512], transposed)
+    for rows in gen_batches(n, 512):  # in blocks, as the sparse form of a full n x n product is large
+        K[rows] = product(X[rows], transposed)
     if centre:
         K -= K.mean(axis=0)
         K -= K.mean(axis=1, keepdims=True)
@@ -50,26 +51,26 @@ class Spectrum:
         self.values, self._vectors = features.shared(("spectrum", centre), decompose)
 
     def rows(self, indices: Array) -> Array:
-        """(XQ)[indices]."""
+        """Return these rows of XQ."""
         if self.dual:
             return self._vectors[indices] * np.sqrt(self.values)
         rotated = product(self.features.X[indices], self._vectors)
         return rotated - self.features.mean() @ self._vectors if self.centre else rotated
 
     def project(self, Y: Array) -> Array:
-        """(XQ)ᵀY."""
+        """Return (XQ)ᵀY."""
         if self.dual:
             return np.sqrt(self.values)[:, None] * (self._vectors.T @ Y)
         return self._vectors.T @ self.features.cross(Y, self.centre)
 
     def lift(self, W: Array) -> Array:
-        """QW: weights in this basis, as weights of the original features."""
+        """Return QW, which turns weights in this basis into weights of the original features."""
         if self.dual:
             return self.features.cross(self._vectors @ (W / np.sqrt(self.values)[:, None]), self.centre)
         return self._vectors @ W
 
     def apply(self, W: Array) -> Array:
-        """XQW, in a spectrum that is not centred."""
+        """Return XQW. The spectrum must not be centred."""
         if self.dual:
             return self._vectors @ (np.sqrt(self.values)[:, None] * W)
         return product(self.features.X, self.lift(W))
@@ -110,7 +111,7 @@ class Ridge:
             spectrum, projected = self._projected
             return spectrum.lift(projected / (spectrum.values + alpha)[:, None])
         solve, W = self._solver(alpha), np.empty((features.d, q))
-        for labels in (slice(first, first + LABELS) for first in range(0, q, LABELS)):
+        for labels in gen_batches(q, LABELS):
             if features.d <= features.n:
                 W[:, labels] = solve(self.cross[:, labels])
             else:
@@ -119,12 +120,12 @@ class Ridge:
         return W
 
     def intercept(self, W: Array) -> Array:
-        """b, for the weights of a centred problem."""
+        """Return b for the weights of a centred problem."""
         return self.Y.mean(axis=0) - self.features.mean() @ W
 
     def _solver(self, alpha: float) -> Callable[[Array], Array]:
-        """B ↦ (A + alpha I)⁻¹B, for the normal matrix A."""
-        if self._side > SMALL and self._iterating_pays(alpha):
+        """Return a function that gives (A + alpha I)⁻¹B for the normal matrix A."""
+        if self._side > SMALL and self._iterating_is_cheaper(alpha):
             return lambda B: conjugate_gradient(lambda V: self._apply(V, alpha), B)[0]
         if self.many_alphas:
             factor = _factor(self._normal.copy(), alpha)
@@ -133,13 +134,17 @@ class Ridge:
             factor = self.features.shared(name, lambda: _factor(_normal_matrix(self.features, self.centre), alpha))
         return lambda B: linalg.cho_solve((factor, True), B, check_finite=False)
 
-    def _iterating_pays(self, alpha: float) -> bool:
-        """Judged by the steps that one random column takes. Work is counted in operations of a dense product."""
+    def _iterating_is_cheaper(self, alpha: float) -> bool:
+        """Tell whether conjugate gradients are less work than a factor, from the steps that a random column takes."""
         X, m, q = self.features.X, self._side, self.Y.shape[1]
-        if m * (m - 5 * q) > LARGEST_FACTOR**2:  # the factor would dwarf the labels in memory
+        if m * (m - 5 * q) > LARGEST_FACTOR**2:  # the factor would take far more memory than the labels
             return True
-        factoring = m**3 / 3 + 2 * m * m * q + (m * X.size if isinstance(X, np.ndarray) else 100 * m * m)
-        step = (q + 4) * ((4 if isinstance(X, np.ndarray) else 16) * X.size + 200 * m + 50 * max(X.shape))
+        if isinstance(X, np.ndarray):  # work is counted in operations of a dense product
+            forming, multiplying = m * X.size, 4 * X.size
+        else:
+            forming, multiplying = 100 * m * m, 16 * X.size
+        factoring = forming + m**3 / 3 + 2 * m * m * q
+        step = (q + 4) * (multiplying + 200 * m + 50 * max(X.shape))
         probe, affordable = np.random.RandomState(0).randn(m, 1), int(factoring / step)
         return conjugate_gradient(lambda V: self._apply(V, alpha), probe, affordable)[1] < affordable
 
