@@ -12,7 +12,7 @@ from mlrun.methods.numerics.krylov import Krylov
 from mlrun.methods.numerics.ridge import Spectrum
 
 # A Krylov basis has about KRYLOV_DEPTH vectors a label. It is used if the spectrum is larger than that, and not small.
-KRYLOV_DEPTH, SMALL_SPECTRUM = 12, 2500
+KRYLOV_DEPTH, SMALL_SPECTRUM = 12, 1500
 
 FIRST_MU, GROWTH, LAST_MU = 1e-4, 1.1, 1e10
 SETTLED, FEASIBLE = 1e-5, 1e-7

@@ -28,18 +28,22 @@ def agreement(Y: Array, scores: Array, predictions: Array, known: Array | None =
     known = np.ones(Y.shape, dtype=bool) if known is None else known
     Y = (Y > 0) & known
     hidden = np.flatnonzero(Y.any(axis=0) & (known & ~Y).any(axis=0))
-    all_ranks = rankdata(-scores, "max", axis=0)
+    all_ranks = rankdata(-scores, "max", axis=0).astype(int)
+    order = np.argsort(-scores, axis=0)
+    predicted = known.T.astype(float) @ predictions
     tables = np.empty((4, scores.shape[1], hidden.size))
     for column, label in enumerate(hidden):
         rows, relevant = known[:, label], Y[:, label]
         n, positives = rows.sum(), relevant.sum()
-        ranks = all_ranks[relevant] if n == len(Y) else rankdata(-scores[rows], "max", axis=0)[relevant[rows]]
+        ranks = all_ranks[relevant]
+        if n < len(Y):  # count only the known rows down to each rank
+            ranks = np.take_along_axis(rows[order].cumsum(axis=0), ranks - 1, axis=0)
         among_relevant = rankdata(ranks, "max", axis=0)
         tables[:, :, column] = (
             (among_relevant / ranks).mean(axis=0),
             (ranks - among_relevant).mean(axis=0) / (n - positives),
             (ranks.max(axis=0) - 1) / n,
-            f1(predictions[relevant].sum(axis=0), predictions[rows].sum(axis=0), positives),
+            f1(predictions[relevant].sum(axis=0), predicted[label], positives),
         )
     return Agreement(hidden, *tables)
 
