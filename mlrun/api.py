@@ -1,21 +1,19 @@
 """`mlrun.run`: the command of that name, for scripts and notebooks."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
 
-from mlrun.console import err, notice
-from mlrun.experiment.config.load import Config, load_config
-from mlrun.experiment.dispatch import Workers
+from mlrun.experiment.config.load import load_config
 from mlrun.experiment.interrupts import stoppable
-from mlrun.experiment.run import execute
+from mlrun.experiment.run import Workers, execute
 from mlrun.experiment.store import locked
-from mlrun.experiment.study import Study, Subset, prepare
-from mlrun.report import read_results, write_tables
+from mlrun.experiment.study import Subset, prepare
+from mlrun.report.results import read_results
+from mlrun.report.tables.frames import write_tables
 from mlrun.result_files import FAILURES
 from mlrun.wording import plural
 
@@ -46,28 +44,16 @@ def run(
     workers, experiment = Workers(jobs, scheduler, time_limit, pdb, memory), load_config(config)
     subset = Subset(_listed(datasets), _listed(methods), _listed(repeat), _listed(fold))
     folder = Path(out or experiment.folder)
-    with opened(experiment, folder, fresh, subset) as study:
-        failed = complete(study, workers)
+    with stoppable(), locked(folder):
+        study = prepare(experiment, folder, fresh, subset)
+        failed = execute(study, workers)
+        if study.has_rows:
+            write_tables(folder)
     if failed:
         warnings.warn(f"{plural(failed, 'cell')} failed: see {folder / FAILURES}", stacklevel=2)
     if study.skipped:
         warnings.warn(f"these datasets could not be downloaded: {', '.join(study.skipped)}", stacklevel=2)
     return read_results(folder) if study.has_rows else pd.DataFrame()
-
-
-@contextmanager
-def opened(experiment: Config, folder: Path, fresh: bool, subset: Subset) -> Iterator[Study]:
-    """The study, while no other run can write to its folder."""
-    with stoppable(), locked(folder):
-        yield prepare(experiment, folder, fresh, notice, subset)
-
-
-def complete(study: Study, workers: Workers) -> int:
-    """Compute the pending cells and write the tables. Returns how many cells failed."""
-    failed = execute(study, workers, err, notice)
-    if study.has_rows:
-        write_tables(study.store.folder)
-    return failed
 
 
 def _listed(wanted: T | Sequence[T]) -> Sequence[T]:

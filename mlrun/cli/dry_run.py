@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from mlrun.console import notice, out
 from mlrun.experiment.costs import Forecast, Group, duration, group, size
-from mlrun.experiment.dispatch import Workers
+from mlrun.experiment.run import Workers
 from mlrun.experiment.study import Study
 from mlrun.report.tables import Table, words
 from mlrun.report.tables.terminal import print_grid, print_notes

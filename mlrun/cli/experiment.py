@@ -3,20 +3,16 @@
 import inspect
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from mlrun import console
 from mlrun.cli.results import names_option
 from mlrun.console import notice, out
-from mlrun.errors import DataError
 from mlrun.experiment.interrupts import stoppable
 from mlrun.files import writing_to
 from mlrun.wording import plural
-
-if TYPE_CHECKING:
-    from mlrun.experiment.study import Study
 
 ConfigFile = Annotated[Path, typer.Argument(help="The experiment's YAML file.", show_default=False)]
 
@@ -51,25 +47,25 @@ def run(
     pdb: Annotated[bool, typer.Option("--pdb", help="Open the debugger at the first failure, then stop.")] = False,
 ) -> None:
     """Run or resume an experiment, then say which method is best."""
-    from mlrun.api import complete, opened
+    from mlrun.cli.dry_run import print_plan
     from mlrun.experiment.config.load import load_config
-    from mlrun.experiment.dispatch import Workers
+    from mlrun.experiment.run import Workers, execute
+    from mlrun.experiment.store import locked
     from mlrun.experiment.study import Subset, prepare
-    from mlrun.report import print_summary
+    from mlrun.report.screen import print_summary
+    from mlrun.report.tables.frames import write_tables
 
     workers, experiment = Workers(jobs, scheduler, time_limit, pdb, memory), load_config(config)
     subset = Subset(datasets or (), methods or (), repeat or (), fold or ())
-    folder = out or experiment.folder
-    study: Study | None = None
+    folder, study, failed = out or experiment.folder, None, 0
     if dry_run:
-        from mlrun.cli.dry_run import print_plan
-
-        study, failed = prepare(experiment, folder, fresh, notice, subset), 0
-        print_plan(study, workers)
+        print_plan(study := prepare(experiment, folder, fresh, subset), workers)
     else:
         try:
-            with opened(experiment, folder, fresh, subset) as study:
-                failed = complete(study, workers)
+            with stoppable(), locked(folder):
+                failed = execute(study := prepare(experiment, folder, fresh, subset), workers)
+                if study.has_rows:
+                    write_tables(folder)
         except (KeyboardInterrupt, OSError) as error:
             cause = f": {error.strerror or error}" if isinstance(error, OSError) else ""
             again = "run again without --fresh" if fresh and study and study.store.begun else "the same command"
@@ -107,7 +103,7 @@ def export(
 
     experiment = load_config(config)
     folder = out or Path("folds") / experiment.name
-    datasets, skipped = load_sources(experiment.datasets, notice)
+    datasets, skipped = load_sources(experiment.datasets)
     folds = {name: settings_by_split(experiment, describe(experiment, name, data)) for name, data in datasets.items()}
     written = 0
     with writing_to(folder):
@@ -133,11 +129,7 @@ def methods(
     from mlrun.experiment.config.reader import choose, spell
     from mlrun.methods.registry import REGISTRY
 
-    try:
-        chosen = [choose(name, REGISTRY, "method") for name in names or REGISTRY]
-    except ValueError as error:
-        raise DataError(str(error)) from None
-    for name in chosen:
+    for name in [choose(name, REGISTRY, "method") for name in names or REGISTRY]:
         entry = REGISTRY[name]
         out.print(name, style="bold", end="")
         out.print(f": {entry.summary} ({entry.citation})", soft_wrap=True)

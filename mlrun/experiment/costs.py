@@ -10,7 +10,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from importlib import resources
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
@@ -28,6 +27,7 @@ from mlrun.methods.pml_ma import anchor_count
 from mlrun.methods.registry import REGISTRY
 from mlrun.protocol import hidden_labels, split_rows
 
+Group = tuple[str, str]  # a dataset and a method
 PROCESS_BYTES = 250e6  # Python with its libraries loaded
 _DENSE_SPEED = 10  # a dense product handles this many values in the time that a sparse one takes for one
 _CHARACTERS_PER_WORD, _MOST_WORDS = 12, 5000  # of a text, counting only the words that become features
@@ -123,16 +123,7 @@ def _built_in_name(cell: Cell) -> str:
 
 @cache
 def _weights() -> dict[str, Weights]:
-    return json.loads(resources.files(__package__).joinpath("costs.json").read_bytes())
-
-
-Group = tuple[str, str]
-
-
-@dataclass
-class _Timings:
-    seconds: float = 0.0
-    guessed: float = 0.0
+    return json.loads(Path(__file__).with_suffix(".json").read_bytes())
 
 
 def group(task: Task) -> Group:
@@ -140,34 +131,32 @@ def group(task: Task) -> Group:
 
 
 class Forecast:
+    """A forecast guesses from sizes how long cells will take, and is corrected by every cell that is timed."""
+
     def __init__(self, tasks: Iterable[Task], datasets: Mapping[str, Dataset]) -> None:
         by_size = sorted(tasks, key=lambda task: task.cell.split.train_share)
         examples = {group(task): task.cell for task in by_size if task.cell.dataset in datasets}
         self.costs: dict[Group, Cost] = {name: cost(cell, datasets[cell.dataset]) for name, cell in examples.items()}
         """Those of the largest cell of each dataset and method."""
-        self._timings: dict[object, _Timings] = defaultdict(_Timings)
+        # By dataset and method, and by method alone.
+        self._timed: dict[Group | str, float] = defaultdict(float)
+        self._guessed: dict[Group | str, float] = defaultdict(float)
 
     def observe(self, task: Task, seconds: float) -> None:
-        for scope in _scopes(group(task)):
-            self._timings[scope].seconds += seconds
-            self._timings[scope].guessed += self.costs[group(task)].seconds
+        for scope in (group(task), task.cell.method.label):
+            self._timed[scope] += seconds
+            self._guessed[scope] += self.costs[group(task)].seconds
 
     def seconds(self, cells: Counter[Group]) -> float:
         """Return how long these cells will take on one core."""
         return sum(count * self.costs[name].seconds * self._correction(name) for name, count in cells.items())
 
     def knows_speed(self, name: Group) -> bool:
-        """Return whether anything is known of the method's speed."""
-        return self.costs[name].known or name[1] in self._timings
+        return self.costs[name].known or name[1] in self._timed
 
     def _correction(self, name: Group) -> float:
-        timed = next((self._timings[scope] for scope in _scopes(name) if scope in self._timings), None)
-        return timed.seconds / timed.guessed if timed and timed.guessed else 1.0
-
-
-def _scopes(name: Group) -> tuple[object, ...]:
-    """Return whose timings say the most about a cell: its like on this dataset, then its method's on any."""
-    return name, name[1]
+        scope = name if name in self._timed else name[1]
+        return self._timed[scope] / self._guessed[scope] if self._guessed.get(scope) else 1.0
 
 
 def duration(seconds: float) -> str:

@@ -1,7 +1,8 @@
 """Run cells in this process, in worker processes or on a Dask cluster.
 
 A worker takes one job at a time and keeps its fold between jobs. So a result arrives the moment its cell ends, and a
-worker's death has exactly one cell to blame.
+worker's death has exactly one cell to blame. `workers` lists those that exist now, and `collect` waits briefly for
+replies.
 """
 
 import logging
@@ -11,18 +12,19 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, TypeAlias
 
 import psutil
 from joblib.externals.loky.backend import get_context
 
+from mlrun.console import notice
 from mlrun.errors import DataError
 from mlrun.experiment.interrupts import handling
 from mlrun.experiment.keys import deciding_code, metric_code
@@ -32,18 +34,6 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS
 _POLL_SECONDS = 0.5
 _CONNECT_SECONDS = 10
 _TRANSFER_SECONDS = 300
-
-
-class Executor(Protocol):
-    def workers(self) -> list[Hashable]:
-        """Return the workers that exist now, busy or not."""
-
-    def submit(self, worker: Hashable, job: Job) -> None: ...
-
-    def collect(self) -> dict[Hashable, Reply]:
-        """Wait for some jobs to end, or for a short while."""
-
-    def close(self) -> None: ...
 
 
 class Serial:
@@ -149,7 +139,7 @@ def _exit_with(driver: int) -> None:
 class Cluster:
     """This executor uses the worker processes of a Dask cluster, as they come and go."""
 
-    def __init__(self, address: str, notice: Callable[[str], None]) -> None:
+    def __init__(self, address: str) -> None:
         try:
             import distributed
         except ImportError:
@@ -234,3 +224,6 @@ class Cluster:
 
 def _work(job: bytes) -> Reply:
     return work(pickle.loads(job))
+
+
+Executor: TypeAlias = Serial | Processes | Cluster

@@ -55,7 +55,6 @@ class Task:
 
 def plan(config: Config, records: Mapping[str, DatasetRecord], datasets: Mapping[str, Dataset]) -> list[Task]:
     """Return the cells in the order of the tables. A dataset that has a record but no data gets its keys too."""
-    count_folds(config, records.values())
     tasks = [task for name in records for task in _tasks(config, records[name], datasets.get(name))]
     for variant in (variant for variant in config.variants if variant.scores and datasets):
         if not any(task.scores for task in tasks if task.cell.method is variant.method):
@@ -67,7 +66,7 @@ def plan(config: Config, records: Mapping[str, DatasetRecord], datasets: Mapping
 
 
 def _tasks(config: Config, record: DatasetRecord, data: Dataset | None) -> Iterator[Task]:
-    name = record["name"]
+    name, metrics = record["name"], config.own_metrics
     methods = [(variant, variant.on(name)) for variant in config.variants]
     digests = [method_digest(method, _keyed_tuning(config)) for _, method in methods]
 
@@ -83,15 +82,7 @@ def _tasks(config: Config, record: DatasetRecord, data: Dataset | None) -> Itera
         folds = {split: fold_digest(record, split, setting.condition) for split in splits(config, record, setting)}
         for (variant, method), recipe in zip(methods, digests, strict=True):
             for split, fold in folds.items():
-                cell = Cell(
-                    name,
-                    split,
-                    setting.condition,
-                    method,
-                    config.tuning,
-                    config.save_scores,
-                    metrics=config.own_metrics,
-                )
+                cell = Cell(name, split, setting.condition, method, config.tuning, config.save_scores, None, metrics)
                 task = Task(cell, _planned_row(cell, setting, record) | {"key": digest([fold, recipe])})
                 if variant.scores is None:
                     yield task
@@ -167,6 +158,37 @@ def describe(config: Config, name: str, data: Dataset) -> DatasetRecord:
     return record
 
 
+def _try_damage(name: str, data: Dataset, split: Split, setting: Setting, train: Array, test: Array) -> Labels:
+    """Damage one fold, so that a fault stops the run before any work."""
+    condition = replace(setting.condition, false_kind="uniform")  # as many false labels, without a model
+    labels = make_labels(data, split, condition, train, test)
+    if condition.damage is not None:
+        again = make_labels(data, split, condition, train, test)
+        if not all(np.array_equal(vars(labels)[part], vars(again)[part]) for part in ("Y_train", "known_train")):
+            raise DataError(
+                f"the damage {condition.damage} gives other labels at each call, so methods could not be compared; "
+                "give it a parameter `random`, and draw from that generator"
+            )
+    truth = data.Y[np.ix_(train, labels.observed)] > 0
+    absent = ~labels.Y_train if labels.known_train is None else labels.known_train & ~labels.Y_train
+    if (labels.Y_train > truth).any() and not (absent & ~truth)[truth.any(axis=1)].any():
+        raise DataError(
+            f"{setting.name} makes all {truth.shape[1]} labels of {name} candidates, which leaves nothing to learn; "
+            "add fewer false labels, in the dataset's own `protocol` if the others can take more"
+        )
+    return labels
+
+
+def _try_metrics(config: Config, labels: Labels) -> None:
+    """Try the user's metrics on the scores of a middling method. The one that tuning follows meets training labels."""
+    for metric in config.own_metrics:
+        tuned = metric.name == config.tuning.metric
+        Y, known = (labels.Y_train, labels.known_train) if tuned else (labels.Y_test, labels.known_test)
+        scores = 0.3 * Y + 0.7 * generator("trial").random_sample(Y.shape)
+        with warnings.catch_warnings(action="ignore"):  # the cells report warnings
+            Measures(Y, scores, known, labels.Y_train, scores > 0.5)(metric)
+
+
 def twins_notice(config: Config, data: Dataset) -> str | None:
     """Say how many rows equal another, since a method that has seen a row's twin need only remember it."""
     groups, protocol = equal_rows(data), config.protocol
@@ -225,34 +247,3 @@ def condition_digests(config: Config, record: DatasetRecord) -> dict[str, str]:
         setting.name: fold_digest(record, next(splits(config, record, setting)), setting.condition)
         for setting in settings_of(config, record)
     }
-
-
-def _try_damage(name: str, data: Dataset, split: Split, setting: Setting, train: Array, test: Array) -> Labels:
-    """Damage one fold, so that a fault stops the run before any work."""
-    condition = replace(setting.condition, false_kind="uniform")  # as many false labels, without a model
-    labels = make_labels(data, split, condition, train, test)
-    if condition.damage is not None:
-        again = make_labels(data, split, condition, train, test)
-        if not all(np.array_equal(vars(labels)[part], vars(again)[part]) for part in ("Y_train", "known_train")):
-            raise DataError(
-                f"the damage {condition.damage} gives other labels at each call, so methods could not be compared; "
-                "give it a parameter `random`, and draw from that generator"
-            )
-    truth = data.Y[np.ix_(train, labels.observed)] > 0
-    absent = ~labels.Y_train if labels.known_train is None else labels.known_train & ~labels.Y_train
-    if (labels.Y_train > truth).any() and not (absent & ~truth)[truth.any(axis=1)].any():
-        raise DataError(
-            f"{setting.name} makes all {truth.shape[1]} labels of {name} candidates, which leaves nothing to learn; "
-            "add fewer false labels, in the dataset's own `protocol` if the others can take more"
-        )
-    return labels
-
-
-def _try_metrics(config: Config, labels: Labels) -> None:
-    """Try the user's metrics on the scores of a middling method. The one that tuning follows meets training labels."""
-    for metric in config.own_metrics:
-        tuned = metric.name == config.tuning.metric
-        Y, known = (labels.Y_train, labels.known_train) if tuned else (labels.Y_test, labels.known_test)
-        scores = 0.3 * Y + 0.7 * generator("trial").random_sample(Y.shape)
-        with warnings.catch_warnings(action="ignore"):  # the cells report warnings
-            Measures(Y, scores, known, labels.Y_train, scores > 0.5)(metric)

@@ -1,12 +1,13 @@
 """Set a config against its data and its result folder, to see which cells are finished, and which remain."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from mlrun import revisions
+from mlrun.console import notice
 from mlrun.data import Dataset
 from mlrun.errors import DataError
 from mlrun.experiment.config.load import Config, load_sources
@@ -74,14 +75,10 @@ class Study:
         return any(self.store.has(task.key) for task in self.tasks)
 
 
-def prepare(
-    config: Config, folder: Path, fresh: bool, notice: Callable[[str], None], subset: Subset | None = None
-) -> Study:
+def prepare(config: Config, folder: Path, fresh: bool, subset: Subset | None = None) -> Study:
     subset = (subset or Subset()).within(config)
     check_folder(folder)
-    datasets, skipped = load_sources(
-        {name: config.datasets[name] for name in subset.datasets or config.datasets}, notice
-    )
+    datasets, skipped = load_sources({name: config.datasets[name] for name in subset.datasets or config.datasets})
     wipe = fresh and subset.is_whole and not skipped
     previous = None if wipe else read_manifest(folder)
     # A dataset that is not loaded keeps its record from the last run, and so its finished rows.
@@ -101,7 +98,7 @@ def prepare(
     renewed = {task.key for task in asked if fresh}
     store.forget(renewed)
     for lender in config.reuse:
-        borrow(store, lender, [task for task in tasks if task.key not in renewed], notice)
+        _borrow(store, lender, [task for task in tasks if task.key not in renewed])
     forecast = Forecast(tasks, datasets)
     pending: dict[str, Task] = {}
     for task in asked:
@@ -148,45 +145,35 @@ def _changed_conditions(study: Study) -> set[tuple[str, str]]:
     }
 
 
-def borrow(store: Store, folder: Path, tasks: list[Task], notice: Callable[[str], None]) -> None:
-    """Take the folder's rows for these cells, and say why any that it has must be computed all the same."""
-    keys, before, offered = {task.key for task in tasks}, dict(store.lenders), {}
-    for lender, row in _lendable(folder):
-        if lender.resolve() != store.folder.resolve():
+def _borrow(store: Store, folder: Path, tasks: list[Task]) -> None:
+    """Take the rows for these cells from the result folders in this one, and say why any others do not serve."""
+    lenders = [path.parent for pattern in ("", "*/", "*/*/") for path in sorted(folder.glob(pattern + FOLDS))]
+    if not lenders:
+        raise DataError(f"reuse: {folder} {'holds no results' if folder.is_dir() else 'is not a folder'}")
+    lacking, offered = [task for task in tasks if not is_finished(store, task)], {}
+    keys = {task.key for task in lacking}
+    for lender in (lender for lender in lenders if lender.resolve() != store.folder.resolve()):
+        for row in read_rows(lender / SUPERSEDED) + read_rows(lender / FOLDS):
             offered[identity(row)] = row
-            if planned_key(row) in keys:
+            if row.get("key") and planned_key(row) in keys:
                 store.borrow(lender, row)
-    reused, refused = set(), defaultdict(list)
-    for task in tasks:
-        if store.lenders.get(task.key) != before.get(task.key):
-            if is_finished(store, task):
-                reused.add(task.key)
-            elif store.has(task.key, task.cell.save_scores):
-                refused["they lack one of the config's `metrics`"].append(task)
-            else:
-                refused["their scores were not saved"].append(task)
-        elif not store.has(task.key) and (theirs := offered.get(identity(task.row))):
-            same = all(theirs[column] == task.row[column] for column in revisions.COLUMNS)
-            cause = "their data, protocol, parameters or code differ" if same else "they are of another revision"
-            refused[cause].append(task)
-    if reused:
+    if reused := {task.key for task in lacking if is_finished(store, task)}:
         notice(f"Reusing {plural(len(reused), 'cell')} from {folder}.")
-    for cause, cells in refused.items():
-        methods = ", ".join(dict.fromkeys(task.cell.method.label for task in cells))
-        notice(f"{folder} has {plural(len(cells), 'cell')} of {methods} that cannot be reused: {cause}.")
+    refused = defaultdict(list)
+    for task in lacking:
+        if task.key not in reused and (theirs := offered.get(identity(task.row))):
+            cause = "their data, protocol, parameters or code differ"
+            if store.has(task.key):
+                cause = "they lack one of the config's `metrics`, or saved scores"
+            elif any(theirs[column] != task.row[column] for column in revisions.COLUMNS):
+                cause = "they are of another revision"
+            refused[cause].append(task.cell.method.label)
+    for cause, labels in refused.items():
+        methods = ", ".join(dict.fromkeys(labels))
+        notice(f"{folder} has {plural(len(labels), 'cell')} of {methods} that cannot be reused: {cause}.")
 
 
 def is_finished(store: Store, task: Task) -> bool:
     """Return whether the store has all that the config asks of this cell."""
     lacking = store.lacks_metric(task.key) and not task.cell.method.spec.control
     return store.has(task.key, task.cell.save_scores) and not lacking
-
-
-def _lendable(folder: Path) -> Iterator[tuple[Path, Row]]:
-    """Yield each row of the result folders in this one, down to two levels, with the folder that holds it."""
-    runs = [path.parent for depth in range(3) for path in sorted(folder.glob(f"{'*/' * depth}{FOLDS}"))]
-    if not runs:
-        raise DataError(f"reuse: {folder} {'holds no results' if folder.is_dir() else 'is not a folder'}")
-    for run in runs:
-        for name in (FOLDS, SUPERSEDED):
-            yield from ((run, row) for row in read_rows(run / name) if row.get("key"))

@@ -555,34 +555,11 @@ def _is_binary(name: str) -> bool:
 @cache
 def source_hash(source: str | bytes) -> str:
     """Hash a source file, ignoring comments, docstrings and layout."""
-    return digest(_canonical(ast.parse(source)))
-
-
-def _canonical(node: Any) -> Any:
-    """Return a syntax tree without docstrings, in a form that all Python versions agree on.
-
-    `ast.dump` will not do: versions differ in the empty fields they add and in how they cut f-strings.
-    """
-    if isinstance(node, list):
-        return [_canonical(item) for item in node if not _is_docstring(item)]
-    if isinstance(node, ast.Constant):
-        return ["Constant", ascii(node.value)]
-    if isinstance(node, ast.JoinedStr):
-        parts: list[Any] = [""]
-        for part in node.values:
-            if isinstance(part, ast.Constant):
-                parts[-1] += part.value
-            else:
-                parts += [_canonical(part), ""]
-        return ["JoinedStr", parts]
-    if isinstance(node, ast.AST):
-        fields = {name: _canonical(value) for name, value in ast.iter_fields(node) if name != "ctx"}
-        return [type(node).__name__, {name: value for name, value in fields.items() if value}]
-    return node
-
-
-def _is_docstring(node: Any) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and type(node.value.value) is str
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [line for line in body if not (type(line) is ast.Expr and type(line.value) is ast.Constant)]
+    return digest(ast.unparse(tree))
 
 
 # Notebook objects

@@ -48,7 +48,7 @@ def test_variables_are_named_on_the_command_line_and_in_a_config(datasets, write
     savemat(tmp_path / "a.mat", {"network": np.arange(24.0).reshape(12, 2), "group": np.tile(np.eye(3), (4, 1))})
     assert "the variable group" in datasets("info", tmp_path / "a.mat", "--variables", "network,group").stdout
     config = write("a.yaml", "datasets:\n  - {path: a.mat, variables: [network, group]}\nmethods: [br]\n")
-    assert load_sources(load_config(config).datasets, print)[0]["a"].Y.shape == (12, 3)
+    assert load_sources(load_config(config).datasets)[0]["a"].Y.shape == (12, 3)
 
 
 def test_info_gives_the_share_of_equal_rows(datasets, write):

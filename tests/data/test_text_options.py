@@ -121,7 +121,7 @@ def test_a_config_finds_both_beside_itself(embedding_model, monkeypatch, tmp_pat
     datasets = ", ".join(f"{{path: q.csv, text: text, {entry}}}" for entry in entries)
     Path("c.yaml").write_text(f"datasets: [{datasets}]\nmethods: [br]\n")
     monkeypatch.chdir(tmp_path.parent)
-    loaded, _ = load_sources(load_config(tmp_path / "c.yaml").datasets, lambda notice: None)
+    loaded, _ = load_sources(load_config(tmp_path / "c.yaml").datasets)
     assert (loaded["a"].stop_words, loaded["a"].vectors.shape) == (("tea",), (4, 3))
     assert (loaded["b"].stop_words, loaded["b"].vectors) == (("1", "no"), None)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from mlrun.data import make_synthetic
-from mlrun.experiment import dispatch
+from mlrun.experiment import run
 from mlrun.experiment.costs import affordable_workers, cost, machine_memory
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.methods.registry import REGISTRY
@@ -33,7 +33,7 @@ def test_a_cell_that_cannot_fit_is_refused_at_the_start_and_the_others_run(lab):
 
 
 def test_memory_decides_the_number_of_workers(lab, monkeypatch):
-    monkeypatch.setattr(dispatch, "machine_memory", lambda: 0.6e9)
+    monkeypatch.setattr(run, "machine_memory", lambda: 0.6e9)
     lab.config()
     assert "with --jobs 2" in lab.run("--dry-run", "--jobs", "8").out
     assert "with --jobs 8" in lab.run("--dry-run", "--jobs", "8", "--memory", "16").out

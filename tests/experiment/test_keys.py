@@ -18,7 +18,7 @@ from mlrun.methods.registry import REGISTRY
 
 
 def first_task(lab, **config):
-    study = prepare(load_config(lab.config(**config)), lab.folder / "out", False, print)
+    study = prepare(load_config(lab.config(**config)), lab.folder / "out", False)
     return study.tasks[0], study.datasets["tiny"]
 
 
@@ -55,7 +55,7 @@ def test_a_budget_matters_only_to_a_method_that_spends_one(lab, method, keys):
 
 def keys(lab):
     methods = "[br, mlknn, {class: sklearn.linear_model.Ridge}]"
-    study = prepare(load_config(lab.config(methods=methods)), lab.folder / "out", False, print)
+    study = prepare(load_config(lab.config(methods=methods)), lab.folder / "out", False)
     return {(task.cell.method.label, task.key) for task in study.tasks}
 
 

@@ -1,13 +1,14 @@
 """Load a config: what it extends, its datasets and its metrics."""
 
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from mlrun.console import notice
 from mlrun.data import Dataset, load_dataset
 from mlrun.data.catalogue.entries import entries, find_entry
 from mlrun.data.source import family, uncompressed
@@ -15,23 +16,27 @@ from mlrun.errors import DataError, UnavailableError
 from mlrun.experiment import usercode
 from mlrun.experiment.config.conditions import Setting, own_protocol, replaced_keys, settings
 from mlrun.experiment.config.methods import Variant, user_function, variants
-from mlrun.experiment.config.reader import (
-    ConfigError,
-    Text,
+from mlrun.experiment.config.reader import ConfigError, Text, at, choose, locate, read_dict, read_yaml, typed
+from mlrun.experiment.config.schema import (
+    DatasetEntry,
+    Document,
+    MetricEntry,
+    Protocol,
+    Section,
+    TuningSection,
     check_name,
-    choose,
-    locate,
-    read_dict,
-    read_yaml,
-    typed,
 )
-from mlrun.experiment.config.schema import DatasetEntry, Document, MetricEntry, Protocol, Section, TuningSection
 from mlrun.experiment.spec import Tuning
 from mlrun.metrics.catalogue import METRIC_COLUMNS, METRICS, OBSERVED, Metric
 from mlrun.wording import fold_name, nearest
 
 VERSION = 1
 _MERGED: dict[str, type[Section]] = {"protocol": Protocol, "tuning": TuningSection}
+_WORDING = dict.fromkeys(("dict_type", "model_type"), "expected keys and values")
+_WORDING |= {"string_type": "expected text", "too_short": "the list is empty"}
+_NOT_FOR_THE_READER = {"name", "path", "scaling", "params", "protocol"}
+# `table --metric` takes families and these two beside the names of metrics.
+_TAKEN = {*METRIC_COLUMNS, *(metric.family for metric in METRICS.values()), "own", "all", "gap_closed"}
 
 
 @dataclass(frozen=True)
@@ -80,45 +85,34 @@ def load_config(source: str | Path | Mapping[str, Any]) -> Config:
     if document.version != VERSION:
         raise ConfigError(_where(raw, ("version",), path), f"this mlrun reads configs of version {VERSION} only")
     protocol = document.protocol
-    if own := next((entry for entry in document.datasets if (entry.loaded or entry).folds is not None), None):
+    if folded := next((entry for entry in document.datasets if (entry.loaded or entry).folds is not None), None):
         if protocol.split != "given" and "split" in protocol.model_fields_set:
-            raise ConfigError(own.where, f"a dataset's own `folds` need split: given, not {protocol.split}")
+            raise ConfigError(folded.where, f"a dataset's own `folds` need split: given, not {protocol.split}")
         protocol.split = "given"
     protocol.repeats = protocol.repeats or (1 if protocol.split == "given" else 3)
     metrics = asked_metrics(document.metrics or [])
-    document.tuning.metric = tuning_metric(document.tuning, metrics)
+    with at(document.tuning.where):
+        tunable = [metric.name for metric in (*OBSERVED, *metrics) if metric.function or metric in OBSERVED]
+        document.tuning.metric = choose(document.tuning.metric, tunable, "tuning metric")
     tuning = Tuning(**document.tuning.model_dump())
     datasets = resolve_sources(document.datasets)
     conditions = settings(protocol, document.sweep.protocol)
-    own_settings = {
+    own = {
         name: settings(own_protocol(protocol, entry.protocol), document.sweep.protocol)
         for name, entry in datasets.items()
         if entry.protocol is not None
     }
-    every = [setting for name in datasets for setting in own_settings.get(name, conditions)]
+    every = [setting for name in datasets for setting in own.get(name, conditions)]
     unhidden = next((setting.name for setting in every if not setting.hides), None)
     methods = variants(document, datasets, tuning, unhidden)
     functions = [*(setting.condition.damage for setting in every), *(metric.function for metric in metrics)]
     codes = [variant.on(dataset).code for variant in methods for dataset in datasets]
     usercode.number_twins([*codes, *(each.code for each in functions if isinstance(each, usercode.Function))])
     resolved = document.model_dump(by_alias=True, exclude_none=True, exclude={"extends"})
-    resolved["tuning"] = asdict(tuning)
     resolved["sweep"] = {name: axes for name, axes in resolved["sweep"].items() if axes}
     resolved = _portable(typed(resolved), path.parent)
-    reuse = document.reuse or []
-    return Config(
-        document.name,
-        datasets,
-        protocol,
-        conditions,
-        methods,
-        tuning,
-        document.save_scores,
-        resolved,
-        reuse,
-        own_settings,
-        metrics,
-    )
+    reuse, saves = document.reuse or [], document.save_scores
+    return Config(document.name, datasets, protocol, conditions, methods, tuning, saves, resolved, reuse, own, metrics)
 
 
 def _inherit(raw: Any, path: Path, children: list[Path]) -> dict[str, Any]:
@@ -156,13 +150,7 @@ def _first_mistake(error: ValidationError, raw: dict[str, Any], path: Path) -> D
     key = next((part for part in reversed(detail["loc"]) if isinstance(part, str)), "config")
     if detail["type"] == "missing":
         return DataError(f"{path} has no `{key}`")
-    wording = {
-        "dict_type": "expected keys and values",
-        "model_type": "expected keys and values",
-        "string_type": "expected text",
-        "too_short": "the list is empty",
-    }
-    problem = cause or wording.get(detail["type"]) or detail["msg"].replace("Input should", "should")
+    problem = cause or _WORDING.get(detail["type"]) or detail["msg"].replace("Input should", "should")
     return ConfigError(_where(raw, detail["loc"], path), f"{key}: {problem}")
 
 
@@ -195,36 +183,31 @@ def _portable(value: Any, folder: Path) -> Any:
     return value
 
 
-_NOT_FOR_THE_READER = {"name", "path", "scaling", "params", "protocol"}
-
-
 def resolve_sources(listed: list[DatasetEntry]) -> dict[str, DatasetEntry]:
     """Return the entries by the names that results give them."""
     named: dict[str, DatasetEntry] = {}
     for source in listed:
-        source.name = _name(source)
+        with at(source.where):
+            source.name = _name(source)
         if source.name in named:
             raise ConfigError(source.where, f"two datasets are called {source.name!r}; give one a `name`")
         named[source.name] = source
     return named
 
 
-def load_sources(
-    sources: Mapping[str, DatasetEntry], notice: Callable[[str], None]
-) -> tuple[dict[str, Dataset], dict[str, str]]:
+def load_sources(sources: Mapping[str, DatasetEntry]) -> tuple[dict[str, Dataset], dict[str, str]]:
     """Return the datasets, and a reason for each that was skipped."""
     datasets, skipped = {}, {}
     for name, source in sources.items():
         options = source.model_dump(exclude_none=True, exclude=_NOT_FOR_THE_READER)
         try:
-            datasets[name] = source.loaded or load_dataset(source.path or name, **options)
+            with at(source.where):
+                datasets[name] = source.loaded or load_dataset(source.path or name, **options)
         except UnavailableError as error:
             notice(f"{name} is skipped. {error}")
             # The message names this machine's folders, which do not belong in a file that gets published.
             skipped[name] = "its files could not be downloaded"
             continue
-        except DataError as error:
-            raise ConfigError(source.where, str(error)) from None
         for text in datasets[name].notices:
             notice(f"{name}: {text}")
     return datasets, skipped
@@ -232,60 +215,33 @@ def load_sources(
 
 def _name(source: DatasetEntry) -> str:
     if source.path is not None:
-        try:
-            return source.name or check_name(_stem(source.path, paired=source.test is not None))
-        except ValueError as error:
-            raise ConfigError(source.where, f"{error}; give the dataset a `name`") from None
+        stem = uncompressed(source.path.name).stem
+        return source.name or check_name(stem if source.test is None else family(stem), "; give the dataset a `name`")
     if source.name is None:
-        raise ConfigError(source.where, "a dataset needs a catalogue `name` or a `path`")
-    if source.loaded:
-        return source.name
-    entry = find_entry(source.name)
-    if entry is None:
-        raise ConfigError(source.where, f"unknown dataset {source.name!r}; {nearest(source.name, entries())}")
-    return entry.name
-
-
-def _stem(path: Path, paired: bool) -> str:
-    stem = uncompressed(path.name).stem
-    return family(stem) if paired else stem
-
-
-# `table --metric` takes families and these two beside the names of metrics.
-_TAKEN = {*METRIC_COLUMNS, *(metric.family for metric in METRICS.values()), "own", "all", "gap_closed"}
+        raise DataError("a dataset needs a catalogue `name` or a `path`")
+    if (entry := source.loaded or find_entry(source.name)) is None:
+        raise DataError(f"unknown dataset {source.name!r}; {nearest(source.name, entries())}")
+    return source.name if source.loaded else entry.name
 
 
 def asked_metrics(entries: list[MetricEntry]) -> tuple[Metric, ...]:
     """Return the user's own metrics, and any of ours that every row must have."""
     asked: dict[str, Metric] = {}
     for entry in entries:
-        metric = _ours(entry) if entry.function is None else _own(entry)
-        if asked.setdefault(fold_name(metric.name), metric) is not metric:
-            raise ConfigError(entry.where, f"two metrics are called {metric.name!r}; give one a `name`")
+        with at(entry.where):
+            if asked.setdefault(fold_name((metric := _metric(entry)).name), metric) is not metric:
+                raise DataError(f"two metrics are called {metric.name!r}; give one a `name`")
     return tuple(asked.values())
 
 
-def tuning_metric(tuning: TuningSection, asked: tuple[Metric, ...]) -> str:
-    tunable = [metric.name for metric in (*OBSERVED, *(metric for metric in asked if metric.function))]
-    try:
-        return choose(tuning.metric, tunable, "tuning metric")
-    except ValueError as error:
-        raise ConfigError(tuning.where, f"metric: {error}") from None
-
-
-def _ours(entry: MetricEntry) -> Metric:
-    if entry.name is None or entry.better or entry.params:
-        raise ConfigError(entry.where, "give one of our metrics by its name alone, or yours with a `function`")
-    try:
+def _metric(entry: MetricEntry) -> Metric:
+    if entry.function is None:
+        if entry.name is None or entry.better or entry.params:
+            raise DataError("give one of our metrics by its name alone, or yours with a `function`")
         return METRICS[choose(entry.name, METRICS, "metric")]
-    except ValueError as error:
-        raise ConfigError(entry.where, str(error)) from None
-
-
-def _own(entry: MetricEntry) -> Metric:
     function = user_function(entry, ("Y", "scores"), ("known", "predictions", "Y_train"))
     if entry.better is None:
-        raise ConfigError(entry.where, f"say which is better for {function.name}: add `better: higher` or `lower`")
+        raise DataError(f"say which is better for {function.name}: add `better: higher` or `lower`")
     if fold_name(function.name) in map(fold_name, _TAKEN):
-        raise ConfigError(entry.where, f"mlrun has a metric called {function.name!r}; give yours a `name`")
+        raise DataError(f"mlrun has a metric called {function.name!r}; give yours a `name`")
     return Metric(function.name, function.name, "own", entry.better == "higher", function=function)

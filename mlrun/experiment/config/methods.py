@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Any
 
 from mlrun.calling import takes
 from mlrun.errors import DataError
-from mlrun.experiment.config.reader import ConfigError, choose, number, place_of, spell, typed
+from mlrun.experiment.building import build
+from mlrun.experiment.config.reader import ConfigError, at, choose, number, place_of, spell, typed
 from mlrun.experiment.config.schema import DatasetEntry, Document, FunctionEntry, MethodEntry
 from mlrun.experiment.spec import Method, Tuning
 from mlrun.experiment.tuning import searched_grid
@@ -165,17 +167,21 @@ def _builtin(name: str, label: str, params: dict[Any, Any], grid: dict[Any, list
 
 def _check_class(method: Method, tuning: Tuning, where: str) -> None:
     """Build the estimator once for each value, so that a misspelt name stops the run before it starts."""
-    from mlrun.experiment.building import build  # imports much of scikit-learn
-
     grid = searched_grid(method, tuning)
     first = {axis: values[0] for axis, values in grid.items()}
     for point in [first, *(first | {axis: value} for axis, values in grid.items() for value in values[1:])]:
-        try:
-            with method.code.running():
-                build(method, point, random_state=0, n_unobserved=1).check_params()
-        except (Exception, SystemExit) as error:  # the constructor is the user's, and may raise anything
-            cause = error if isinstance(error, DataError) else f"{type(error).__name__}: {error}"
-            raise ConfigError(where, f"{method.label}: {cause}") from None
+        with _loading(method.code, where, method.label):
+            build(method, point, random_state=0, n_unobserved=1).check_params()
+
+
+@contextmanager
+def _loading(code: Code, where: str, what: str) -> Iterator[None]:
+    try:
+        with code.running():
+            yield
+    except (Exception, SystemExit) as error:  # the code is the user's, and may raise anything
+        cause = error if isinstance(error, DataError) else f"{type(error).__name__}: {error}"
+        raise ConfigError(where, f"{what}: {cause}") from None
 
 
 def user_function(entry: FunctionEntry, given: tuple[str, ...], optional: tuple[str, ...]) -> Function:
@@ -187,12 +193,8 @@ def user_function(entry: FunctionEntry, given: tuple[str, ...], optional: tuple[
     code = Code()
     spec = typed(_gather({"class": entry.function, "params": entry.params}, code, entry.where))
     target, params = spec["class"], spec["params"]
-    try:
+    with _loading(code, entry.where, f"cannot load {entry.function}"):
         found = code.find(target, "function")
-    except DataError as error:
-        raise ConfigError(entry.where, str(error)) from None
-    except (Exception, SystemExit) as error:  # the file is the user's, and may raise anything
-        raise ConfigError(entry.where, f"cannot load {entry.function}: {type(error).__name__}: {error}") from None
     try:
         inspect.signature(found).bind(*given, **{key: 0 for key in optional if takes(found, key)} | params)
     except TypeError as error:
@@ -213,8 +215,6 @@ def _gather(spec: Any, code: Code, where: str) -> Any:
     if isinstance(target := spec.get("class"), str):
         if target.endswith(".py"):
             raise ConfigError(where, f"name the class too, as in {target}:MyMethod")
-        try:
+        with at(where):
             spec["class"] = code.add(target, getattr(target, "folder", Path()))
-        except DataError as error:
-            raise ConfigError(where, str(error)) from None
     return spec

@@ -6,8 +6,8 @@ label's name and `1e-5` a number. A dict keeps its values, and its keys remember
 
 import os
 import re
-import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 import yaml
 
 from mlrun.data.source import decode_lines
-from mlrun.errors import DataError
+from mlrun.errors import DataError, UnavailableError
 from mlrun.wording import fold_name, nearest
 
 MAX_BYTES = 1_000_000
@@ -49,6 +49,15 @@ class ConfigError(DataError):
 
     def __init__(self, where: str, problem: str) -> None:
         super().__init__(f"{where}: {problem}")
+
+
+@contextmanager
+def at(where: str) -> Iterator[None]:
+    """Give any error about the input this place, unless it has one."""
+    try:
+        yield
+    except DataError as error:
+        raise (error if isinstance(error, ConfigError | UnavailableError) else ConfigError(where, str(error))) from None
 
 
 class Text(str):
@@ -219,7 +228,7 @@ def choose(name: Any, valid: Iterable[str], what: str) -> str:
     """Return the valid spelling of `name`."""
     by_folded = {fold_name(choice): choice for choice in valid}
     if not isinstance(name, str):
-        raise ValueError(f"expected one of {', '.join(by_folded.values())}")
+        raise DataError(f"expected one of {', '.join(by_folded.values())}")
     if fold_name(name) in by_folded:
         return by_folded[fold_name(name)]
     problem = f"unknown {what} {name!r}; {nearest(name, by_folded.values())}"
@@ -227,15 +236,7 @@ def choose(name: Any, valid: Iterable[str], what: str) -> str:
         problem = f"unknown {what} {name!r}; put a space after the colon"
     elif what in ("key", "parameter") and name.rstrip("%").isdigit():
         problem = f"unknown {what} {name!r}; write decimals with a point, since a comma separates values"
-    raise ConfigError(name.where, problem) if isinstance(name, Text) else ValueError(problem)
-
-
-def check_name(name: str) -> str:
-    """Names become cells of CSV files and parts of file names."""
-    name = unicodedata.normalize("NFC", name.strip())
-    if not name or re.search("^[-=+@]|[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", name):
-        raise ValueError(f"{name!r} cannot be a name: it must be one line, and not start with = + - or @")
-    return name
+    raise ConfigError(name.where, problem) if isinstance(name, Text) else DataError(problem)
 
 
 def spell(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -13,11 +14,21 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_va
 
 from mlrun.data import Dataset
 from mlrun.data.folds import is_file_name
-from mlrun.experiment.config.reader import ConfigError, Text, check_name, choose, locate, number, place_of, typed
+from mlrun.errors import DataError
+from mlrun.experiment.building import as_target
+from mlrun.experiment.config.reader import ConfigError, Text, choose, locate, number, place_of, typed
 from mlrun.methods.registry import REGISTRY
 from mlrun.protocol.settings import Duplicates, FalseKind, Scaling, SplitKind
 
 T = TypeVar("T")
+
+
+def check_name(name: str, advice: str = "") -> str:
+    """Names become cells of CSV files and parts of file names."""
+    name = unicodedata.normalize("NFC", name.strip())
+    if not name or re.search("^[-=+@]|[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", name):
+        raise DataError(f"{name!r} cannot be a name: it must be one line, and not start with = + - or @{advice}")
+    return name
 
 
 def _folder_name(name: str) -> str:
@@ -121,12 +132,8 @@ def _embed(value: Any) -> Any:
     return locate(value) if locate(value).exists() else str(value)
 
 
-def _target(value: Any, called: bool = True) -> Any:
-    if isinstance(value, str):
-        return value
-    from mlrun.experiment.building import as_target  # imports much of scikit-learn
-
-    return as_target(value, called)
+def _target(value: Any) -> Any:
+    return value if isinstance(value, str) else as_target(value, called=True)
 
 
 def _parameter(value: Any) -> Any:
@@ -135,7 +142,7 @@ def _parameter(value: Any) -> Any:
         return {key: _target(item) if key == "class" else _parameter(item) for key, item in value.items()}
     if type(value) in (list, tuple):
         return type(value)(map(_parameter, value))
-    return value if isinstance(value, str | int | float | None) else {"class": _target(value, called=False)}
+    return value if isinstance(value, str | int | float | None) else {"class": as_target(value, called=False)}
 
 
 def _crossed(axes: Any) -> Any:
@@ -160,16 +167,9 @@ def _folds(value: Any) -> Any:
     return locate(value) if is_file_name(value) else str(value)
 
 
-Name = Annotated[str, AfterValidator(check_name)]
-FolderName = Annotated[Name, AfterValidator(_folder_name)]
+Name = Annotated[str, AfterValidator(lambda name: check_name(name))]
 Place = Annotated[Path, BeforeValidator(_path)]
 Columns = Annotated[list[str], BeforeValidator(_as_list)]
-LabelChoice = Annotated[Any, BeforeValidator(_labels)]
-StopWords = Annotated[Any, BeforeValidator(_stop_words)]
-Embedding = Annotated[Any, BeforeValidator(_embed)]
-OwnFolds = Annotated[Any, BeforeValidator(_folds)]
-Threshold = Annotated[Any, BeforeValidator(_threshold)]
-Positive = Annotated[float, BeforeValidator(_number), Field(gt=0, allow_inf_nan=False)]
 Whole = Annotated[int, BeforeValidator(_whole), Field(ge=0)]
 Folds = Annotated[Whole, Field(ge=2, le=100_000)]
 Rate = Annotated[float, BeforeValidator(_number), AfterValidator(_rate)]
@@ -198,9 +198,7 @@ class Section(BaseModel):
     @classmethod
     def _expand(cls, bare: Any) -> dict[Any, Any]:
         """Return the mapping that a bare value is short for."""
-        raise ValueError(
-            f"expected keys and values below it, not {bare!r}" if isinstance(bare, str) else "expected keys and values"
-        )
+        raise ValueError(f"expected keys and values below it, not {bare!r:.60}")
 
     @classmethod
     def tidy(cls, raw: dict[Any, Any]) -> dict[str, Any]:
@@ -255,7 +253,7 @@ class DatasetEntry(Section):
     name: Name | None = None
     path: Place | None = None
     test: Place | None = None
-    labels: LabelChoice = None
+    labels: Annotated[Any, BeforeValidator(_labels)] = None
     text: Columns | None = None
     tags: str | Columns | None = None
     features: Columns | None = None
@@ -265,13 +263,13 @@ class DatasetEntry(Section):
     tag_separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
-    stop_words: StopWords = None
-    embed: Embedding = None
+    stop_words: Annotated[Any, BeforeValidator(_stop_words)] = None
+    embed: Annotated[Any, BeforeValidator(_embed)] = None
     variables: Columns | None = None
     header: bool | None = None
     sheet: str | None = None
     skip_rows: Whole | None = None
-    folds: OwnFolds = None
+    folds: Annotated[Any, BeforeValidator(_folds)] = None
     scaling: ScalingName | None = None
     params: dict[Any, Params] = {}
     protocol: Levels | None = None
@@ -294,7 +292,7 @@ class MethodEntry(Section):
     label: Name | None = None
     params: Params = {}
     grid: Axes | None = None
-    threshold: Threshold = None
+    threshold: Annotated[Any, BeforeValidator(_threshold)] = None
     token: str = Field(default_factory=lambda: uuid4().hex, exclude=True)
     """The values of a sweep share it, so that the user's modules are loaded once for all of them."""
 
@@ -353,7 +351,7 @@ class TuningSection(Section):
     search: Annotated[Literal["auto", "grid", "none"], one_of(("auto", "grid", "none"), "search")] = "auto"
     metric: Any = "average_precision"
     folds: Folds = 5
-    budget: Positive | None = None
+    budget: Annotated[float, BeforeValidator(_number), Field(gt=0, allow_inf_nan=False)] | None = None
 
     @classmethod
     def _expand(cls, bare: Any) -> dict[Any, Any]:
@@ -369,7 +367,7 @@ class Sweep(BaseModel):
 
 
 class Document(Section):
-    name: FolderName
+    name: Annotated[Name, AfterValidator(_folder_name)]
     version: Whole = 1
     extends: Any = None
     datasets: Annotated[Entries[DatasetEntry], Field(min_length=1)]
