@@ -268,7 +268,6 @@ def raised_at(error: BaseException) -> str:
 def forget() -> None:
     """Start afresh, so that a notebook or a cluster's worker sees the edits made since the last run."""
     importlib.invalidate_caches()
-    _distributions.cache_clear()
     edited = {name for name, state in _loaded_packages.items() if state != _package_digest(name)} - _NOT_FOLLOWED
     while more := {name for name, imported in _imports.items() if imported & edited} - edited:
         edited |= more
@@ -516,14 +515,18 @@ def _package_digest(name: str, folders: Iterable[Path] = ()) -> str | None:
         return str(importlib.import_module(name).__version__)
     if (place := _locate(name, folders)) is None:
         return None
-    versions = sorted({metadata.version(each) for each in _distributions().get(name, ())})
+    installed = tuple(path for folder in sys.path for path in Path(folder).glob("*-info"))
+    versions = sorted({metadata.version(each) for each in _distributions(installed).get(name, ())})
     files = [place, *sorted(place.rglob("*.py"))] if _is_installed(place) else []
     return digest([versions, [hashlib.sha256(_content(file) or b"").hexdigest() for file in files]])
 
 
 @cache
-def _distributions() -> Mapping[str, list[str]]:
-    """Return the distributions that may hold each top-level name. An editable one often lists no files."""
+def _distributions(_installed: tuple[Path, ...]) -> Mapping[str, list[str]]:
+    """Return the distributions that may hold each top-level name. An editable one often lists no files.
+
+    This is slow, so it is cached for as long as the same distributions are installed.
+    """
     found = defaultdict(list, metadata.packages_distributions())
     for distribution in metadata.distributions():
         if name := distribution.metadata["Name"]:

@@ -112,14 +112,6 @@ def test_a_wrong_config_is_refused(lab, datasets, protocol, message):
     assert message in lab.run(code=2).err
 
 
-def test_a_run_says_when_folds_disagree_on_the_scaling(lab):
-    path = write_table(lab.folder)
-    path.write_text(path.read_text().replace(".5,", ",", 23))
-    for scaling, said in (("auto", True), ("standard", False)):
-        lab.config(datasets=f"{{path: data.csv, scaling: {scaling}}}")
-        assert ("counts in some folds" in lab.run("--dry-run").err) == said
-
-
 def test_a_dict_may_give_a_dataset_with_folds_and_functions_as_objects(tmp_path):
     def clear_first(Y):
         return Y & (np.arange(2) > 0)

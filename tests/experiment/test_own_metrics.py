@@ -38,7 +38,7 @@ def test_adding_a_metric_keeps_the_keys_and_editing_it_leaves_no_stale_value(lab
     assert "Computed 3 cells" in lab.run().err
     assert all(0 < float(value) < 1 for value in column(lab, "spread"))
     manifest = json.loads((lab.folder / "results/trial/run.json").read_text())
-    assert manifest["metrics"] == [{"name": "spread", "better": "lower"}]
+    assert manifest["metrics"] == [{"name": "spread", "better": "lower", "predictions": False}]
     assert "Computed" not in lab.run().err
 
     write(lab, "return 7 if scores.min() >= 0 else 1 / 0")  # passes the trial, and fails in the cells

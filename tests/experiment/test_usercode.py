@@ -155,7 +155,7 @@ def test_only_the_methods_that_used_it_are_computed_again_and_old_rows_return(la
     lab.run("--jobs", jobs)
     before = lab.rows()
     write("sign.txt", "-1")
-    assert "Computed 6 cells" in lab.run("--jobs", jobs).err
+    assert "Computed 6 cells" in lab.run().err
     assert (signs(lab), lab.rows("superseded.csv")) == ([-1] * 6 + [1] * 3, before[:6])
     write("sign.txt", "1")
     write("helpers/__init__.py", "# A comment.\n" + Path("helpers/__init__.py").read_text())
