@@ -11,7 +11,7 @@ from mlrun.metrics.catalogue import Metric
 from mlrun.report.results import Run, competes
 from mlrun.report.scores import GAP_CLOSED, Scores, score_all
 from mlrun.report.tables import Table, frames, listed, markup, significance
-from mlrun.report.tables.caveats import caveats, metric_notes, rule_note, synthetic_note
+from mlrun.report.tables.caveats import caveats, rule_note, synthetic_note
 from mlrun.report.tables.means import Layout, metric_tables
 from mlrun.report.tables.papers import method_titles, titled
 from mlrun.report.tables.terminal import print_heading, print_notes, print_tables
@@ -48,8 +48,7 @@ class Means:
         return frames.summary_frame(self.scored, self.layout.control)
 
     def notes(self) -> list[str]:
-        here = [metric for metric in self.metrics if metric.name in self.run.cells]
-        return [*metric_notes(self.run, here), *caveats(self.run, here)]
+        return caveats(self.run, self.metrics)
 
 
 class Tests(Means):

@@ -17,7 +17,7 @@ from mlrun.report.figures import Plot, as_files, dots, lines, styled
 from mlrun.report.results import Run, competes
 from mlrun.report.scores import RANKING, Scores, choose_metrics, score_all
 from mlrun.report.stats import Blocking, blockings
-from mlrun.report.tables import SUBSCRIPTED, Table, caveats, descriptions, heading, listed, significance, winners
+from mlrun.report.tables import SUBSCRIPTED, Table, caveats, descriptions, heading, significance, winners
 from mlrun.report.tables.markup import latex, slug
 from mlrun.report.tables.means import Layout, metric_tables, sweep_table
 from mlrun.report.tables.papers import method_titles, titled
@@ -102,7 +102,9 @@ def _rendered(run: Run, options: Options) -> tuple[str, dict[str, bytes]]:
         lstrip_blocks=True,
     )
     templates.filters["symbols"] = lambda text: SUBSCRIPTED.sub(r"\1<sub>\2</sub>", html.escape(text))
-    config, found = run.record.get("config"), answer(run, options.convention)
+    found, dump = answer(run, options.convention), partial(yaml.safe_dump, sort_keys=False, allow_unicode=True)
+    origin = {key: value for key, value in run.record.items() if key in ("mlrun", "hardware", "libraries", "earlier")}
+    origin["digests"] = {data["name"]: data["digest"] for data in run.record["datasets"]}
     names = [
         *run.datasets,
         *run.conditions,
@@ -117,9 +119,10 @@ def _rendered(run: Run, options: Options) -> tuple[str, dict[str, bytes]]:
             headline=winners.headline(found),
             missing=caveats.gaps(run),
             winners=winners.winners_table(found),
-            caveats=[*winners.warnings(found, run), *_edges_and_sweeps(found)],
+            caveats=[*winners.warnings(found, run), *caveats.edge_summary(found.run)],
             parts=parts(run, found, options),
-            config=yaml.safe_dump(config, sort_keys=False, allow_unicode=True) if config else "",
+            provenance=dump(origin),
+            config=dump(run.record.get("config", {})),
             saved=saved,
             latex=partial(latex, taken=set()),
         )
@@ -139,15 +142,6 @@ def _facts(run: Run, convention: str) -> list[str]:
     ]
 
 
-def _edges_and_sweeps(found: Answer) -> list[str]:
-    notes = []
-    if names := listed(method for method, *_ in caveats.grid_edges(found.run)):
-        notes.append(f"{names} mostly chose an edge of the grid; a wider one may do better: see Tuning and run time.")
-    if found.swept and not found.only_sweeps:
-        notes.append("Swept points do not compete: see Sweeps.")
-    return notes
-
-
 def parts(run: Run, found: Answer, options: Options) -> dict[str, list[Part]]:
     """List the sections after the verdict: those that are `shown`, and those that are `folded`."""
 
@@ -158,13 +152,14 @@ def parts(run: Run, found: Answer, options: Options) -> dict[str, list[Part]]:
     rivals = scored(plain, *RANKING)
     observed = scored(run, "average_precision", *RANKING, "classification", "top", "by_label")
     sweeps = [table for scores in observed[:1] for table in sweep_table(scores)]
-    shown = [] if found.only_sweeps else [_against(rivals, options.control), _diagrams(rivals)]
+    shown = [] if found.only_sweeps else [_against(rivals, options.control or ""), _diagrams(rivals)]
     noise, learning = _curves(rivals, scored(plain, *(options.curves or CURVE_METRICS)))
+    contests = [table for scores in rivals for table in significance.control_table(scores, None)]
     folded = [
         _observed(run, observed, rivals, options.control),
         noise,
         *(_tests(rivals, blocking) for blocking in blockings(plain)),
-        _contests(rivals),
+        Part("Win/tie/loss", "The t-tests within each dataset", tables=contests or significance.record_table(rivals)),
         _hidden(scored(run, "gap_closed"), scored(plain, *HIDDEN_METRICS), scored(run, "discovery")),
         *_background(run, scored(run, "cleaning")),
     ]
@@ -183,11 +178,10 @@ def _diagrams(rivals: list[Scores]) -> Part:
     return Part("Limits of the tests", notes=significance.limits(rivals))
 
 
-def _against(rivals: list[Scores], control: str | None) -> Part:
+def _against(rivals: list[Scores], control: str) -> Part:
     drawers = []
     for blocking in blockings(rivals[0].run) if rivals else ():
-        tested = [each for each in significance.testable(rivals, blocking) if control in each.methods]
-        if control and tested:
+        if tested := [each for each in significance.testable(rivals, blocking) if control in each.methods]:
             title, plots = significance.blocks_name(tested[0]), [dots.bonferroni_dunn(each, control) for each in tested]
             tables = significance.bonferroni_dunn_table(tested, control)
             drawers.append(Part(f"Bonferroni-Dunn, {title}", tables=tables, plots=plots))
@@ -196,8 +190,7 @@ def _against(rivals: list[Scores], control: str | None) -> Part:
 
 def _observed(run: Run, observed: list[Scores], drawn: list[Scores], control: str | None) -> Part:
     """Where datasets have their own conditions, a metric has one table for them all."""
-    metrics = [scores.metric for scores in observed]
-    notes = [*caveats.metric_notes(run, metrics), *caveats.skipped_rows(run, metrics)]
+    notes = caveats.skipped_rows(run, [scores.metric for scores in observed])
     plots = {scores.metric: [dots.per_dataset(scores)] for scores in drawn}
     layout = Layout(control=control, stack=len(run.cases) < len(run.datasets) * len(run.conditions))
     drawers = [
@@ -229,12 +222,6 @@ def _tests(rivals: list[Scores], blocking: Blocking) -> Part:
     return replace(part, title=title, about=about, plots=[dots.critical_difference(each) for each in tested])
 
 
-def _contests(rivals: list[Scores]) -> Part:
-    tables = significance.control_tables(rivals, None) or significance.record_table(rivals)
-    pairs = Part("Every pair", tables=[table for scores in rivals for table in significance.duel_table(scores)])
-    return Part("Win/tie/loss", "The t-tests within each dataset", tables=tables, drawers=[pairs])
-
-
 def _hidden(gap: list[Scores], drawn: list[Scores], every: list[Scores]) -> Part:
     """The first condition stands for the rest, which are in the drawers."""
     plots = [plot for scores in drawn for plot in dots.beside_controls(scores)]
@@ -247,7 +234,7 @@ def _hidden(gap: list[Scores], drawn: list[Scores], every: list[Scores]) -> Part
 def _background(run: Run, cleaning: list[Scores]) -> list[Part]:
     features = [Part(run.shown(name), tables=descriptions.feature_tables(run, name)) for name in run.datasets]
     cleaned = [table for scores in cleaning for table in metric_tables(scores)]
-    tuning = [*descriptions.tuning_table(run), *descriptions.time_table(run)]
+    tuning = descriptions.tuning_table(run)
     times = dots.run_times(descriptions.seconds(run.without_sweeps()))
     return [
         Part("Top features", "What the discovered labels are made of", drawers=features),
@@ -255,5 +242,4 @@ def _background(run: Run, cleaning: list[Scores]) -> list[Part]:
         Part("Convergence", "Each solver's objective, round by round", plots=lines.convergence(run)),
         Part("Tuning and run time", "The chosen parameters, and their cost", caveats.edge_notes(run), tuning, times),
         Part("Data", "The size of each dataset", tables=descriptions.dataset_table(run)),
-        Part("Provenance", "The software, the machine and the data", tables=descriptions.provenance_tables(run)),
     ]

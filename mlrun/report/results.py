@@ -1,7 +1,6 @@
 """Reading result folders: what was planned, and which cells are finished."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -32,15 +31,12 @@ from mlrun.result_files import (
 from mlrun.wording import find_names
 
 CELL = list(IDENTITY)
-INFERRED = 0  # the format version of a plan that no run.json records
 CONTROLS = ("chance", "supervised")
-RATES = ("missing_rate", "masked_rate", "flip_rate", "train_share")
-PROTOCOL = ("unobserved", *RATES, "single_positive", "false_labels", "candidates")
 TIMES = ("tune_seconds", "fit_seconds")
 COUNTS = ("repeat", "fold", "rows_scored", "rows_skipped", "ignored_mask", *revisions.COLUMNS)
-NUMERIC = (*COUNTS, *PROTOCOL, *METRIC_COLUMNS, *TIMES)
+NUMERIC = (*COUNTS, *METRIC_COLUMNS, *TIMES)
 NAMES = (*IDENTITY[:3], "estimator", "threshold", "dependencies", "key")  # text, even where it looks like a number
-TEXT = (*NAMES, "false_kind", "damage", "params", "metric_versions", "error")
+TEXT = (*NAMES, "unobserved", *DamageRecord.__annotations__, "params", "metric_versions", "error")
 
 
 class Case(NamedTuple):
@@ -53,7 +49,7 @@ class Case(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Run:
     folder: Path
-    record: Manifest  # run.json, or what the rows show of the plan if there is none
+    record: Manifest  # run.json
     cells: pd.DataFrame
     failures: pd.DataFrame
     cases: list[Case]
@@ -192,8 +188,9 @@ def is_run(folder: Path) -> bool:
 
 
 def load_run(folder: Path) -> Run:
-    recorded, cells = read_manifest(folder), _read_cells(folder / FOLDS)
-    record = recorded or _inferred_plan(cells)
+    record, cells = read_manifest(folder), _read_cells(folder / FOLDS)
+    if record is None:  # only it says which repeats share their rows, and which points were swept
+        raise DataError(f"{folder} has no run.json; restore it, or read the rows with mlrun.read_results")
     cases = [Case(data["name"], name) for data in record["datasets"] for name in data["conditions"]]
     planned = within(cells, cases, record["methods"])
     planned = planned[(planned["repeat"] < record["repeats"]) & (planned["fold"] < record["folds"])]
@@ -201,21 +198,21 @@ def load_run(folder: Path) -> Run:
     return Run(folder, record, planned, failures, cases, record["methods"], len(cells) - len(planned))
 
 
-def find_runs(path: Path) -> list[Run]:
-    """Load the experiment in a folder, or each of the experiments below it."""
+def _run_folders(path: Path) -> list[Path]:
+    """Find the experiment in a folder, or each of the experiments below it."""
     if not path.is_dir():
         raise DataError(f"{path} is not a folder; give the one that `mlrun run` wrote, such as results/NAME")
     folders = [path] if is_run(path) else sorted(filter(is_run, path.glob("*")))
     if not folders:
         raise DataError(f"{path} holds no results: there is no folds.csv in it or in its subfolders")
-    return [load_run(folder) for folder in folders]
+    return folders
 
 
 def open_runs(
     path: Path, methods: Sequence[str] | None, datasets: Sequence[str] | None, conditions: Sequence[str] | None = None
 ) -> list[Run]:
     """Load the experiments at `path` that have results left after the filters. An empty filter keeps all."""
-    runs = find_runs(path)
+    runs = [load_run(folder) for folder in _run_folders(path)]
     labels = find_names("method", methods or (), (entry.label for run in runs for entry in run.methods))
     data = find_names("dataset", datasets or (), (name for run in runs for name in run.datasets))
     damage = find_names("condition", conditions or (), (name for run in runs for name in run.conditions))
@@ -231,13 +228,14 @@ def read_results(folder: str | Path) -> pd.DataFrame:
 
     For a folder of experiments, a first column `experiment` tells them apart.
     """
-    frames = {run.folder.name: _all_rows(run.folder) for run in find_runs(Path(folder))}
+    frames = {each.name: _all_rows(each) for each in _run_folders(Path(folder))}
     if is_run(Path(folder)):
         return frames.popitem()[1]
     return pd.concat(frames, names=["experiment"]).reset_index("experiment").reset_index(drop=True)
 
 
 def _all_rows(folder: Path) -> pd.DataFrame:
+    _read_cells(folder / FOLDS)  # it refuses two different rows for one cell
     rows = read_rows(folder / FOLDS)
     frame = pd.DataFrame(rows, columns=None if rows else IDENTITY).drop_duplicates(CELL, keep="last")
     for name in frame.columns.difference(NAMES):
@@ -279,33 +277,6 @@ def _read_cells(path: Path) -> pd.DataFrame:
             "config moves the other rows to superseded.csv"
         )
     return table
-
-
-def _inferred_plan(cells: pd.DataFrame) -> Manifest:
-    """Without a record, the plan is every method on every case and fold that some row names."""
-    conditions = cells.drop_duplicates("condition").sort_values([*PROTOCOL, "condition"])
-    described = conditions[[*PROTOCOL, "false_kind", "damage"]].fillna({"train_share": 1}).fillna(0)
-    described = described.assign(name=conditions["condition"], sweep=conditions["condition"].map(_inferred_sweep))
-    cases, methods = set(_cases_of(cells)), cells.drop_duplicates("method")
-    met = {d: [c for c in conditions["condition"] if (d, c) in cases] for d in cells["dataset"].unique()}
-    datasets: list[Any] = [{"name": d, "synthetic": "synthetic" in d.lower(), "conditions": met[d]} for d in met]
-    return {
-        "format_version": INFERRED,
-        "datasets": datasets,
-        "conditions": described.to_dict("records"),
-        "methods": [
-            MethodRecord(label, estimator or label, (estimator or label) in CONTROLS, sweep=_inferred_sweep(label))
-            for label, estimator in zip(methods["method"], methods["estimator"], strict=True)
-        ],
-        "repeats": int(max(cells["repeat"], default=0)) + 1,
-        "folds": int(max(cells["fold"], default=0)) + 1,
-    }
-
-
-def _inferred_sweep(name: str) -> dict[str, str] | None:
-    """Read a swept point from its name, such as `br[alpha=1]` or `clean,seed=1`."""
-    match = re.fullmatch(r"(?:(?P<method>.+)\[|.+,)(?P<parameter>\w+)=(?P<value>.+?)\]?", name)
-    return {key: text for key, text in match.groupdict().items() if text} if match else None
 
 
 def _cases_of(cells: pd.DataFrame) -> list[Case]:

@@ -12,7 +12,7 @@ from mlrun.report.scores import score
 from mlrun.report.tables import ABSENT, Cell, Table, caveats, heading, listed, winners, words
 from mlrun.report.tables.means import formatter, sweep_table
 from mlrun.report.tables.papers import TITLES
-from mlrun.report.tables.terminal import count_lines, print_grid, print_notes, width_of
+from mlrun.report.tables.terminal import print_grid, print_notes, width_of, wrapped
 from mlrun.report.verdict import Answer, Verdict, answer
 
 LINES = 28  # a screen of 30, less the two that the run has printed
@@ -31,7 +31,7 @@ def print_summary(folder: Path, console: Console) -> None:
     if len(run.cells):
         ending += [f"Next: mlrun report {where}", f"  or: mlrun table {where}"]
     if table:
-        frame = count_lines(console, [table.title, *table.notes, *notes]) + len(ending) + len(table.footer) + 4
+        frame = len(wrapped(console, [table.title, *table.notes, *notes])) + len(ending) + len(table.footer) + 4
         table = _shortened(table, run, max(LINES - frame, FEWEST_ROWS))
         print_notes(console, [table.title], "bold")
         print_grid(console, table)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache, cached_property
 from math import factorial, inf, prod, sqrt
 from typing import Literal, NamedTuple
@@ -148,20 +147,12 @@ def _rank_error(k: int, n: int) -> float:
     return sqrt(k * (k + 1) / (6 * n))
 
 
-@dataclass(frozen=True, eq=False)
 class Comparison:
-    scores: Scores
-    blocking: Blocking
-    methods: list[str]
-    gains: Array  # blocks x methods, where more is better
+    """The rank tests on `gains`, which are blocks x methods. More is better."""
 
-    @property
-    def n(self) -> int:
-        return len(self.gains)
-
-    @property
-    def k(self) -> int:
-        return len(self.methods)
+    def __init__(self, scores: Scores, blocking: Blocking, methods: list[str], gains: Array) -> None:
+        self.scores, self.blocking, self.methods, self.gains = scores, blocking, methods, gains
+        self.n, self.k = gains.shape
 
     @property
     def folds(self) -> int:
@@ -170,16 +161,12 @@ class Comparison:
         return int(counts.min()) if counts.size else 0
 
     @cached_property
-    def ranks(self) -> Array:
-        return rank_rows(self.gains)
-
-    @cached_property
     def average_ranks(self) -> Array:
-        return self.ranks.mean(axis=0)
+        return rank_rows(self.gains).mean(axis=0)
 
     @cached_property
     def friedman(self) -> Friedman | None:
-        return friedman(self.ranks) if self.n >= 2 and self.k >= 3 else None
+        return friedman(rank_rows(self.gains)) if self.n >= 2 and self.k >= 3 else None
 
     @property
     def rejects(self) -> bool:
@@ -260,11 +247,6 @@ def against(scores: Scores, control: str) -> Array:
     return contests(scores)[:, labels.index(control)] if control in labels else np.full(scores.means.shape, np.nan)
 
 
-def win_tie_loss(scores: Scores) -> Array:
-    """Competitors x competitors x 3: the cases in which the first beats, ties and loses to the second."""
-    return tally(contests(scores))[scores.ranked][:, scores.ranked]
-
-
 class Duel(NamedTuple):
     """A control against another method. Wilcoxon's figures are NaN with fewer than two blocks."""
 
@@ -291,5 +273,5 @@ def against_control(comparison: Comparison, control: str) -> list[Duel]:
         leads = comparison.gains[:, [first]] - comparison.gains[:, others]
         p = np.array([wilcoxon_p(lead) for lead in leads.T])
         tests = np.column_stack([np.median(leads, axis=0), p, holm(p)])
-    records = win_tie_loss(comparison.scores)[first]
+    records = tally(against(comparison.scores, control))[comparison.scores.ranked]
     return [Duel(comparison.methods[j], records[j], *test) for j, test in zip(others, tests, strict=True)]

@@ -5,100 +5,44 @@ from functools import cached_property
 
 import numpy as np
 
-from mlrun.arrays import Array
 from mlrun.metrics.catalogue import Metric
 from mlrun.report.results import Run
 from mlrun.report.scores import DECIMALS, RANKING, Scores, choose_metrics, score_all
 from mlrun.report.stats import ALPHA, Comparison, against, against_control, compare, least_holm_p, tally
 
 
-@dataclass(frozen=True, eq=False)
 class Verdict:
-    """Methods are numbered as in the comparison, which has a block per dataset and no control."""
+    """The verdict on a comparison that has a block per dataset. Methods are numbered as they are there."""
 
-    comparison: Comparison
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison, self.scores, self.metric = comparison, comparison.scores, comparison.scores.metric
+        methods, gains = comparison.methods, comparison.gains.mean(axis=0).round(DECIMALS)
+        self.means = gains if self.metric.higher_is_better else -gains  # every dataset weighs the same
+        self.order = np.argsort(-gains, kind="stable").tolist()
+        best, *rivals = self.order
+        self.leaders = [methods[j] for j in self.order if gains[j] == gains[best]]
+        self.winner = methods[best] if rivals and len(self.leaders) == 1 else None
 
-    @property
-    def scores(self) -> Scores:
-        return self.comparison.scores
+        # One dataset can decide a mean, so another method may have the best average rank.
+        ranks = comparison.average_ranks.round(DECIMALS)
+        self.better_ranked = methods[ranks.argmin()] if self.winner and ranks.min() < ranks[best] else None
 
-    @property
-    def metric(self) -> Metric:
-        return self.scores.metric
+        # Cases x rivals: the outcomes of the best method's t-tests. The runner-up is the first rival.
+        outcomes = against(self.scores, methods[best])[self.scores.complete][:, self.scores.ranked][:, rivals]
+        self.lead = float(gains[best] - gains[rivals[0]]) if rivals else 0.0
+        self.record = tally(outcomes[:, :1].ravel())
+        self.clear_wins = int((outcomes == 1).all(axis=1).sum())  # the cases in which it beats every rival
 
-    @cached_property
-    def means(self) -> Array:
-        """The methods' means, in which every dataset weighs the same."""
-        return self._gains * (1 if self.metric.higher_is_better else -1)
-
-    @cached_property
-    def order(self) -> list[int]:
-        return np.argsort(-self._gains, kind="stable").tolist()
-
-    @cached_property
-    def leaders(self) -> list[str]:
-        """The method with the best mean, or those tied for it."""
-        return [self.comparison.methods[j] for j in self.order if self._gains[j] == self._gains.max()]
-
-    @property
-    def better_ranked(self) -> str | None:
-        """The method with the best average rank, if that is not the winner. One dataset can decide a mean."""
-        ranks = self.comparison.average_ranks.round(DECIMALS)
-        return self.comparison.methods[ranks.argmin()] if self.winner and ranks.min() < ranks[self.order[0]] else None
-
-    @property
-    def winner(self) -> str | None:
-        """The one best method. There is none after a tie, or with no one to beat."""
-        return self.leaders[0] if len(self.leaders) == 1 < self.comparison.k else None
-
-    @property
-    def lead(self) -> float:
-        """The winner's lead over the runner-up."""
-        return float(self._gains[self.order[0]] - self._gains[self.order[1]])
-
-    @property
-    def record(self) -> Array:
-        """Wins, ties and losses against the runner-up."""
-        return tally(self._contests[:, self.order[1]])
-
-    @property
-    def across_datasets(self) -> bool:
-        """Whether Wilcoxon's test decides, or else a t-test in each case. Only the size of the run chooses."""
-        return least_holm_p(self.comparison.k - 1, self.comparison.n) < ALPHA
-
-    @property
-    def tested(self) -> bool:
-        return self.winner is not None and (self.across_datasets or not np.isnan(self._contests).all())
-
-    @cached_property
-    def unbeaten(self) -> list[str]:
-        """The methods that the winner is not significantly ahead of, best first."""
-        methods = self.comparison.methods
+        # Wilcoxon's test decides, or else a t-test in each case. Only the size of the run chooses between them.
+        self.across_datasets = least_holm_p(len(rivals), comparison.n) < ALPHA
         if self.across_datasets:
-            duels = against_control(self.comparison, methods[self.order[0]])
-            beaten = {duel.method for duel in duels if duel.won}
+            beaten = {duel.method for duel in against_control(comparison, methods[best]) if duel.won}
         else:
-            beaten = {methods[j] for j in np.flatnonzero((self._contests == 1).all(axis=0))}
-        return [methods[j] for j in self.order[1:] if methods[j] not in beaten]
-
-    @property
-    def clear_wins(self) -> int:
-        """The cases in which the t-test puts the winner ahead of every other method."""
-        return int((self._contests[:, self.order[1:]] == 1).all(axis=1).sum())
-
-    @property
-    def significant(self) -> bool:
-        """The winner was picked after the fact, so it has to beat every other method, not just the runner-up."""
-        return self.tested and not self.unbeaten
-
-    @cached_property
-    def _contests(self) -> Array:
-        """Complete cases x methods: the first method's outcomes."""
-        return against(self.scores, self.comparison.methods[self.order[0]])[self.scores.complete][:, self.scores.ranked]
-
-    @cached_property
-    def _gains(self) -> Array:
-        return self.comparison.gains.mean(axis=0).round(DECIMALS)
+            beaten = {methods[j] for j, column in zip(rivals, outcomes.T, strict=True) if (column == 1).all()}
+        self.unbeaten = [methods[j] for j in rivals if methods[j] not in beaten]
+        self.tested = self.winner is not None and (self.across_datasets or not np.isnan(outcomes).all())
+        # The winner was picked after the fact, so it has to beat every other method, not just the runner-up.
+        self.significant = self.tested and not self.unbeaten
 
 
 def verdicts(metrics: list[Scores]) -> list[Verdict]:

@@ -85,7 +85,7 @@ def test_the_page_by_itself_in_a_browser(page, tmp_path):
     [
         (
             {"methods": ["br", "ecc", "mlknn"], "keep": lambda cell: cell["dataset"] < "d2" and cell["fold"] < 3},
-            ["What is missing", "18 of 72 cells", "d2 (12 of 12 cells)", "3 of 4"],
+            ["What is missing", "18 of 72 cells", "on d0, d1, d2, d3, d4 and d5", "3 of 4"],
         ),
         ({"datasets": ["a"], "methods": ["br", "ecc", "mlknn"]}, ["One dataset cannot show", "Win/tie/loss"]),
         ({"datasets": ["a", "b"], "methods": ["br", "ecc"]}, ["tests need three", "Wilcoxon p"]),
@@ -129,7 +129,6 @@ def test_a_sweep_of_one_method_opens_with_the_sweep(write, tmp_path):
 
 def test_a_new_page_removes_only_the_last_pages_figures(write, tmp_path, mlrun):
     folder = write(tmp_path / "run", ["a"], ["br"], [0.1], columns=["one_error", "huang_one_error"])
-    (folder / "run.json").unlink()
     mlrun("report", folder, "--out", tmp_path / "out")
     (tmp_path / "out" / "figures" / "mine.pdf").touch()
     mlrun("report", folder, "--out", tmp_path / "out", "--convention", "huang")

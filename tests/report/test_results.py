@@ -10,7 +10,7 @@ import pytest
 from rich.console import Console
 
 from mlrun.errors import DataError
-from mlrun.report.results import load_run
+from mlrun.report.results import load_run, read_results
 from mlrun.report.screen import print_summary
 from mlrun.report.tables.caveats import caveats
 from mlrun.report.tables.frames import write_tables
@@ -87,12 +87,11 @@ def test_columns_go_by_name_and_unknown_ones_are_ignored(small, mlrun):
     assert mlrun("table", small).stdout == before
 
 
-def test_without_a_record_the_plan_is_inferred(small, mlrun):
-    before = mlrun("table", small, "--format", "csv").stdout
+def test_without_a_record_the_rows_can_be_read_but_not_tested(small, mlrun):
     (small / "run.json").unlink()
-    after = mlrun("table", small, "--format", "csv")
-    assert after.stdout == before
-    assert "There is no run.json" in after.stderr
+    assert len(read_results(small)) == 24
+    with pytest.raises(DataError, match=r"has no run\.json; restore it"):
+        mlrun("table", small)
 
 
 def test_rows_outside_the_plan_never_enter_a_table(small):

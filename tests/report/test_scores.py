@@ -54,8 +54,8 @@ def test_repeats_of_a_given_split_are_called_so_and_test_nothing(write, tmp_path
     assert "over 10 same-split repeats" in mlrun("table", folder).stdout
 
 
-@pytest.fixture(params=["recorded", "inferred"])
-def swept(write, tmp_path, request):
+@pytest.fixture
+def swept(write, tmp_path):
     """A run whose swept points are best, and the same run without them."""
     seeds = [{"name": f"clean,seed={seed}", "sweep": {"parameter": "seed", "value": seed}} for seed in (1, 2)]
     methods = ["br[alpha=1]", "br[alpha=2]", "br", "ecc", "mlknn"]
@@ -63,8 +63,6 @@ def swept(write, tmp_path, request):
     plain = write(tmp_path / "plain", "abc", methods[2:], conditions=[{"name": "clean"}], columns=COLUMNS)
     rows = pd.read_csv(folder / "folds.csv")
     rows.query("condition == 'clean' and method in @methods[2:]").to_csv(plain / "folds.csv", index=False)
-    if request.param == "inferred":
-        (folder / "run.json").unlink()
     return folder, plain
 
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 
 from mlrun.report import figures
 from mlrun.report.figures import COLUMN, GREY, PAGE, Look, Plot, looks
-from mlrun.report.results import RATES, Case, Run
+from mlrun.report.results import Case, Run
 from mlrun.report.scores import Scores
 from mlrun.report.tables import heading, listed
 from mlrun.report.tables.means import PAIR, other_damage, swept_points
@@ -88,7 +88,8 @@ def _draw_curves(axes: Axes, run: Run, axis: str, means: pd.DataFrame, width: fl
     style = looks([entry.label for entry in run.methods if not entry.control])
     for label, line in means.items():
         axes.plot(line, **style[label])
-    _set_scales(axes, {f"{100 * x:.3g}%" if axis in RATES else f"{x:g}": x for x in means.index}, width)
+    percent = axis.endswith(("rate", "share"))
+    _set_scales(axes, {f"{100 * x:.3g}%" if percent else f"{x:g}": x for x in means.index}, width)
     return {label: style[label] for label in means}
 
 

@@ -70,7 +70,7 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def p_value(p: float) -> str:
-    return f"{p:.3f}" if p >= 0.001 else "<0.001"
+    return "<0.001" if p < 0.001 else number(p)
 
 
 def record(counts: Array) -> Cell:

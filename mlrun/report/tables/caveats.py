@@ -3,20 +3,20 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from mlrun import revisions
-from mlrun.metrics.catalogue import METRICS, Metric
-from mlrun.report.results import CELL, INFERRED, Run, within
-from mlrun.report.scores import LATER, Scores
+from mlrun.metrics.catalogue import Metric
+from mlrun.report.results import CELL, Run, within
+from mlrun.report.scores import Scores
 from mlrun.report.tables import listed
 from mlrun.result_files import MethodRecord
 from mlrun.wording import plural
 
-MOST_LINES = 8
 RULES = {"own": "the method's own", "fitted": "a cut fitted on held-out training scores", "": "not recorded"}
 HABIT = 3  # the fewest choices that show a habit
 SHARES = {("glocal", "k"), ("glocal-u", "k"), ("pml-cc", "discard")}  # axes that end at the whole
@@ -26,7 +26,7 @@ def caveats(run: Run, metrics: list[Metric]) -> list[str]:
     notes = [*gaps(run), *synthetic_note(run, run.datasets), *stale(run), *ignored_masks(run)]
     if run.plain_t_test:
         notes.append("The plain paired t-test is too generous: folds share rows, so it finds leads that are chance.")
-    return [*notes, *edge_notes(run), *skipped_rows(run, metrics)]
+    return [*notes, *direction_notes(run, metrics), *edge_notes(run), *skipped_rows(run, metrics)]
 
 
 def gaps(run: Run) -> list[str]:
@@ -35,11 +35,6 @@ def gaps(run: Run) -> list[str]:
     notes += [f"Skipped {name}: {why}" for name, why in run.record.get("skipped", {}).items()]
     if run.unplanned:
         notes.append(f"Left out {plural(run.unplanned, 'row')} of folds.csv that run.json does not plan.")
-    if run.record["format_version"] == INFERRED:
-        notes.append(
-            "There is no run.json, so the plan is inferred from folds.csv: a dataset, method or fold that "
-            "never started is not reported, and generated data is known only by its name."
-        )
     return notes
 
 
@@ -48,22 +43,9 @@ def synthetic_note(run: Run, datasets: list[str]) -> list[str]:
     return [f"Generated data, which is no evidence about real data: {listed(names)}."] if names else []
 
 
-def metric_notes(run: Run, metrics: list[Metric]) -> list[str]:
-    """Say which rows lack one of the metrics, and which way an added column was taken."""
-    lacking = defaultdict(list)
-    for metric in (metric for metric in metrics if metric.family in LATER):
-        # One of a family may be undefined in a fold. A row that has none of them is older than they are.
-        kin = [name for name, each in METRICS.items() if each.family == metric.family] or [metric.name]
-        blank = (np.isnan([run.cube(name) for name in kin]).all(axis=0) & run.finished).sum(axis=(0, 2))
-        counts = {entry.label: count for entry, count in zip(run.methods, blank, strict=True) if not entry.control}
-        if total := sum(counts.values()):
-            rows = f"{plural(total, 'row')} of {listed(label for label, count in counts.items() if count)}"
-            lacking[rows, metric.name in METRICS].append(metric)
+def direction_notes(run: Run, metrics: list[Metric]) -> list[str]:
+    """Say which way each column that the user added was taken."""
     notes = []
-    for (rows, ours), absent in lacking.items():
-        notes.append(f"No value of {listed(metric.name for metric in absent)} in {rows}.")
-        if ours:
-            notes[-1] += " They are older than the metric: name it under `metrics:` in the config, and run again."
     for metric in (metric for metric in metrics if metric.name in run.added_columns):
         way, other = ("Higher", "lower") if metric.higher_is_better else ("Lower", "higher")
         notes.append(f"{way} {metric.name} is taken as better; --metric {metric.name}:{other} says the opposite.")
@@ -87,26 +69,22 @@ def ignored_masks(run: Run, most: int = 20) -> list[str]:
 
 
 def stale(run: Run) -> list[str]:
-    return [*_older(run), *_outdated(run)]
-
-
-def _older(run: Run) -> list[str]:
-    cells = run.cells[run.cells["estimator"] != ""]
+    """Name the rows that are from before a change of mlrun, of the config or of the user's code."""
+    notes, cells = [], run.cells
     current = np.array([revisions.current(name) for name in cells["estimator"].tolist()]).reshape(-1, 2)
-    older = cells["method"][(cells[list(revisions.COLUMNS)].to_numpy() < current).any(axis=1)]
-    if older.empty:
-        return []
-    rows = "All rows are" if len(older) == len(cells) else f"{len(older):,} of the rows ({listed(older)}) are"
-    return [f"{rows} of an older revision of mlrun; a run of the config computes them again."]
+    if len(older := cells["method"][(cells[list(revisions.COLUMNS)].to_numpy() < current).any(axis=1)]):
+        rows = "All rows are" if len(older) == len(cells) else f"{len(older):,} of the rows ({listed(older)}) are"
+        notes.append(f"{rows} of an older revision of mlrun; a run of the config computes them again.")
+    shown = set(zip(cells["dataset"], cells["method"], strict=True))
+    if pairs := [pair for pair in run.record.get("outdated", []) if pair in shown]:
+        rows = f"Rows of {listed(method for _, method in pairs)} on {listed(dataset for dataset, _ in pairs)}"
+        notes.append(f"{rows} are from before an edit of the config or code; a full run replaces them.")
+    return notes
 
 
-def _outdated(run: Run) -> list[str]:
-    shown = set(zip(run.cells["dataset"], run.cells["method"], strict=True))
-    pairs = [pair for pair in run.record.get("outdated", []) if pair in shown]
-    if not pairs:
-        return []
-    datasets, methods = (listed(dict.fromkeys(names)) for names in zip(*pairs, strict=True))
-    return [f"Rows of {methods} on {datasets} are from before an edit of the config or code; a full run replaces them."]
+def edge_summary(run: Run) -> list[str]:
+    names = listed(method for method, *_ in grid_edges(run))
+    return [f"{names} mostly chose an edge of the grid: see Tuning and run time."] if names else []
 
 
 def edge_notes(run: Run) -> list[str]:
@@ -119,21 +97,14 @@ def edge_notes(run: Run) -> list[str]:
 
 
 def unfinished(run: Run) -> list[str]:
-    finished = run.finished
-    if finished.all():
+    if run.finished.all():
         return []
-    # Datasets that lack the same methods share a line.
-    lacking = defaultdict(list)
-    for dataset in run.datasets:
-        todo = ~finished[[case.dataset == dataset for case in run.cases]]
-        behind = [entry.label for j, entry in enumerate(run.methods) if todo[:, j].any()]
-        if behind:
-            who = "every method" if len(behind) == len(run.methods) > 1 else listed(behind)
-            lacking[who].append(f"{run.shown(dataset)} ({todo.sum():,} of {todo.size:,} cells)")
+    lacking = np.argwhere(~run.finished.all(axis=2))
+    datasets = listed((run.shown(run.cases[i].dataset) for i, _ in lacking), 10)
     return [
-        f"Unfinished run: {finished.sum():,} of {finished.size:,} cells are done. "
+        f"Unfinished run: {run.finished.sum():,} of {run.finished.size:,} cells are done. "
         "Methods are compared only on the folds that they all finished.",
-        *_capped([f"Missing for {who}: {listed(where, 10)}." for who, where in lacking.items()]),
+        f"Cells are missing for {listed(run.methods[j].label for _, j in lacking)}, on {datasets}.",
     ]
 
 
@@ -141,16 +112,11 @@ def _failed(run: Run) -> list[str]:
     failures = within(run.failures, run.cases, run.methods)
     failures = failures[~failures.set_index(CELL).index.isin(run.cells.set_index(CELL).index)]
     lines = []
-    for method, rows in failures.groupby("method", sort=False):
+    for _, rows in failures.groupby(failures["method"].str.split("[").str[0], sort=False):  # a sweep gets one line
         cause = rows["error"].iloc[0].strip().rpartition("\n")[2][:200]
-        lines.append(f"{method} failed in {plural(len(rows), 'cell')} of {listed(rows['dataset'])}: {cause}")
-    return _capped(lines)
-
-
-def _capped(lines: list[str]) -> list[str]:
-    if len(lines) <= MOST_LINES:
-        return lines
-    return [*lines[: MOST_LINES - 1], f"... and {len(lines) - MOST_LINES + 1} more like these."]
+        where = f"{plural(len(rows), 'cell')} of {listed(rows['dataset'])}"
+        lines.append(f"{listed(rows['method'])} failed in {where}: {cause}")
+    return lines
 
 
 def skipped_rows(run: Run, metrics: list[Metric]) -> list[str]:
@@ -168,10 +134,12 @@ def choices(run: Run) -> dict[tuple[str, str, str], list[Any]]:
     entries = {entry.label: entry for entry in run.methods}
     chosen = defaultdict(list)
     for method, dataset, params in run.cells[["method", "dataset", "params"]].to_numpy().tolist():
-        entry = entries[method]
+        entry, parsed = entries[method], {}
+        with suppress(TypeError, ValueError):  # the user may have edited the file
+            parsed = dict(json.loads(params))
         for axis in entry.grid:
             if axis not in entry.dataset_params.get(dataset, {}):
-                chosen[method, axis, dataset].append(_parsed(params).get(axis))
+                chosen[method, axis, dataset].append(parsed.get(axis))
     return chosen
 
 
@@ -200,12 +168,3 @@ def _open_ends(entry: MethodRecord) -> Iterator[tuple[str, str, float]]:
                 yield axis, "smallest", min(values)
             if max(values) != entry.walks_from.get(axis) and (entry.estimator, axis) not in SHARES:
                 yield axis, "largest", max(values)
-
-
-@lru_cache(maxsize=4096)
-def _parsed(params: str) -> dict[str, Any]:
-    try:
-        parsed = json.loads(params)
-    except ValueError:
-        return {}
-    return parsed if isinstance(parsed, dict) else {}

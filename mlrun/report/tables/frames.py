@@ -12,7 +12,7 @@ from mlrun.metrics.catalogue import METRIC_COLUMNS
 from mlrun.report.results import load_run
 from mlrun.report.scores import GAP_CLOSED, RANKING, Scores, choose_metrics, score_all
 from mlrun.report.stats import Comparison, against, against_control, blockings, compare
-from mlrun.report.tables.caveats import caveats, metric_notes, rule_note
+from mlrun.report.tables.caveats import caveats, rule_note
 from mlrun.report.tables.significance import limits
 
 SUMMARY = ["dataset", "synthetic", "condition", "method", "metric", "mean", "std", "folds", "rank"]
@@ -92,7 +92,7 @@ def write_tables(folder: Path) -> None:
     metrics = score_all(run, choose_metrics([*METRIC_COLUMNS, GAP_CLOSED.name, "own"], runs=[run]))
     chosen = [scores.metric for scores in metrics]
     ranking = score_all(run.without_sweeps(), [metric for metric in chosen if metric.family in RANKING])
-    notes = ["Notes by mlrun on the tables in this folder.", *caveats(run, chosen), *metric_notes(run, chosen)]
+    notes = ["Notes by mlrun on the tables in this folder.", *caveats(run, chosen)]
     notes += [*rule_note(metrics), *limits(ranking)]
     texts = {
         "summary.csv": to_csv(summary_frame(metrics)),

@@ -6,7 +6,7 @@ from string import ascii_letters
 
 import numpy as np
 
-from mlrun.report.results import Run, competes
+from mlrun.report.results import competes
 from mlrun.report.scores import LATER, Scores
 from mlrun.report.stats import (
     ALPHA,
@@ -17,18 +17,15 @@ from mlrun.report.stats import (
     blockings,
     compare,
     contested,
+    contests,
     least_holm_p,
     overlap,
     t_test_name,
-    win_tie_loss,
+    tally,
 )
 from mlrun.report.tables import ABSENT, MARKS, Cell, Table, heading, listed, number, p_value, record, words
 from mlrun.report.tables.caveats import synthetic_note
 from mlrun.wording import plural
-
-
-def _t_test(run: Run) -> str:
-    return f"{t_test_name(run)}, with no correction for the number of tests"
 
 
 def blocks_name(comparison: Comparison) -> str:
@@ -45,9 +42,9 @@ def every_test(metrics: list[Scores], control: str | None) -> list[Table]:
             tables += [friedman_table(tested), rank_table(tested)]
         tables += [nemenyi_table(each) for each in tested if each.rejects and len(metrics) == 1]
         tables += bonferroni_dunn_table(tested, control)
-    tables += control_tables(metrics, control) + totals_table(metrics, control)
-    crowded = [scores for scores in metrics if len(scores.ranked) > 2 and not control]
-    return tables + (duel_table(crowded[0]) if len(metrics) == 1 and crowded else record_table(crowded))
+    tables += [table for scores in metrics for table in control_table(scores, control)]
+    crowded = [scores for scores in metrics if len(scores.ranked) > 2]
+    return tables + (totals_table(metrics, control) if control else record_table(crowded))
 
 
 def limits(metrics: list[Scores]) -> list[str]:
@@ -73,9 +70,8 @@ def friedman_table(comparisons: list[Comparison]) -> Table:
         f"k methods, N blocks. F_F is Iman and Davenport's, and the methods differ if p is below {ALPHA}. "
         "CD is Nemenyi's critical difference."
     ]
-    if permuted := [each.scores.metric.title for each in comparisons if each.friedman and each.friedman.permuted]:
-        where = "" if len(permuted) == len(comparisons) else f" for {listed(permuted)}"
-        notes.append(f"F_F rejects too easily in a comparison this small, so p is from a permutation test{where}.")
+    if permuted := listed(each.scores.metric.title for each in comparisons if each.friedman and each.friedman.permuted):
+        notes.append(f"F_F rejects too easily in so small a comparison, so p is a permutation test's for {permuted}.")
     if (folds := min(each.folds for each in comparisons)) < run.splits:
         notes.append(f"Some means rest on only {folds} of {run.splits} {run.unit}s.")
     if first.blocking == "paper":
@@ -107,58 +103,41 @@ def record_table(metrics: list[Scores]) -> list[Table]:
     """Count each method's wins, ties and losses against all the others."""
     columns = {}
     for scores in metrics:
-        totals = win_tie_loss(scores).sum(axis=1)
+        totals = tally(contests(scores)).sum(axis=1)[scores.ranked]
         if totals.any():
             columns[heading(scores.metric)] = dict(zip(scores.competitors, map(record, totals), strict=True))
     if not columns:
         return []
-    note = f"One contest for each other method, dataset and condition, decided by {_t_test(metrics[0].run)}."
+    note = f"One contest for each other method, dataset and condition, decided by {t_test_name(metrics[0].run)}, unadjusted."
     return [_by_method("Win/tie/loss against the other methods", columns, [note])]
 
 
-def duel_table(scores: Scores) -> list[Table]:
-    """Give every pair's win/tie/loss."""
-    tally, labels = win_tie_loss(scores), scores.competitors
-    rows = [[Cell(label), *map(record, records)] for label, records in zip(labels, tally, strict=True)]
-    title = f"Win/tie/loss of the row against the column: {heading(scores.metric)}"
-    note = f"One contest for each dataset and condition, by {_t_test(scores.run)}."
-    return [Table(title, ["Method", *labels], rows, notes=[note])] if tally.any() else []
-
-
-def control_tables(metrics: list[Scores], control: str | None) -> list[Table]:
-    """With no control named, there is a table only where just two methods compete and Friedman's test cannot."""
-    chosen = [scores for scores in metrics if control or len(scores.ranked) == 2]
-    return [table for scores in chosen if (table := _control_table(scores, control or scores.competitors[0]))]
-
-
-def _control_table(scores: Scores, control: str) -> Table | None:
-    """Test one method against each other one: by Wilcoxon-Holm across datasets, and by t-tests within them."""
+def control_table(scores: Scores, control: str | None) -> list[Table]:
+    """Test a method against each other one by Wilcoxon-Holm. Of only two methods, the first needs no naming."""
     comparison = compare(scores, "dataset")
+    control = control or (comparison.methods[0] if comparison.k == 2 else "")
     if not (duels := against_control(comparison, control)):
-        return None
-    rows = [[Cell(duel.method), record(duel.record)] for duel in duels]
-    header = ["Against", "Win/tie/loss"]
-    notes = [f"Win/tie/loss is {control}'s in each dataset and condition, by {_t_test(scores.run)}."]
-    advice = []
-    if comparison.n > 1:
-        for row, duel in zip(rows, duels, strict=True):
-            row += words(f"{duel.median_lead:+z.4f}", p_value(duel.p))
-            row.append(Cell(p_value(duel.holm_p), strong=bool(duel.holm_p < ALPHA)))
-        header += ["Median lead", "Wilcoxon p", "Holm p"]
-        notes.append(
-            f"Wilcoxon's two-sided test has {plural(comparison.n, 'block')}, one per dataset; a positive lead "
-            f"favours {control}. Holm p below {ALPHA} is marked."
-        )
-        if (floor := least_holm_p(len(duels), comparison.n)) >= ALPHA:
-            advice.append(f"There are too few datasets for that: Holm p cannot fall below {floor:.3g}.")
-    else:
-        advice.append("Wilcoxon's test needs several datasets.")
-    return Table(f"{control} against each method: {heading(scores.metric)}", header, rows, notes=notes, advice=advice)
+        return []
+    rows = []
+    for duel in duels:
+        holm = Cell(p_value(duel.holm_p), strong=bool(duel.holm_p < ALPHA))
+        wilcoxon = words(number(duel.median_lead, 4), p_value(duel.p))
+        rows.append([Cell(duel.method), record(duel.record), *wilcoxon, holm])
+    notes = [
+        f"Win/tie/loss is {control}'s in each dataset and condition, by {t_test_name(scores.run)}.",
+        f"Wilcoxon's two-sided test has {plural(comparison.n, 'block')}, one per dataset; a positive lead "
+        f"favours {control}. Holm p below {ALPHA} is marked.",
+    ]
+    header = ["Against", "Win/tie/loss", "Median lead", "Wilcoxon p", "Holm p"]
+    table = Table(f"{control} against each method: {heading(scores.metric)}", header, rows, notes=notes)
+    if (floor := least_holm_p(len(duels), comparison.n)) >= ALPHA:
+        table.advice.append(f"There are too few datasets for that: Holm p cannot fall below {floor:.3g}.")
+    return [table]
 
 
-def totals_table(metrics: list[Scores], control: str | None) -> list[Table]:
+def totals_table(metrics: list[Scores], control: str) -> list[Table]:
     """Give the control's win/tie/loss for each metric and rival, with totals."""
-    duels = {scores.metric.title: against_control(compare(scores, "dataset"), control or "") for scores in metrics}
+    duels = {scores.metric.title: against_control(compare(scores, "dataset"), control) for scores in metrics}
     rivals = list(dict.fromkeys(duel.method for found in duels.values() for duel in found))
     counts = np.zeros((len(duels), len(rivals), 3), dtype=int)
     for i, found in enumerate(duels.values()):
@@ -170,7 +149,7 @@ def totals_table(metrics: list[Scores], control: str | None) -> list[Table]:
     ]
     if not counts.any():
         return []
-    note = f"One contest for each dataset and condition, by {_t_test(metrics[0].run)}."
+    note = f"One contest for each dataset and condition, by {t_test_name(metrics[0].run)}, unadjusted."
     return [Table(f"Win/tie/loss of {control}", ["Metric", *rivals, "Total"], rows[:-1], rows[-1:], [note])]
 
 

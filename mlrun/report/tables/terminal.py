@@ -33,12 +33,8 @@ def print_grid(console: Console, table: Table) -> None:
 
 
 def print_notes(console: Console, notes: Iterable[str], style: str = "", wrap: bool = True) -> None:
-    for line in _wrapped(console, notes) if wrap else notes:
+    for line in wrapped(console, notes) if wrap else notes:
         console.print(_text(console, line, style), soft_wrap=True)
-
-
-def count_lines(console: Console, notes: Iterable[str]) -> int:
-    return len(_wrapped(console, notes))
 
 
 def width_of(console: Console, table: Table) -> int:
@@ -50,7 +46,7 @@ def print_heading(console: Console, title: str) -> None:
     console.rule(_text(console, title, "bold"), style="dim")
 
 
-def _wrapped(console: Console, notes: Iterable[str]) -> list[str]:
+def wrapped(console: Console, notes: Iterable[str]) -> list[str]:
     wrapper = textwrap.TextWrapper(min(console.width, NOTE_WIDTH), break_on_hyphens=False, break_long_words=False)
     return [line for note in notes for line in wrapper.wrap(note)]
 

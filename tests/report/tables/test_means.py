@@ -76,7 +76,7 @@ def test_a_partial_run_compares_methods_on_the_folds_they_share(write, tmp_path,
     shared = pd.read_csv(folder / "folds.csv").query("dataset == 'b' or fold < 3")
     np.testing.assert_allclose(ours["mean"], shared.groupby(KEYS)["coverage"].mean(), rtol=1e-5)
     text = prose(mlrun("table", folder, "--metric", "coverage"))
-    for said in ("ecc – – –", "Folds 3 of 4 4 of 4", "15 of 24 cells", "Missing for br and ecc: a (5 of 12 cells)"):
+    for said in ("ecc – – –", "Folds 3 of 4 4 of 4", "15 of 24 cells", "missing for br and ecc, on a and b"):
         assert said in text
     assert "over 4 folds" not in text
 

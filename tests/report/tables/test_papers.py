@@ -138,8 +138,7 @@ def test_older_rows_say_what_they_lack(small, mlrun):
     change(small, **older, **{f"{name}_at_{k}": None for name in ("p", "ndcg", "psp") for k in (1, 3, 5)})
     text = said(mlrun("table", small, "--metric", "map,p_at_1"))
     assert "br – – –" in text
-    assert "No value of map in 12 rows of br. They are older" in text
-    assert "No value of p_at_1 in 36 rows" in text
+    assert "All rows are of an older revision" in text
     with pytest.raises(DataError, match="no values of p_at_1: their rows are older"):
         mlrun("table", small, "--metric", "P@1")
 

@@ -87,7 +87,7 @@ def test_a_metric_with_two_competitors_leaves_the_others_their_contests(write, t
     [
         ({"datasets": ["a"]}, "One dataset cannot show that a method is better in general", "Friedman test"),
         ({"keep": lambda c: c["fold"] < 2 or c["dataset"] == "d0"}, "leaves out 10 of 12", "There is no"),
-        ({"keep": lambda c: c["fold"] < 2}, "rest on only 2 of 4 folds", "of the row against"),
+        ({"keep": lambda c: c["fold"] < 2}, "rest on only 2 of 4 folds", "against the other methods"),
         ({"methods": ["mcul", "br"]}, "Wilcoxon p", "Friedman test"),
         ({"methods": ["br"]}, "nothing to test", "Win/tie/loss"),
         ({"datasets": ["a", "b"]}, "2 datasets are too few for 4 methods", "One dataset"),

@@ -1,1 +1,0 @@
-"""Tables as terminal text, Markdown and LaTeX."""

@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.report.tables import Table, words  # noqa: F401
