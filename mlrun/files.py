@@ -1,7 +1,6 @@
 """Writing files whole."""
 
 import os
-import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,12 +26,6 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def bears(path: Path, mark: bytes) -> bool:
-    """Whether the file matches `mark`, a pattern that what mlrun writes there does. No file or an empty one passes."""
-    content = path.read_bytes() if path.exists() else b""
-    return not content.strip(b"\0") or bool(re.search(mark, content))
 
 
 def not_ours(path: Path) -> DataError:

@@ -14,7 +14,6 @@ from mlrun.methods.base import estimator
 from mlrun.methods.discover import Discover
 from mlrun.methods.discover.candidates import Candidates, anchors_of
 from mlrun.methods.numerics.features import Features
-from mlrun.text.vocabulary import Usage
 
 ENDINGS = 40
 NEARLY_SAME = 0.7  # the cosine from which two names mean nearly the same
@@ -26,10 +25,8 @@ PRIORS = {
     "untagged": 0.2,  # its rows have no tag at all
     "a name": -0.1,
     "part of a name": -0.1,
-    "position": -0.1,
     "opening": 0.15,
     "phrase": 0.05,
-    "bond": -0.1,
     "used like tags' words": 0.2,
     "used like tags' names": 0.2,
     "coherence": 0.5,  # its rows' vectors are alike
@@ -74,13 +71,12 @@ def _describe(prepared: SearchRows, anchors: Features, columns: Array) -> _Ancho
     endings = [ending for ending, _ in Counter(name[-2:] for name in names).most_common(ENDINGS)]
     use = 0.3 * np.equal.outer([name[-2:] for name in names], endings)
     if (vocabulary := prepared.preparation.vocabulary) is not None and prepared.texts is not None:
+        opening, neighbours = vocabulary.usage(prepared.texts)
         # A table's other columns come first, and count as the average word.
         others = len(prepared.names) - len(vocabulary.names)
-        usage = Usage.of(vocabulary, prepared.texts)
-        usage = Usage(*(np.concatenate([part.mean(axis=0, keepdims=True).repeat(others, 0), part]) for part in usage))
-        evidence["position"], evidence["opening"] = usage.position[columns], np.log(usage.opening[columns])
-        evidence["phrase"], evidence["bond"] = np.isin(columns, list(prepared.phrases)), usage.bond[columns]
-        use = np.hstack([use, np.sqrt(usage.neighbours[columns])])
+        evidence["opening"] = np.log(np.pad(opening, (others, 0), "mean")[columns])
+        evidence["phrase"] = np.isin(columns, list(prepared.phrases))
+        use = np.hstack([use, np.sqrt(np.pad(neighbours, ((others, 0), (0, 0)), "mean")[columns])])
     meanings = prepared.meanings(names)
     if prepared.vectors is not None:
         centred, marks = prepared.vectors.X - prepared.vectors.mean(), csr(anchors.X > 0)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -24,15 +23,6 @@ LEAST_ROWS = 20
 SKETCH_FEATURES = 8
 EVIDENCE_FEATURES = 4
 EVIDENCE_SHARE = 0.15  # of the strongest feature's part, that another must have to be named
-
-
-class Labelling(NamedTuple):
-    """Predictions for some rows: a column for each existing label, and one for each proposal."""
-
-    existing: Array
-    proposed: Array
-    scores: Array
-    """Of the proposals, less their cuts: a row has a proposed label when this is above 0."""
 
 
 class Evidence:
@@ -88,11 +78,6 @@ class Findings:
     def trust(self) -> float | None:
         """The share of the hidden known labels that came back; None if none could be hidden."""
         return sum(trial.back for trial in self.trials) / len(self.trials) if self.trials else None
-
-    def apply(self, rows: Dataset) -> Labelling:
-        """Predict the existing and the proposed labels of rows that have the same features."""
-        scores = self.finder.margins(self.preparation.transform(rows), rows.texts)
-        return Labelling(self.tagger.predict(rows), scores > 0, scores)
 
     def examples(self, proposal: Proposal, count: int) -> list[int]:
         """A proposal's best rows, passing over any that looks the same as a better one."""

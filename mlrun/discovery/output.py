@@ -16,7 +16,7 @@ from mlrun.data.source import user_path
 from mlrun.discovery.findings import Findings
 from mlrun.discovery.suspects import Suspect
 from mlrun.errors import DataError
-from mlrun.files import bears, not_ours, write_atomically, writing_to
+from mlrun.files import not_ours, write_atomically, writing_to
 
 SEPARATOR = "; "
 """Between the items of a cell."""
@@ -46,10 +46,16 @@ def output_path(out: str | os.PathLike[str], inputs: Iterable[object] = (), mark
             # Its parents too, for a member of an archive, as in data.zip/train.csv.
             if real.exists() and any(os.path.exists(place) and real.samefile(place) for place in (path, *path.parents)):
                 raise DataError(f"Writing {out} would overwrite the input {path}. Choose another --out.")
-        if mark and not bears(real, mark):
-            raise not_ours(Path(out))
+        _refuse_foreign(real, mark)
         _try_writing(real.parent)
     return real
+
+
+def _refuse_foreign(path: Path, mark: bytes) -> None:
+    """Refuse a file that is not empty and does not match `mark`, a pattern that what mlrun writes there matches."""
+    content = path.read_bytes() if mark and path.exists() else b""
+    if content.strip(b"\0") and not re.search(mark, content):
+        raise not_ours(path)
 
 
 def _try_writing(folder: Path) -> None:
@@ -86,8 +92,8 @@ def check_folder(folder: Path, inputs: Iterable[Path], applying: bool) -> None:
             if user_path(path).resolve() in outputs:
                 raise DataError(f"The results would overwrite {path}. Choose another folder with --out.")
         for name, heading in HEADINGS.items():
-            if (applying or name != APPLIED) and not bears(folder / name, heading):
-                raise not_ours(folder / name)
+            if applying or name != APPLIED:
+                _refuse_foreign(folder / name, heading)
 
 
 def write_files(findings: Findings, folder: Path, new_rows: Dataset | None = None) -> list[str]:
@@ -104,8 +110,8 @@ def write_files(findings: Findings, folder: Path, new_rows: Dataset | None = Non
         _trust(findings),
     ]
     if new_rows is not None:
-        predicted = findings.apply(new_rows)
-        tables.append(_rows(findings, new_rows, predicted.existing, predicted.scores))
+        margins = findings.finder.margins(findings.preparation.transform(new_rows), new_rows.texts)
+        tables.append(_rows(findings, new_rows, findings.tagger.predict(new_rows), margins))
     contents = dict(zip(HEADINGS, map(csv_bytes, tables), strict=False))
     with writing_to(folder):
         for name in contents:

@@ -58,14 +58,15 @@ def _verdict(findings: Findings) -> tuple[tuple[str, str], str]:
 
 def _headline(findings: Findings, shown: int) -> str:
     count, asked = len(findings.proposals), findings.search.count
+    first = f"; the first {shown}" if shown < count else ""
     if findings.search.find:
-        return f"{plural(count, 'label')} found by name" + (f"; the first {shown}" if shown < count else "")
+        return f"{plural(count, 'label')} found by name{first}"
     if findings.trust == 0:
         return "Found nothing trustworthy." + (" What follows may well be noise." if count else "")
     if not count:
         return "No new label stands out."
     short = f" (the data does not yield {asked} distinct ones)" if asked != "auto" and count < asked else ""
-    return plural(count, "proposed label") + short + (f"; the first {shown}" if shown < count else "")
+    return plural(count, "proposed label") + short + first
 
 
 def _show_proposals(findings: Findings, console: Console) -> None:

@@ -14,7 +14,7 @@ from mlrun.discovery.inputs import SearchRows, TagNames
 from mlrun.discovery.untagged import Untagged
 from mlrun.errors import DataError
 from mlrun.methods.discover.candidates import anchors_of
-from mlrun.methods.discover.estimator import NewLabel
+from mlrun.methods.discover.growth import NewLabel
 from mlrun.methods.mcul import MCUL
 from mlrun.metrics.classification import f1
 from mlrun.metrics.discovery import prevalence_cuts

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import regex
 from scipy import sparse
+from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
@@ -66,24 +66,16 @@ class NameMatcher:
 
     def match(self, counts: "StemCounts") -> list[sparse.csr_array]:
         """The same as `evidence`, for texts that are counted already."""
-        own_stems = list(self.weights)
-        exact = counts.selector(own_stems) @ self._shares
+        by_stem = DictVectorizer(dtype=np.float32)
+        stems_of = (stems(name_words(name), self.language) for name in self.names)
+        weights = by_stem.fit_transform({stem: self.weights.get(stem, 1) for stem in each} for each in stems_of)
+        own_stems, shares = by_stem.feature_names_, sparse.csr_array(normalize(weights, "l1").T)
+        exact = counts.selector(own_stems) @ shares
         similar = _pruned_product(*_letter_runs(counts.stems, own_stems), SIMILAR_SPELLING)
         # Squared cosines add up, so that "gene" and "expression" together match "geneexpression".
         spelled = _pruned_product(counts.present, similar.power(2), WEAKEST**2).sqrt().minimum(1)
-        pairs = (counts.present, exact), (counts.opening, exact), (counts.uses.log1p(), exact), (spelled, self._shares)
+        pairs = (counts.present, exact), (counts.opening, exact), (counts.uses.log1p(), exact), (spelled, shares)
         return [_pruned_product(left, right, WEAKEST) for left, right in pairs]
-
-    @cached_property
-    def _shares(self) -> sparse.csr_array:
-        """Stems x names: the share of a name's weight that each of its stems has."""
-        position = {stem: number for number, stem in enumerate(self.weights)}
-        shares = sparse.lil_array((len(self.names), len(position)), dtype=np.float32)
-        for row, name in enumerate(self.names):
-            for stem in stems(name_words(name), self.language):
-                if stem in position:  # another version of the stemmer may have made the weights
-                    shares[row, position[stem]] = self.weights[stem]
-        return sparse.csr_array(normalize(shares.tocsr(), "l1").T)
 
 
 class StemCounts:
@@ -111,8 +103,8 @@ class StemCounts:
 def _letter_runs(first: list[str], second: list[str]) -> tuple[sparse.csr_array, sparse.csr_array]:
     """Two factors whose product is the cosine of the character 3- and 4-grams of each pair of words."""
     counter = CountVectorizer(analyzer="char_wb", ngram_range=(3, 4), binary=True, dtype=np.float32)
-    runs = sparse.csr_array(normalize(counter.fit_transform([*first, *second, "so that there are some"])))
-    return runs[: len(first)], runs[len(first) : -1].T.tocsr()
+    runs = sparse.csr_array(normalize(counter.fit_transform([*first, *second])))
+    return runs[: len(first)], runs[len(first) :].T.tocsr()
 
 
 def _pruned_product(left: sparse.csr_array, right: sparse.csr_array, least: float) -> sparse.csr_array:

@@ -28,7 +28,6 @@ _PROSE_TOKEN = regex.compile(r"\w+(?:'t\b|(?:\+\+|#)(?!\w))?|'(?:ll|re|ve)\b|[^\
 _ASCII_TOKEN, _ASCII_PROSE_TOKEN = re.compile(_TOKEN.pattern), re.compile(_PROSE_TOKEN.pattern)  # faster
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}ー]+")
 _WORD = regex.compile(r"\w[\w+#]+|\p{Lo}")  # one letter is a word only in scripts without case, such as Chinese
-_LETTER = regex.compile(r"\p{L}")
 _MARKUP = regex.compile(
     r"""
       ```.{0,5000}?``` | <(pre|script|style)\b.{0,5000}?</\1>     # blocks of code
@@ -49,10 +48,6 @@ def is_word(token: str) -> bool:
 
 def is_unspaced(token: str) -> bool:
     return bool(_UNSPACED.fullmatch(token))
-
-
-def has_letters(token: str) -> bool:
-    return bool(_LETTER.search(token))
 
 
 def without_markup(text: str, mark: str = " ") -> str:

@@ -5,13 +5,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.resources import files
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from mlrun.arrays import Array, Matrix
-from mlrun.text.tokens import OPENING, Corpus, has_letters, is_word, split, stems
+from mlrun.arrays import Array, Matrix, dense
+from mlrun.text.tokens import OPENING, Corpus, is_word, split, stems
 
 ENGLISH = "en"
 LEAST_SHARE = 0.1  # of all words, that the function words of a language must make up
@@ -64,7 +63,7 @@ class Vocabulary:
         usual = function_words()[language] if stop_words is None else ()
         by_use = [corpus.tokens[token] for token in np.argsort(-corpus.frequencies(), kind="stable")]
         forms = [form for form in by_use if is_word(form) and form not in usual]
-        forms = list(filter(has_letters, forms)) if terms else forms
+        forms = [form for form in forms if any(map(str.isalpha, form))] if terms else forms
         groups: dict[str, list[str]] = {}
         fold = partial(stems, language=language) if terms else list
         for form, stem in zip(forms, fold(forms), strict=True):
@@ -95,6 +94,27 @@ class Vocabulary:
         parts = (sequence[singles], phrases), (singles, starts), (singles, starts + 1)
         features, first, last = (np.concatenate(part, dtype=np.int32) for part in parts)
         return features, first, last
+
+    def usage(self, texts: Sequence[str]) -> tuple[Array, Array]:
+        """For each feature, the share of its uses that open a text, and the shares of the tokens before and after it.
+
+        In any language, those neighbours tell nouns from other words.
+        """
+        corpus, size = Corpus.of(texts[:: 1 + len(texts) // USAGE_TEXTS], self.terms), len(self.names)
+        features, first, last = self.find(corpus)
+        is_early = corpus.places()[first] < OPENING
+        early = np.bincount(features, is_early, size) + PRIOR_USES * (is_early.sum() + 0.5) / (is_early.size + 1)
+        # Tokens other than the commonest are of two kinds: those that are features, and the rest.
+        kinds = np.full(len(corpus.tokens), NEIGHBOURS)
+        kinds[corpus.sequence[first]] = NEIGHBOURS + 1
+        commonest = np.argsort(-corpus.frequencies(), kind="stable")[:NEIGHBOURS]
+        kinds[commonest] = np.arange(commonest.size)
+        sides = []
+        for neighbours in (first - 1, last + 1):
+            counts = dense(_counts(features, kinds[corpus.sequence[neighbours]], (size, NEIGHBOURS + 2)))
+            counts += 2 * (counts.sum(axis=0) + 0.01) / (counts.sum() + 1)
+            sides.append(counts / counts.sum(axis=1, keepdims=True))
+        return early / (np.bincount(features, minlength=size) + PRIOR_USES), np.hstack(sides)
 
 
 def _counts(rows: Array, columns: Array, shape: tuple[int, int]) -> Matrix:
@@ -142,43 +162,3 @@ def _phrases(words: list[list[str]], corpus: Corpus) -> Iterator[tuple[str, list
         spellings, counts = np.unique(corpus.sequence[np.column_stack([at, at + 1])], axis=0, return_counts=True)
         name = " ".join(corpus.tokens[token] for token in spellings[counts.argmax()])
         yield name, [int(first[pair]), int(second[pair])]
-
-
-class Usage(NamedTuple):
-    """Where each feature of a vocabulary stands in its texts, and next to what."""
-
-    position: Array
-    """The mean, from 0 at the start of a text to 1 at its end."""
-    opening: Array
-    """The share of its uses that are in the first tokens of a text."""
-    bond: Array
-    """Of a phrase, the share of its rarer word's uses that it accounts for. Of a word, 0."""
-    neighbours: Array
-    """The shares of what comes just before it and just after. In any language, these tell nouns from other words."""
-
-    @classmethod
-    def of(cls, vocabulary: Vocabulary, texts: Sequence[str]) -> "Usage":
-        corpus, size = Corpus.of(texts[:: 1 + len(texts) // USAGE_TEXTS], vocabulary.terms), len(vocabulary.names)
-        features, first, last = vocabulary.find(corpus)
-        uses, rows = np.bincount(features, minlength=size), corpus.rows[first]
-        lengths, places = np.bincount(corpus.rows), corpus.places()[first]
-
-        def mean(values: Array) -> Array:
-            usual = (values.sum() + 0.5) / (values.size + 1)
-            return (np.bincount(features, values, size) + PRIOR_USES * usual) / (uses + PRIOR_USES)
-
-        bond, words = np.zeros(size), len(vocabulary.words)
-        bond[words:] = uses[words:] / np.maximum(uses[np.array(vocabulary.phrases, int).reshape(-1, 2)].min(axis=1), 1)
-        # Other tokens are of two kinds: those that are features, and the rest.
-        kinds = np.full(len(corpus.tokens), NEIGHBOURS)
-        kinds[corpus.sequence[first]] = NEIGHBOURS + 1
-        commonest = np.argsort(-corpus.frequencies(), kind="stable")[:NEIGHBOURS]
-        kinds[commonest] = np.arange(commonest.size)
-        sides = [_neighbour_shares(features, kinds[corpus.sequence[at]], size) for at in (first - 1, last + 1)]
-        return cls(mean((places + 0.5) / lengths[rows]), mean(places < OPENING), bond, np.hstack(sides))
-
-
-def _neighbour_shares(features: Array, kinds: Array, size: int) -> Array:
-    counts = sparse.coo_array((np.ones(features.size), (features, kinds)), shape=(size, NEIGHBOURS + 2)).toarray()
-    counts += 2 * (counts.sum(axis=0) + 0.01) / (counts.sum() + 1)
-    return counts / counts.sum(axis=1, keepdims=True)

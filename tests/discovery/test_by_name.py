@@ -45,7 +45,7 @@ def test_rows_are_found_with_and_without_the_name_and_new_rows_are_scored_alike(
     assert not absent.rows.size
     assert findings.trust == 1
     np.testing.assert_allclose(
-        findings.apply(replace(data, X=data.X[:9], texts=data.texts[:9])).scores, findings.margins[:9], atol=1e-4
+        findings.finder.margins(findings.preparation.X[:9], data.texts[:9]), findings.margins[:9], atol=1e-4
     )
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
 from mlrun.text.tokens import is_word, split
-from mlrun.text.vocabulary import Usage, Vocabulary
+from mlrun.text.vocabulary import Vocabulary
 
 FILLER = [f"the {letter}word is a {letter}thing" for letter in "abcdefghij"] * 2
 
@@ -125,8 +125,7 @@ def test_only_the_commonest_words_are_kept(monkeypatch):
 def test_usage_tells_where_words_stand_and_next_to_what():
     texts = ["oven " + "and " * 20 + "the pot or the pan"] * 50
     vocabulary, _ = Vocabulary.learn(texts, terms=True)
-    usage = Usage.of(vocabulary, texts)
+    opening, neighbours = vocabulary.usage(texts)
     oven, pan, pot = map(vocabulary.names.index, ["oven", "pan", "pot"])
-    assert usage.position[oven] < 0.1 < 0.8 < usage.position[pot] < usage.position[pan]
-    assert usage.opening[oven] > 0.9 > 0.1 > usage.opening[pan]
-    assert usage.neighbours[pot] @ usage.neighbours[pan] > 0.9 > usage.neighbours[pot] @ usage.neighbours[oven]
+    assert opening[oven] > 0.9 > 0.1 > opening[pan]
+    assert neighbours[pot] @ neighbours[pan] > 0.9 > neighbours[pot] @ neighbours[oven]

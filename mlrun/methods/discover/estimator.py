@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from sklearn.preprocessing import normalize
@@ -12,22 +12,13 @@ from sklearn.utils import check_random_state
 from mlrun.arrays import Array
 from mlrun.methods.base import CountOrZero, DiscoveringEstimator, Positive, Seed, estimator
 from mlrun.methods.discover.candidates import Candidates
-from mlrun.methods.discover.growth import Growth, smooth
+from mlrun.methods.discover.growth import Growth, NewLabel, smooth
 from mlrun.methods.discover.rehearsal import Rehearsal
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.ridge import Ridge
 
 SAME = 0.8  # the correlation above which two grown labels are one
 BATCH = 32  # labels are grown this many at a time, which bounds the memory
-
-
-class NewLabel(NamedTuple):
-    """A linear classifier: a row has the label when its score is above the cut."""
-
-    weights: Array
-    scores: Array
-    """The scores of the training rows."""
-    cut: float
 
 
 @estimator
@@ -65,9 +56,9 @@ class Discover(DiscoveringEstimator):
         growth = Growth(candidates, partial(self._smooth, features))
         earlier: list[Array] = []
         while (chosen := np.fromiter(islice(picks, BATCH), int)).size:
-            W, scores, cuts = growth.grow(chosen)
-            for label, direction in zip(map(NewLabel, W.T, scores.T, cuts), _directions(scores), strict=True):
-                if all(direction @ other <= SAME for other in earlier):
+            for label in growth.grow(chosen):
+                direction = normalize(label.scores[None] - label.scores.mean())[0].astype(np.float32)
+                if all(direction @ other <= SAME for other in earlier):  # their correlation
                     yield label
                 earlier.append(direction)
 
@@ -91,8 +82,3 @@ class Discover(DiscoveringEstimator):
         W = ridge.weights(self.alpha)
         self.coef_ = np.vstack([W.T, grown])
         self.intercept_ = np.concatenate([ridge.intercept(W), np.zeros(count)])
-
-
-def _directions(scores: Array) -> Array:
-    """A row for each column of scores. The product of two rows is the correlation of their scores."""
-    return normalize((scores - scores.mean(axis=0)).T).astype(np.float32, order="C")

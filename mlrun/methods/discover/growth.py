@@ -28,12 +28,13 @@ def smooth(features: Features, targets: Array, strength: float = 1.0) -> tuple[A
     return W, features.X @ W
 
 
-class Grown(NamedTuple):
-    """A column or an item for each label."""
+class NewLabel(NamedTuple):
+    """A linear classifier: a row has the label when its score is above the cut."""
 
     weights: Array
     scores: Array
-    cuts: Array
+    """The scores of the training rows."""
+    cut: float
 
 
 class Growth:
@@ -42,7 +43,7 @@ class Growth:
     def __init__(self, candidates: Candidates, smoother: Smoother) -> None:
         self._candidates, self._smoother = candidates, smoother
 
-    def grow(self, chosen: Array) -> Grown:
+    def grow(self, chosen: Array) -> Iterator[NewLabel]:
         rounds, level = self._practice
         steps = self._self_train(self._candidates.seeds(chosen))
         first = last = next(steps)
@@ -50,7 +51,7 @@ class Growth:
             last = next(steps)
         # A companion's seed is a whole label already, and only drifts.
         W, scores = (np.where(chosen < self._candidates.n_anchors, *pair) for pair in zip(last, first, strict=True))
-        return Grown(W, scores, _cuts(scores, level))
+        return map(NewLabel, W.T, scores.T, _cuts(scores, level))
 
     @cached_property
     def _practice(self) -> tuple[int, float]:
