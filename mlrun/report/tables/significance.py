@@ -108,7 +108,7 @@ def record_table(metrics: list[Scores]) -> list[Table]:
             columns[heading(scores.metric)] = dict(zip(scores.competitors, map(record, totals), strict=True))
     if not columns:
         return []
-    note = f"One contest for each other method, dataset and condition, decided by {t_test_name(metrics[0].run)}, unadjusted."
+    note = f"One contest for each rival, dataset and condition, by {t_test_name(metrics[0].run)}, unadjusted."
     return [_by_method("Win/tie/loss against the other methods", columns, [note])]
 
 
