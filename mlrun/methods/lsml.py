@@ -26,7 +26,7 @@ class _Products:
     If `rotated`, the weights are in the basis of X's principal directions, where A is diagonal.
     """
 
-    def __init__(self, features: Features, Y: Array, dtype: type[np.floating], rotated: bool = False) -> None:
+    def __init__(self, features: Features, Y: Array, dtype: np.dtype, rotated: bool = False) -> None:
         features, labels = features.with_constant(), compact(Y)
         self.start: Callable[[float], Array]
         self.A: Callable[[Array], Array]
@@ -38,7 +38,7 @@ class _Products:
             self.start, self.A, self.lift = lambda rho: B / (values + rho), lambda W: diagonal * W, basis.lift
         else:
             ridge = Ridge(features, Y, centre=False)
-            B, self.start, self.A, self.lift = ridge.cross, ridge.weights, features.normal(np.dtype(dtype)), np.asarray
+            B, self.start, self.A, self.lift = ridge.cross, ridge.weights, features.normal(dtype), np.asarray
         G = product(labels.T, labels)
         self.B, self.G = B.astype(dtype, order="C"), G.astype(dtype)
         self.norm_A = features.shared("gram norm", lambda: largest_eigenvalue(features.normal(B.dtype), features.d))
@@ -59,7 +59,7 @@ class LSML(MultiLabelEstimator):
     """
 
     ignores_known = True
-    _precision = np.float64
+    _precision = np.dtype(np.float64)
 
     rho: Positive = 1.0
     lambda1: Weight = 100.0
@@ -84,7 +84,7 @@ class LSML(MultiLabelEstimator):
 
         @cache
         def products(rotated: bool) -> _Products:
-            return _Products(train, self._targets(train, Y), np.float32, rotated)
+            return _Products(train, self._targets(train, Y), np.dtype(np.float32), rotated)
 
         def compute(model: LSML) -> Array:
             data = products(min(train.n, train.d) <= SMALL_SPECTRUM)
