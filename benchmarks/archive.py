@@ -35,8 +35,11 @@ def archive(run: Path, published: Path) -> None:
     write_rows(published / FOLDS, list(rows[0]), short)
     for name in ("artifacts", "tables"):
         shutil.rmtree(published / name, ignore_errors=True)
+    for name in {row["dependencies"] for row in rows if row.get("dependencies")}:  # of a user's class
+        (published / "artifacts").mkdir(exist_ok=True)
+        shutil.copyfile(run / f"artifacts/{name}.json", published / f"artifacts/{name}.json")
     if not is_run(published.parent):
-        (published / "artifacts").mkdir()
+        (published / "artifacts").mkdir(exist_ok=True)
         for path in run.glob("artifacts/*.json"):
             extras = json.loads(path.read_bytes(), parse_float=lambda text: float(rounded(text, ARTIFACT_DIGITS)))
             (published / "artifacts" / path.name).write_text(json.dumps(extras), encoding="utf-8")
