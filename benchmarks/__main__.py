@@ -9,21 +9,9 @@ from threadpoolctl import threadpool_limits
 from mlrun.errors import UnavailableError
 
 SPEED = "mcul", "baselines", "logistic", "partial", "scale", "reading", "beside", "report", "runner"
-PARTS = (
-    *SPEED,
-    "costs",
-    "discovery",
-    "dlcl",
-    "kernel",
-    "many_texts",
-    "stack",
-    "starts",
-    "suspects",
-    "tagger",
-    "tags",
-    "thresholds",
-    "tuning",
-)
+OTHER_SPEED = "costs", "growth", "many_texts", "stack"
+QUALITY = "discovery", "dlcl", "kernel", "starts", "suspects", "tagger", "tags", "thresholds", "tuning"
+PARTS = *SPEED, *OTHER_SPEED, *QUALITY
 
 
 def measure(part: str) -> int:

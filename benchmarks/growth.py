@@ -15,7 +15,7 @@ from mlrun.methods.registry import REGISTRY
 
 USUAL = 2000, 400, 40
 LARGER = (20_000, 400, 40), (2000, 4000, 40), (2000, 400, 400)
-TIME_LIMIT = 60
+TIME_LIMIT = 60  # in elapsed seconds
 
 
 def fit_seconds(name: str, shape: tuple[int, int, int]) -> float:

@@ -27,5 +27,5 @@ def classification_metrics(Y: Array, predictions: Array, known: Array | None = N
         "micro_f1": float(f1(*np.sum(by_label, axis=1))),
         "macro_f1": mean(f1(*by_label)[labels]),
         "example_f1": mean(f1(*by_row)[rows]),
-        "subset_accuracy": mean(~wrong[rows].any(axis=1)),
+        "subset_accuracy": mean(wrong[rows].sum(axis=1) == 0),
     }
