@@ -49,11 +49,12 @@ def _propagated(Y: Array, groups: Array) -> Array:
 def _votes_of_neighbours(X: Matrix, Y: Array, k: int) -> Array:
     """Each row's support for each label, from 0 to 1, among its k nearest rows in the other blocks."""
     n, groups, support = len(Y), row_groups(X), np.zeros(Y.shape)
+    unit_rows = np.isin(row_norms(X).round(6), (0, 1)).all()
     blocks = np.minimum(np.arange(n) // max((n + BLOCKS // 2) // BLOCKS, 1), BLOCKS - 1)
     for block in np.unique(blocks):
         inside, outside = np.flatnonzero(blocks == block), np.flatnonzero(blocks != block)
         rows, others, F = X[inside], X[outside], _propagated(Y[outside], groups[outside])
-        neighbours = nearest(Features(others), Features(rows), min(k, outside.size)).T
+        neighbours = nearest(Features(others), Features(rows), min(k, outside.size), empty_apart=unit_rows).T
         distances = np.array([row_norms(rows - others[column]) for column in neighbours])
         weights = 1 - _ratio(distances, distances.sum(axis=0))
         support[inside] = sum(weight[:, None] * F[column] for weight, column in zip(weights, neighbours, strict=True))

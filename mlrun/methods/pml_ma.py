@@ -1,6 +1,7 @@
 """PML-MA (Chen, Lv, Huang, Fang, Wen, Xu and Li, 2026), as its authors' program computes it."""
 
 import math
+import warnings
 from bisect import bisect_right
 from typing import Literal
 
@@ -28,7 +29,7 @@ def _graph(features: Features) -> sparse.csr_array:
     n, X, k = features.n, features.X, min(NEIGHBOURS, features.n - 1)
     if not k:
         return csr(np.eye(n))
-    neighbours = nearest(features, None, k)
+    neighbours = nearest(features, None, k, empty_apart=np.isin(features.squared_lengths().round(6), (0, 1)).all())
     D = np.column_stack([row_norms(X - X[column], squared=True) for column in neighbours.T])
     weights = np.exp(-D / max(2 * D[:, 0].mean() ** 2, 1e-100))  # the mean is 0 if every row has a copy
     return sparse.eye_array(n) + sparse.csr_array((weights.ravel(), neighbours.ravel(), k * np.arange(n + 1)), (n, n))
@@ -96,6 +97,8 @@ class PMLMA(MultiLabelEstimator):
         W, self.confidences_ = self._alternate(K, M, csr(A + A.T) / 2, degrees, Y.astype(np.float64))
         self.dual_coef_, self.intercept_ = W[:-1].T, W[-1] - means @ W[:-1]
         self.n_iter_ = len(self.objective_)
+        if abs(self.confidences_).max() > 100:
+            warnings.warn("PMLMA diverged, as some rows are very many rows' neighbours; lower alpha", stacklevel=1)
 
     def _scores(self, features: Features) -> Array:
         return np.exp(_squared_distances(features, self.anchors_) / -self.width_) @ self.dual_coef_.T + self.intercept_
