@@ -4,13 +4,11 @@ import math
 from typing import Self
 
 import numpy as np
-from numpy.typing import DTypeLike
-from scipy import linalg
 
 from mlrun.arrays import Array
 from mlrun.methods.base import Count, MultiLabelEstimator, PathScores, Positive, Weight, estimator
 from mlrun.methods.numerics.algebra import ahead, inner, largest_eigenvalue, momentum, prime_blas, soft
-from mlrun.methods.numerics.features import Features, fingerprint
+from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.products import add_product
 from mlrun.methods.numerics.ridge import Ridge
 
@@ -21,30 +19,25 @@ class Descent:
     AW = XᵀXW is linear in W, so the one product of a step serves both the objective and the next extrapolation.
     """
 
-    def __init__(self, features: Features, start: Array, dtype: DTypeLike) -> None:
+    def __init__(self, features: Features, start: Array) -> None:
         prime_blas()
-        self._normal, self._momentum = features.normal(np.dtype(dtype)), momentum()
+        self._normal, self._momentum = features.normal(start.dtype), momentum()
         self._norm = features.shared("gram norm", lambda: _gram_norm(features))
-        self.W = self._W_before = np.ascontiguousarray(start, dtype)
+        self.W = self._W_before = np.ascontiguousarray(start)
         self.AW = self._AW_before = self._normal(self.W)
 
-    def lipschitz(self, R: Array) -> float:
-        """√(2‖XᵀX‖₂² + 2‖R‖₂²). Where that is 0, so is the gradient, and any step length serves."""
-        return math.sqrt(2) * math.hypot(self._norm, abs(linalg.eigvalsh(R, check_finite=False)).max()) or 1.0
+    def set_problem(self, XY: Array, R: Array) -> None:
+        self.XY, self.R = XY.astype(self.W.dtype), R.astype(self.W.dtype)
+        # Where this bound is 0, so is the gradient, and any step length serves.
+        self._lipschitz = math.sqrt(2) * math.hypot(self._norm, abs(np.linalg.eigvalsh(self.R)).max()) or 1.0
 
-    def step(self, XY: Array, R: Array, beta: float, lipschitz: float) -> None:
+    def step(self, beta: float) -> None:
         theta = next(self._momentum)
         W, gradient = ahead(self.W, self._W_before, theta), ahead(self.AW, self._AW_before, theta)
-        gradient -= XY
-        add_product(gradient, W, R)
-        gradient /= lipschitz
-        W -= gradient
-        self._W_before, self.W = self.W, soft(W, beta / lipschitz)
+        gradient -= self.XY
+        W -= add_product(gradient, W, self.R) / self._lipschitz
+        self._W_before, self.W = self.W, soft(W, float(beta) / self._lipschitz)
         self._AW_before, self.AW = self.AW, self._normal(self.W)
-
-    def quadratic(self, XY: Array, R: Array) -> float:
-        """‖XW − Y‖² + tr(WRWᵀ), less ‖Y‖²."""
-        return inner(self.W, self.AW) - 2 * inner(self.W, XY) + inner(self.W.T @ self.W, R)
 
 
 def _gram_norm(features: Features) -> float:
@@ -52,12 +45,6 @@ def _gram_norm(features: Features) -> float:
     if features.d == 1 or trace == 0:  # Lanczos cannot start
         return trace
     return largest_eigenvalue(features.normal(np.dtype(np.float64)), features.d)
-
-
-def _cosine_distances(Y: Array) -> Array:
-    columns = Y + 2.0**-52  # which gives a direction to a label that no row has
-    columns /= np.linalg.norm(columns, axis=0)
-    return 1 - columns.T @ columns
 
 
 @estimator
@@ -92,21 +79,22 @@ class LLSF(MultiLabelEstimator):
     def _own_predictions(self, features: Features, scores: Array) -> Array:
         return scores >= 0.5
 
-    def _solve(self, features: Features, Y: Array, dtype: DTypeLike) -> Self:
-        X, labels = features.with_constant() if self.fit_intercept else features, fingerprint(Y)
-        ridge, positives = Ridge(X, Y, centre=False), np.count_nonzero(Y)
-        descent = Descent(X, X.shared(("llsf start", labels, self.gamma), lambda: ridge.weights(self.gamma)), dtype)
-        XY = ridge.cross.astype(dtype)
-        R = (self.alpha * features.shared(("cosine distances", labels), lambda: _cosine_distances(Y))).astype(dtype)
-        lipschitz, previous = descent.lipschitz(R), 0.0
-        self.objective_: list[float] = []
+    def _solve(self, features: Features, Y: Array, dtype: type[np.floating]) -> Self:
+        X = features.with_constant() if self.fit_intercept else features
+        ridge, previous = Ridge(X, Y, centre=False), 0.0
+        descent = Descent(X, ridge.weights(self.gamma).astype(dtype))
+        columns = Y + 2.0**-52  # which gives a direction to a label that no row has
+        columns /= np.linalg.norm(columns, axis=0)
+        descent.set_problem(ridge.cross, self.alpha * (1 - columns.T @ columns))
+        positives, self.objective_ = np.count_nonzero(Y), []
         for _ in range(self.max_iter):
-            descent.step(XY, R, float(self.beta), lipschitz)
-            progress = float(descent.quadratic(XY, R) + positives + self.beta * np.count_nonzero(descent.W != 0))
-            self.objective_.append(progress)
+            descent.step(self.beta)
+            W = descent.W
+            squares = inner(W, descent.AW) - 2 * inner(W, descent.XY) + positives + inner(W.T @ W, descent.R)
+            self.objective_.append(progress := float(squares + self.beta * np.count_nonzero(W != 0)))
             if progress <= 0 or abs(progress - previous) <= self.tol:
                 break
             previous = progress
-        self._keep_weights(descent.W if self.fit_intercept else np.vstack([descent.W, np.zeros(Y.shape[1])]))
+        self._keep_weights(W if self.fit_intercept else np.vstack([W, np.zeros(Y.shape[1])]))
         self.n_labels_, self.n_iter_ = Y.shape[1], len(self.objective_)
         return self

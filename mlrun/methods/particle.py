@@ -1,7 +1,6 @@
 """PARTICLE (Fang and Zhang, 2019), as its authors' program computes it, but from the training labels alone."""
 
-from collections.abc import Iterable
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -61,47 +60,6 @@ def _votes_of_neighbours(X: Matrix, Y: Array, k: int) -> Array:
     return _unit(support)
 
 
-class Contests(NamedTuple):
-    """A linear SVM for each pair of labels, in its dual form. The first label wins where the margin is positive."""
-
-    pairs: Array
-    duals: sparse.csr_array
-    intercepts: Array
-    accuracies: Array
-
-    def joined(self, other: "Contests") -> "Contests":
-        return Contests(
-            np.vstack([self.pairs, other.pairs]),
-            sparse.vstack([self.duals, other.duals], format="csr"),
-            np.append(self.intercepts, other.intercepts),
-            np.append(self.accuracies, other.accuracies),
-        )
-
-
-def _train(features: Features, sides: Iterable[tuple[Array, Array]], pairs: Array, cost: float) -> Contests:
-    """Fit each pair's SVM to the rows that stand for its two labels. With an empty side, the first wins at weight 0."""
-    X, precomputed = features.X, features.n <= LARGEST_GRAM
-    gram = features.shared("row gram", lambda: product(X, X.T)) if precomputed else None
-    svm = SVC(C=cost, kernel="precomputed" if precomputed else "linear", max_iter=MOST_STEPS)
-    supports, duals, intercepts, accuracies = [], [], np.ones(len(pairs)), np.zeros(len(pairs))
-    for number, (first, second) in enumerate(sides):
-        rows, dual = first[:0], np.empty(0)
-        if first.size and second.size:
-            rows, is_second = np.concatenate([first, second]), np.repeat([0, 1], [first.size, second.size])
-            data = X[rows] if gram is None else gram.take(rows[:, None] * features.n + rows)
-            with config_context(assume_finite=True, skip_parameter_validation=True):
-                svm.fit(data, is_second)
-            dual, intercepts[number] = -dense(svm.dual_coef_)[0], -svm.intercept_[0]
-            combined = (dual[:, None] * data[svm.support_]).sum(axis=0)
-            margins = combined if precomputed else data @ combined
-            accuracies[number] = np.mean((margins + intercepts[number] > 0) != is_second)
-            rows = rows[svm.support_]
-        supports.append(rows)
-        duals.append(dual)
-    parts = np.concatenate([[], *duals]), np.concatenate([np.arange(0), *supports]), np.cumsum([0, *map(len, duals)])
-    return Contests(pairs, sparse.csr_array(parts, (len(pairs), features.n)), intercepts, accuracies)
-
-
 @estimator
 class PARTICLE(MultiLabelEstimator):
     """Partial multi-label learning via credible label elicitation.
@@ -124,26 +82,41 @@ class PARTICLE(MultiLabelEstimator):
     C: Positive = 1.0
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
-        q, labels, credible = Y.shape[1], fingerprint(Y), self._credible(features, Y)
-        rows = [np.flatnonzero(column) for column in credible.T]
-
-        def between_labels() -> Contests:
-            def sides(j: int, l: int) -> tuple[Array, Array]:
-                first = rows[j][~Y[rows[j], l]]
-                return first, rows[l][~Y[rows[l], j] & (Y[rows[l], l] | ~credible[rows[l], j])]
-
-            pairs = np.column_stack(np.triu_indices(q, 1))
-            return _train(features, (sides(*pair) for pair in pairs), pairs, self.C)
-
-        self._X, self.confidences_ = features.X, credible.astype(np.float64)
-        self.contests_ = features.shared(("contests", labels, fingerprint(credible), self.C), between_labels)
-        if self.rule == "vls":
-            sides = ((rows[j], np.flatnonzero(~credible[:, j] & ~Y[:, j])) for j in range(q))
-            virtual = _train(features, sides, np.column_stack([np.arange(q), np.full(q, q)]), self.C)
-            self.contests_ = self.contests_.joined(virtual)
-            self._always = np.flatnonzero(Y.all(axis=0))
+        name = "neighbours' votes", fingerprint(Y), self.k
+        support = features.shared(name, lambda: _votes_of_neighbours(features.X, Y, self.k)) if len(Y) > 1 else Y
+        supported = support >= self.tau
+        credible = np.where((supported & Y).any(axis=1, keepdims=True), supported & Y, supported)
+        self._X, self._always, self.confidences_ = features.X, np.flatnonzero(Y.all(axis=0)), credible.astype(float)
+        if self.rule == "vls":  # the virtual label is credible in every row, and a candidate in none
+            self._fit_pairs(features, np.insert(Y, Y.shape[1], False, 1), np.insert(credible, Y.shape[1], True, 1))
         else:
+            self._fit_pairs(features, Y, credible)
             self.odds_ = _odds(self._wins(features), Y)
+
+    def _fit_pairs(self, features: Features, Y: Array, credible: Array) -> None:
+        """Keep each pair's SVM in its dual form. If no row stands for one of the labels, the first wins at weight 0."""
+        X, rows_of = features.X, [np.flatnonzero(column) for column in credible.T]
+        gram = features.shared("row gram", lambda: product(X, X.T)) if len(Y) <= LARGEST_GRAM else None
+        svm = SVC(C=self.C, kernel="linear" if gram is None else "precomputed", max_iter=MOST_STEPS)
+        self.pairs_ = np.column_stack(np.triu_indices(Y.shape[1], 1))
+        self.intercepts_, self.accuracies_ = np.ones(len(self.pairs_)), np.zeros(len(self.pairs_))
+        supports, duals, counts = [np.arange(0)], [np.empty(0)], np.zeros(len(self.pairs_) + 1, dtype=int)
+        for pair, (j, l) in enumerate(self.pairs_):
+            first, second = rows_of[j][~Y[rows_of[j], l]], rows_of[l][~Y[rows_of[l], j]]
+            second = second[Y[second, l] | ~credible[second, j]]  # the others stand for j already
+            if first.size and second.size:
+                rows, is_second = np.concatenate([first, second]), np.repeat([0, 1], [first.size, second.size])
+                data = X[rows] if gram is None else gram.take(rows[:, None] * len(Y) + rows)
+                with config_context(assume_finite=True, skip_parameter_validation=True):
+                    svm.fit(data, is_second)
+                supports.append(rows[svm.support_])
+                duals.append(-dense(svm.dual_coef_)[0])
+                counts[pair + 1], self.intercepts_[pair] = svm.support_.size, -svm.intercept_[0]
+                combined = (duals[-1][:, None] * data[svm.support_]).sum(axis=0)
+                margins = data @ combined if gram is None else combined
+                self.accuracies_[pair] = np.mean((margins > svm.intercept_[0]) != is_second)
+        parts = np.concatenate(duals), np.concatenate(supports), counts.cumsum()
+        self.duals_ = sparse.csr_array(parts, (len(self.pairs_), len(Y)))
 
     def _scores(self, features: Features) -> Array:
         wins = self._wins(features)
@@ -155,24 +128,14 @@ class PARTICLE(MultiLabelEstimator):
         wins = self._wins(features)
         return wins[:, :-1] > wins[:, -1:]
 
-    def _credible(self, features: Features, Y: Array) -> Array:
-        if features.n == 1:
-            return Y
-        name = "neighbours' votes", fingerprint(Y), self.k
-        supported = features.shared(name, lambda: _votes_of_neighbours(features.X, Y, self.k)) >= self.tau
-        return np.where((supported & Y).any(axis=1, keepdims=True), supported & Y, supported)
-
     def _wins(self, features: Features) -> Array:
         """Each row's wins for each label and, last, the virtual one. Under VLS they are weighted and rounded up."""
-        pairs, duals, intercepts, accuracies = self.contests_
-        weights, size = accuracies if self.rule == "vls" else np.ones(len(pairs)), self.n_labels_ + 1
-        first, second = (
-            sparse.csc_array((weights, (labels, np.arange(len(pairs)))), (size, len(pairs))) for labels in pairs.T
-        )
-        wins = np.zeros((size, features.n))
-        for rows in gen_batches(features.n, max(BATCH_ENTRIES // max(duals.shape), 1)):
+        size, pairs = self.n_labels_ + 1, np.arange(len(self.pairs_))
+        weights, wins = self.accuracies_ if self.rule == "vls" else np.ones(pairs.size), np.zeros((size, features.n))
+        first, second = (sparse.csc_array((weights, (labels, pairs)), (size, pairs.size)) for labels in self.pairs_.T)
+        for rows in gen_batches(features.n, max(BATCH_ENTRIES // max(self.duals_.shape), 1)):
             # On 0/1 features many margins are 0 but for rounding. SciPy's product rounds as LIBSVM does.
-            first_wins = duals @ product(self._X, features.X[rows].T) > -intercepts[:, None]
+            first_wins = self.duals_ @ product(self._X, features.X[rows].T) > -self.intercepts_[:, None]
             wins[:, rows] = first @ first_wins + second @ ~first_wins
         if self.rule == "vls":
             wins[self._always] = self.n_labels_  # no row stands against such a label, so its SVMs have no weight
@@ -183,8 +146,6 @@ def _odds(wins: Array, Y: Array) -> Array:
     """A table of wins x labels: πp₁[v]/((1 − π)p₀[v]), with every count smoothed by 1."""
     n, q = Y.shape
     cells = wins[:, :q] * q + np.arange(q)
-    present, absent = (
-        (1 + np.bincount(cells[rows], minlength=q * q).reshape(q, q)) / (q + rows.sum(axis=0)) for rows in (Y, ~Y)
-    )
+    present, absent = (1 + np.bincount(cells[rows], minlength=q * q).reshape(q, q) for rows in (Y, ~Y))
     prior = (1 + Y.sum(axis=0)) / (2 + n)
-    return prior * present / ((1 - prior) * absent)
+    return prior * (present / present.sum(axis=0)) / ((1 - prior) * (absent / absent.sum(axis=0)))

@@ -7,11 +7,12 @@ from typing import Literal
 
 import numpy as np
 from scipy import linalg, sparse
+from sklearn.utils import check_random_state
 from sklearn.utils.extmath import row_norms
 
 from mlrun.arrays import Array, Matrix, compact, csr
 from mlrun.methods.base import Count, MultiLabelEstimator, Positive, Seed, Weight, estimator
-from mlrun.methods.numerics.algebra import fixed_seed, inner, inverse, prime_blas, svt
+from mlrun.methods.numerics.algebra import inner, inverse, prime_blas, svt
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.neighbours import nearest
 from mlrun.methods.numerics.products import product
@@ -42,17 +43,6 @@ def _squared_distances(features: Features, anchors: Matrix) -> Array:
     return D
 
 
-def _kernel(features: Features, anchors: Matrix) -> tuple[Array, float, Array]:
-    """K, with the width and the column means that give the same features for other rows."""
-    D = _squared_distances(features, anchors)
-    # Where all rows are equal, their distances are only rounding error.
-    width = 2 * D.mean() if D.mean() > 1e-14 * features.squared_lengths().mean() else math.inf
-    K = np.ones((features.n, anchors.shape[0] + 1))
-    means = np.exp(np.divide(D, -width, out=D), out=D).mean(axis=0)
-    np.subtract(D, means, out=K[:, :-1])
-    return K, width, means
-
-
 @estimator
 class PMLMA(MultiLabelEstimator):
     """Partial multi-label learning by modal alignment. Over W, the cleaned labels R, a rotation Q and V, reduce
@@ -80,21 +70,16 @@ class PMLMA(MultiLabelEstimator):
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
         prime_blas()
-        rows = self._anchor_rows(features.n)
-        self.anchors_, name = features.X[rows], rows.tobytes()
-        K, self.width_, means = features.shared(("anchor kernel", name), lambda: _kernel(features, self.anchors_))
+        random = check_random_state(self.random_state)
+        order = np.arange(features.n) if self.anchors == "first" else random.permutation(features.n)
+        self.anchors_ = features.X[order[: anchor_count(features.n)]]
+        K = _squared_distances(features, self.anchors_)
+        # Where all rows are equal, their distances are only rounding error.
+        self.width_ = 2 * K.mean() if K.mean() > 1e-14 * features.squared_lengths().mean() else math.inf
+        means = np.exp(np.divide(K, -self.width_, out=K), out=K).mean(axis=0)
+        K = np.hstack([np.subtract(K, means, out=K), np.ones((features.n, 1))])
         A = features.shared("neighbour graph", lambda: _graph(features))
-        degrees = A.sum(axis=1)[:, None]
-
-        def gram() -> Array:
-            weighted = np.sqrt(1 + self.alpha * degrees) * K
-            return weighted.T @ weighted
-
-        def solver() -> Array:
-            return inverse(features.shared(("anchor gram", name, self.alpha), gram) + self.gamma * np.eye(K.shape[1]))
-
-        M = features.shared(("anchor inverse", name, self.alpha, self.gamma), solver)
-        W, self.confidences_ = self._alternate(K, M, csr(A + A.T) / 2, degrees, Y.astype(np.float64))
+        W, self.confidences_ = self._alternate(K, csr(A + A.T) / 2, A.sum(axis=1)[:, None], Y.astype(np.float64))
         self.dual_coef_, self.intercept_ = W[:-1].T, W[-1] - means @ W[:-1]
         self.n_iter_ = len(self.objective_)
         if abs(self.confidences_).max() > 100:
@@ -106,15 +91,10 @@ class PMLMA(MultiLabelEstimator):
     def _own_predictions(self, features: Features, scores: Array) -> Array:
         return scores >= 0.5
 
-    def _anchor_rows(self, n: int) -> Array:
-        count = anchor_count(n)
-        if self.anchors == "first":
-            return np.arange(count)
-        return np.sort(np.random.RandomState(fixed_seed(self.random_state)).permutation(n)[:count])
-
-    def _alternate(self, K: Array, M: Array, S: Matrix, degrees: Array, Y: Array) -> tuple[Array, Array]:
-        """W and R, given M = (Kᵀ(I + αΔ)K + γI)⁻¹ and Δ's diagonal. R is as sparse as Y, and no RVᵀ is formed."""
+    def _alternate(self, K: Array, S: Matrix, degrees: Array, Y: Array) -> tuple[Array, Array]:
+        """Return W and R, given Δ's diagonal. R is as sparse as Y, and no RVᵀ is formed."""
         alpha, beta, squared_K, R = self.alpha, self.beta, row_norms(K, squared=True), Y
+        M = inverse(Features(np.sqrt(1 + alpha * degrees) * K).gram() + self.gamma * np.eye(K.shape[1]))
         smoothed = (sparse.eye_array(len(K)) + alpha * S) @ K
         self.objective_: list[float] = []
         for _ in range(self.max_iter):

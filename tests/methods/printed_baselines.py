@@ -43,14 +43,14 @@ def llsf(X, Y, alpha=2.0**-5, beta=2.0**-3, gamma=0.1, max_iter=100, tol=1e-4):
 
 
 def dlcl(X, Y, r, seed, lambda1=100.0, lambda2=1e4, lambda3=1.0, lambda4=0.1, alpha=0.5, max_iter=40, constant=False):
-    """W, the new labels and the objective per round."""
+    """W and the new labels."""
     random, q, X1 = np.random.RandomState(seed), Y.shape[1], with_constant(X) if constant else X
     new, V = random.random_sample((len(X), r)), random.random_sample((q + r, X.shape[1]))
     P, R, A = np.eye(q + r, q), np.full((q + r, q + r), alpha), X1.T @ X1
     R[:q, :q] = 1
     W = W_old = ridge(X1, np.hstack([Y, new]), 1.0)
     a = a_old = 1.0
-    norm_A, history = np.linalg.norm(A, 2), []
+    norm_A = np.linalg.norm(A, 2)
     for _ in range(max_iter):
         full = np.hstack([Y, new])
         L = lap(cosines(full) * R)
@@ -65,9 +65,7 @@ def dlcl(X, Y, r, seed, lambda1=100.0, lambda2=1e4, lambda3=1.0, lambda4=0.1, al
         UP, XWP = U @ P, scores @ P
         beta = min(np.arange(1, 20) / 20, key=lambda beta: abs(Y - beta * UP - (1 - beta) * XWP).sum())
         new = (beta * U + (1 - beta) * scores)[:, q:]
-        squares = squared(scores - np.hstack([Y, new])) + lambda1 * squared(X - U @ V) + lambda2 * squared(UP - Y)
-        history.append((squares + lambda3 * np.trace(L @ W.T @ W)) / 2 + lambda4 * abs(W).sum())
-    return W, new, history
+    return W, new
 
 
 def schirn(X, Y, alpha=0.5, beta=0.04, lambda0=0.1, max_iter=100):

@@ -17,11 +17,10 @@ OTHER = {"lambda1": 1e3, "lambda2": 1e3, "lambda3": 4.0, "lambda4": 1.0, "alpha"
 def test_rounds_equal_the_printed_ones(shape, r, constant, params):
     X, Y = problem(**SHAPES[shape])
     model = DLCL(n_unobserved=r, fit_intercept=constant, dtype="float64", random_state=1, **params).fit(X, Y)
-    W, new, history = printed.dlcl(X, Y, r, 1, constant=constant, **params)
+    W, new = printed.dlcl(X, Y, r, 1, constant=constant, **params)
     scores = (printed.with_constant(X) if constant else X) @ W
     np.testing.assert_allclose(np.hstack([model.decision_function(X), model.discovered_scores(X)]), scores, atol=1e-8)
     np.testing.assert_allclose(model.latent_, new, atol=1e-8)
-    np.testing.assert_allclose(model.objective_, history, rtol=1e-8)
 
 
 def test_single_precision_changes_little():

@@ -38,8 +38,9 @@ def test_awkward_data_with_half_the_rows_as_anchors(case, monkeypatch):
     assert_as_printed(*AWKWARD[case], 30)
 
 
-@pytest.mark.parametrize(("n", "count"), [(999, 999), (1000, 500), (4999, 2500), (5000, 1667), (9001, 2251)])
-def test_anchors_are_drawn_from_all_the_rows(n, count):
-    rows = PMLMA(random_state=0)._anchor_rows(n)
-    assert len(set(rows)) == count
-    assert rows.max() > 0.99 * n
+def test_anchors_are_a_share_of_the_rows_drawn_from_all_of_them(monkeypatch):
+    assert [pml_ma.anchor_count(n) for n in (999, 1000, 4999, 5000, 9001)] == [999, 500, 2500, 1667, 2251]
+    monkeypatch.setattr(pml_ma, "FEWER_ANCHORS", (10,))
+    rows = PMLMA(random_state=0).fit(np.arange(60.0)[:, None], problem()[1]).anchors_[:, 0]
+    assert len(set(rows)) == 30
+    assert rows.max() > 50
