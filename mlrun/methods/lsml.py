@@ -59,7 +59,7 @@ class LSML(MultiLabelEstimator):
     """
 
     ignores_known = True
-    _precision = np.dtype(np.float64)
+    _precision = "float64"
 
     rho: Positive = 1.0
     lambda1: Weight = 100.0
@@ -74,7 +74,7 @@ class LSML(MultiLabelEstimator):
         return Y
 
     def _fit(self, features: Features, Y: Array, known: Array | None) -> None:
-        self._solve(_Products(features, self._targets(features, Y), self._precision))
+        self._solve(_Products(features, self._targets(features, Y), np.dtype(self._precision)))
 
     def _path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> PathScores:
         """Make fits in single precision, and keep their scores for LSML-U, which is tuned on the same ones.

@@ -16,7 +16,7 @@ class LSMLU(LSML, DiscoveringEstimator):
 
     n_unobserved: CountOrZero = 0
     random_state: Seed = None
-    _precision = np.dtype(np.float32)  # as in the clustering
+    _precision = "float32"  # as in the clustering
 
     def _targets(self, features: Features, Y: Array) -> Array:
         found = unobserved_labels(features, Y, self.n_unobserved, fixed_seed(self.random_state))
