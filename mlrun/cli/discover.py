@@ -86,9 +86,11 @@ def discover(
     if findings.untagged:
         console.notice(findings.untagged)
     show(findings, console.out)
-    for proposal in findings.proposals:
-        if not proposal.rows.size:
+    for proposal, margins in zip(findings.proposals, findings.margins.T, strict=True):
+        if not (margins > 0).any():
             console.notice(f"No row looks like {quoted(proposal.name)}. Try a word that the texts use, or --embed.")
+    if (findings.margins > 0).sum() > sum(proposal.rows.size for proposal in findings.proposals):
+        console.notice("The review leaves out the untagged rows. Their new labels are in proposed-rows.csv.")
     if (suffix := table_suffix(data)) is None:
         console.notice(f"\nThe whole lists are in {folder}")
     else:

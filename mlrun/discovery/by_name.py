@@ -72,7 +72,8 @@ class NameModel:
         is_near = dense(evidence.matcher.match(prepared.stem_counts)[-1]) > 0.5
         rate = np.minimum(SAMPLED_PAIRS / Y.size + 0.3 * is_near, 1)
         kept = Y | (random.random(Y.shape) < rate)
-        kept &= is_near.any(axis=0)  # a name that no text comes near, such as a code, has nothing to teach
+        # A name that the tag's own texts do not use, such as a code, has nothing to teach.
+        kept &= (is_near & Y).sum(axis=0) > 1 + 2 * is_near.sum(axis=0) * Y.mean(axis=0)
         if not kept.any():
             return
         columns = {kind: values[kept] for kind, values in evidence.of(prepared.preparation.X, prepared.stem_counts)}

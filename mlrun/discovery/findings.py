@@ -66,7 +66,7 @@ class Findings:
     untagged: str
     """A sentence on how the rows without a tag were taken. It is empty if there are none."""
     margins: Array
-    """Rows x proposals: a row has a proposed label when this is above 0."""
+    """Rows x proposals: a row has a proposed label when this is above 0. Unlike `proposals`, it covers a backlog."""
     evidence: Evidence
     preparation: Preparation
     """It was learned from the rows that have a known label."""
@@ -111,8 +111,10 @@ def explore(data: Dataset, search: Search | None = None, report: Report = silent
     X = preparation.X if is_taught.all() else preparation.transform(data)
     margins, evidence = finder.model.margins(X, data.texts), Evidence(X, prepared)
     del prepared  # with its Gram matrices
+    # A backlog is for `mlrun predict`: a row that got one tag from the review would then look fully tagged.
+    is_backlog = _has_known_label(as_read) & ~is_taught
     proposals, repeats = (
-        [_on_all_rows(proposal, margins[:, proposal.column], finder, trials) for proposal in found]
+        [_with_chances(proposal, margins[:, proposal.column] * ~is_backlog, finder, trials) for proposal in found]
         for found in (finder.proposals, finder.repeats)
     )
 
@@ -122,8 +124,6 @@ def explore(data: Dataset, search: Search | None = None, report: Report = silent
     groups = equal_records(data)
     copies = np.bincount(groups)[groups]
     missing, wrong = find_suspects(tagger.stack.confidences_, Y, data.known, copies, search.seed)
-    # A backlog is for `mlrun predict`. Here it would bury the mistakes.
-    is_backlog = _has_known_label(as_read) & ~is_taught
     missing = [each for each in ranked([*missing, *_suggested_by(repeats, data)]) if not is_backlog[each.row]]
     margins = margins[:, [proposal.column for proposal in proposals]]
     return Findings(
@@ -158,8 +158,8 @@ def _has_known_label(data: Dataset) -> Array:
     return np.ones(len(data.Y), dtype=bool) if data.known is None else np.asarray(data.known.any(axis=1))
 
 
-def _on_all_rows(proposal: Proposal, margins: Array, finder: Finder, trials: Trials) -> Proposal:
-    """Give a proposal its rows among all the rows, tagged or not, and their chances."""
+def _with_chances(proposal: Proposal, margins: Array, finder: Finder, trials: Trials) -> Proposal:
+    """Give a proposal its rows, as numbered in the whole dataset, and their chances."""
     rows = rows_above_cut(margins)
     if isinstance(finder.model, NameModel):
         return replace(proposal, rows=rows, chances=expit(margins[rows] + finder.model.cuts[proposal.column]))

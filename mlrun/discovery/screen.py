@@ -64,7 +64,7 @@ def _headline(findings: Findings, shown: int) -> str:
     if findings.trust == 0:
         return "Found nothing trustworthy." + (" What follows may well be noise." if count else "")
     if not count:
-        return "No new label stands out."
+        return "No new label stands out. Try --count 5, or --find with a name."
     short = f" (the data does not yield {asked} distinct ones)" if asked != "auto" and count < asked else ""
     return plural(count, "proposed label") + short + first
 

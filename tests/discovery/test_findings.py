@@ -56,7 +56,7 @@ def test_too_little_data_is_refused(data):
         explore(replace(data, Y=np.zeros_like(data.Y)))
 
 
-def test_a_backlog_counts_as_if_its_rows_were_not_there_but_gets_the_new_labels():
+def test_a_backlog_counts_as_if_its_rows_were_not_there_and_stays_out_of_the_review():
     data = make_synthetic()
     lost = replace(data, Y=data.Y[:, 3:], label_names=data.label_names[3:])
     is_tagged = (np.arange(len(data.Y)) % 2 == 0) & lost.Y.any(axis=1)
@@ -65,7 +65,8 @@ def test_a_backlog_counts_as_if_its_rows_were_not_there_but_gets_the_new_labels(
     assert "not yet tagged" in ours.untagged
     assert ours.trials == deleted.trials
     assert [each.name for each in ours.proposals] == [each.name for each in deleted.proposals]
-    in_backlog = [row for row in ours.proposals[0].rows if not is_tagged[row]]
+    assert is_tagged[ours.proposals[0].rows].all()
+    in_backlog = np.flatnonzero((ours.margins[:, 0] > 0) & ~is_tagged)
     assert data.Y[in_backlog, :3].sum(axis=0).max() > 0.8 * len(in_backlog) > 10
     assert all(is_tagged[each.row] for each in ours.missing)
     assert explore(blanked, Search(untagged="negative")).trials != ours.trials
