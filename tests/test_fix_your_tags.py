@@ -23,7 +23,9 @@ def test_the_guide_shows_the_real_screen_and_ends_in_a_model_that_gives_a_new_ta
                 review.to_csv(REVIEW, index=False)
             if line.startswith("$ "):
                 printed = call(capfd, *shlex.split(line.removeprefix("$ mlrun ")))
-            elif line.startswith(("521 untagged", "questions:", "2 proposed", "Decide")):  # the rest depends on rounding
+            elif line.startswith(
+                ("521 untagged", "questions:", "2 proposed", "Decide")
+            ):  # the rest depends on rounding
                 assert line in printed.out + printed.err
 
     backlog = pd.read_csv("predicted.csv")[500:]

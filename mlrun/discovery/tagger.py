@@ -12,7 +12,7 @@ from mlrun.data.text_options import vectors_of
 from mlrun.methods.base import LARGEST_FEATURE
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.stack import Stack
-from mlrun.methods.stack.names import NamedFeatures
+from mlrun.methods.stack.evidence import NamedFeatures
 from mlrun.protocol.preparation import Preparation, Steps
 from mlrun.protocol.scaling import stored
 from mlrun.text.names import NameMatcher, spoken

@@ -8,11 +8,10 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from mlrun.arrays import Array, Matrix, dense
-from mlrun.methods.stack.forest import Forest
 from mlrun.methods.stack.keywords import Keywords
 from mlrun.methods.stack.labels import LeftOut, TrainingLabels
 from mlrun.methods.stack.ridge import LANDMARKS, SMALLEST_GROUP, KernelRidge, Ridge, group_centres
-from mlrun.methods.stack.similar import Centroids, Neighbours
+from mlrun.methods.stack.similar import Centroids, Forest, Neighbours
 
 FEWEST_WORDS, MOST_WORDS = 50, 30_000
 WORD_ALPHA, KERNEL_ALPHA, LOOSE_ALPHA, TIGHT_ALPHA = 4.0, 1.0, 0.3, 15.0

@@ -14,9 +14,8 @@ from mlrun.arrays import Array, Matrix, csr
 from mlrun.methods.base import MultiLabelEstimator, Seed, estimator
 from mlrun.methods.numerics.algebra import fixed_seed
 from mlrun.methods.numerics.features import Cache, Features
-from mlrun.methods.stack.evidence import Evidence, Pairs, spread
+from mlrun.methods.stack.evidence import Evidence, NamedFeatures, Pairs, spread
 from mlrun.methods.stack.labels import LeftOut, TrainingLabels, copy_groups, listed
-from mlrun.methods.stack.names import NamedFeatures
 from mlrun.methods.stack.network import Network, Sample
 
 FORMAT = 2

@@ -16,7 +16,7 @@ from mlrun.arrays import dense
 from mlrun.data import make_synthetic
 from mlrun.methods import BR, Stack
 from mlrun.methods.stack import estimator, evidence, labels
-from mlrun.methods.stack.names import NamedFeatures
+from mlrun.methods.stack.evidence import NamedFeatures
 from mlrun.methods.stack.network import Network, Sample
 from mlrun.metrics import average_precision, ranking_loss
 from tests.methods.partial_cases import AWKWARD, problem

@@ -10,12 +10,11 @@ from mlrun.arrays import dense
 from mlrun.methods.stack import labels as labels_module
 from mlrun.methods.stack import ridge, similar
 from mlrun.methods.stack.columns import WordScaling, shared_columns, split_columns
-from mlrun.methods.stack.forest import Forest
+from mlrun.methods.stack.evidence import NamedFeatures, Names
 from mlrun.methods.stack.keywords import Keywords
 from mlrun.methods.stack.labels import LeftOut, TrainingLabels, copy_groups
-from mlrun.methods.stack.names import NamedFeatures, Names
 from mlrun.methods.stack.ridge import KernelRidge, Ridge, group_centres
-from mlrun.methods.stack.similar import Centroids, Neighbours
+from mlrun.methods.stack.similar import Centroids, Forest, Neighbours
 from tests.methods.partial_cases import problem
 
 
