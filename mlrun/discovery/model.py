@@ -134,7 +134,7 @@ class Model:
         scores, blank = self._tagger.scores(rows)
         if len(scores) != len(data.Y):
             raise DataError(f"{data.name} has tags for {plural(len(data.Y), 'row')}, but {len(scores):,} rows to tag.")
-        used = list(compress(data.label_names, data.recorded_labels.any(axis=0)))
+        used = list(compress(data.label_names, data.recorded_labels.sum(axis=0)))
         if set(used).isdisjoint(self.tags):
             raise DataError(f"No row of {data.name} has one of the model's tags, which are {listing(self.tags)}.")
         data, sentence = settle_untagged(data, untagged, np.where(blank, 0, scores.max(axis=1)))
@@ -209,7 +209,7 @@ def model_path(out: str | os.PathLike[str]) -> Path:
 
 def _labelled_rows(data: Dataset) -> Dataset:
     """The dataset without the rows whose labels are all unknown, so that not even their words reach the model."""
-    if data.known is None or (kept := data.known.any(axis=1)).all():
+    if data.known is None or (kept := np.asarray(data.known.any(axis=1))).all():
         return data
     parts = {name: getattr(data, name) for name in ("X", "Y", "known", "candidates", "vectors")}
     parts = {name: part[kept] for name, part in parts.items() if part is not None}

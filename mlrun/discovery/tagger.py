@@ -1,6 +1,6 @@
 """Stack on a user's own rows, with the names of their tags as evidence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -24,7 +24,7 @@ class Tagger:
     steps: Steps
     matcher: NameMatcher | None
     """None for rows without a text."""
-    blank_in_training: Array | None = None
+    blank_in_training: Array = field(default_factory=lambda: np.empty(0, bool))
     """After a fit, which of its rows are `blank_rows`."""
 
     @classmethod

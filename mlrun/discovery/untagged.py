@@ -33,8 +33,8 @@ def settle_untagged(data: Dataset, choice: Untagged = "auto", best: Array | None
     if choice not in get_args(Untagged):
         raise DataError(f"untagged must be auto, unknown or negative, and not {choice!r}.")
     known = data.known
-    tagged = data.recorded_labels.any(axis=1)
-    untagged = ~tagged if known is None else ~tagged & known.any(axis=1)
+    tagged = np.asarray(data.recorded_labels.any(axis=1))
+    untagged: Array = ~tagged if known is None else ~tagged & known.any(axis=1)
     if not untagged.any() or not tagged.any():
         return data, ""
     unknown = _is_backlog(data, tagged, untagged, best) if choice == "auto" else choice == "unknown"

@@ -4,13 +4,13 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Self, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any, Self, get_args, get_type_hints
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from mlrun.arrays import Array, Matrix, csr
+from mlrun.arrays import Array, Matrix, csr, dense
 from mlrun.methods.base import MultiLabelEstimator, Seed, estimator
 from mlrun.methods.numerics.algebra import fixed_seed
 from mlrun.methods.numerics.features import Cache, Features
@@ -42,6 +42,11 @@ class Stack(MultiLabelEstimator):
     random_state: Seed = 0
 
     keeps_unlabelled_rows = takes_sparse_labels = True
+
+    if TYPE_CHECKING:  # as fields, these would be parameters
+        evidence_: Evidence = dataclasses.field(init=False)
+        networks_: list[Network] = dataclasses.field(init=False)
+        held_out_: Any = dataclasses.field(init=False)
 
     def predict_proba(self, X: Matrix | Features) -> Array:
         """Rows x labels: the probability that a training row like this one would carry the label."""
@@ -97,7 +102,7 @@ class Stack(MultiLabelEstimator):
         return model
 
     def _fit(self, features: Features, Y: Matrix, known: Array | None) -> None:
-        vars(self).pop("confidences_", None)
+        self.__dict__.pop("confidences_", None)
         if known is None or known.any(axis=1).all() or not known.any():
             self.held_out_ = self._fit_labelled(features, Y, known)
         else:
@@ -176,7 +181,7 @@ def _networks(samples: list[Sample], labels: TrainingLabels, random: np.random.G
 
 def _in_order(parts: list[Matrix], rows: list[Array]) -> Matrix:
     """Join the scores of blocks of rows, and put the rows back in their order."""
-    joined = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
+    joined = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(list(map(dense, parts)))
     return joined[np.argsort(np.concatenate(rows))]
 
 

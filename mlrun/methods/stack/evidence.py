@@ -139,12 +139,12 @@ class Evidence:
         return replace(self, words=replace(self.words, ridge=self.words.ridge.pruned()))
 
     def of(self, features: Features, left_out: LeftOut) -> Pairs:
-        words = self.words.scaling.apply(features.X) if self.words else None
+        words = self.words.scaling.apply(features.X) if self.words else sparse.csr_array((features.n, 0))
         by_words = self.words.evidence(words, left_out) if self.words else []
         by_measurements = self.measurements.evidence(features.X, left_out) if self.measurements else []
         by_names = self.names.evidence(features) if self.names else []
         ridges = by_words[:1] + by_measurements[:1]
-        rough = sum(ridges) / len(ridges)
+        rough: Array = sum(ridges[1:], ridges[0]) / len(ridges)
         shortlist = ranking = None
         if self.shortlist_size:
             ranking = rough + OTHER_VIEWS * sum([*by_words[1:], *by_measurements[1:], *by_names])

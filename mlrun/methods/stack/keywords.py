@@ -57,7 +57,7 @@ class Keywords:
             shortlist = np.tile(np.arange(len(self.totals)), (len(positive), 1))
         else:
             # Each word of each row gets a line of counts, for the labels of that row's shortlist.
-            together = _shortlisted_counts(rows, parts(self.together), shortlist, len(self.totals))
+            together = _shortlisted_counts(rows, parts(narrow(self.together)), shortlist, len(self.totals))
             columns = shortlist.repeat(np.diff(X.indptr), axis=0) if self.with_word.shape[1] > 1 else 0
             lines = rows[0], np.arange(X.nnz, dtype=np.uint32), X.data
             counts = lines, together, self.with_word[X.indices[:, None], columns]

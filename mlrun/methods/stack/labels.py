@@ -81,9 +81,9 @@ class TrainingLabels:
         return count * mean + (positive - known * mean) * (self.n / totals)
 
 
-def narrow(A: csr_array) -> csr_array:
+def narrow(A: Matrix) -> csr_array:
     """A as CSR with 32-bit indices, which SciPy's products do not always keep."""
-    A = A.tocsr()
+    A = csr_array(A)
     A.indices, A.indptr = safely_cast_index_arrays(A, np.int32)
     return A
 

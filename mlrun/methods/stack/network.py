@@ -38,7 +38,7 @@ class Sample(NamedTuple):
         positive = listed(labels.sparse[left_out.rows].toarray(), shortlist) > 0
         chance = np.minimum(5 * np.maximum(pairs.promise, 0) + 8 / positive.shape[1], 1)
         kept = positive | (random.random(chance.shape, np.float32) < chance)
-        kept &= np.isin(left_out.rows, labels.originals)[:, None]  # copies are no further evidence
+        kept &= np.isin(np.asarray(left_out.rows), labels.originals)[:, None]  # copies are no further evidence
         if labels.known is not None:
             kept &= listed(labels.known[left_out.rows], shortlist)
         # Where the other rows hold too few of either class of a label, the counts give this row's class away.
