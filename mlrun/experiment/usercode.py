@@ -49,8 +49,8 @@ Dependencies: TypeAlias = dict[str, str | None]
 _PLATFORM = {"numpy", "scipy", "sklearn", "pandas", "joblib", "numba"}
 _NOT_FOLLOWED = {"mlrun", *_PLATFORM, *sys.stdlib_module_names}
 _INSTALLED = {"site-packages", "dist-packages"}
-_SYSTEM: tuple[str, ...] = (sysconfig.get_path("stdlib"), os.path.dirname(mlrun.__file__), "/proc", "/sys", "/etc")
-_SYSTEM += ("/bin", "/lib", "/usr/bin", "/usr/lib")
+_SYSTEM: tuple[str, ...] = tuple(map(os.path.dirname, (sysconfig.get_path("stdlib"), mlrun.__file__)))
+_SYSTEM += ("/proc", "/sys", "/etc", "/bin", "/lib", "/usr/bin", "/usr/lib")
 # Python's audit events that name a file, each with the position of that argument.
 _EVENTS = {"exec": 0, "open": 0, "os.listdir": 0, "os.scandir": 0, "os.rename": 1, "subprocess.Popen": 1}
 _EVENTS |= {"ctypes.dlopen": 0, "sqlite3.connect": 0}
@@ -177,7 +177,7 @@ class Code:
         used = self.packages | _records[self.entry].packages
         while more := {name for importer in used for name in _imports[importer]} - used:
             used |= more
-        return used - sys.stdlib_module_names
+        return {name for name in used - sys.stdlib_module_names if not name.endswith(self.entry[:8])}
 
     def _folders(self) -> dict[str, Path]:
         return {

@@ -12,6 +12,7 @@ from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from joblib import parallel_config
 from threadpoolctl import threadpool_limits
 
 from mlrun.data import Dataset
@@ -111,7 +112,8 @@ def _compute(job: Job, bench: Workbench | None) -> Reply:
             bench = _held[job.run, cell.dataset, cell.split] = Workbench(job.data, cell.split)
     if method.kind != "scores":
         method.code.find(method.spec.target)  # a thread limit reaches only the libraries that are loaded by then
-    with threadpool_limits(1), method.code.running():
+    # Work in other processes would be neither timed nor recorded.
+    with threadpool_limits(1), parallel_config(backend="sequential"), method.code.running():
         outcome = bench.run(cell)
     return Reply(outcome, used=used_by(cell))
 

@@ -83,6 +83,7 @@ CACHED = "@cache\ndef read(): return int((HERE / 'data/sign.txt').read_text())"
         ("lib/x.py", "", "sign = runpy.run_path('lib/x.py')['SIGN']"),
         ("sign.txt", "", "sign = int(Path('sign.txt').read_text())"),
         ("sign.txt", "SIGN = int(open('sign.txt', 'r+').read())", "sign = SIGN"),
+        ("late.py", "import joblib", "(sign,) = joblib.Parallel(2)([(lambda: __import__('late').SIGN, (), {})])"),
         ("data/sign.txt", CACHED, "sign = read()"),
         ("sign.txt", "", "sign = int(subprocess.check_output('cat sign.txt', shell=True))"),
     ],
