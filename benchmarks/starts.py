@@ -1,16 +1,19 @@
-"""Where the search should start: mean average precision on datasets that the MCUL study does not use.
+"""Where the search should start: mean average precision on datasets that the method's study does not use.
 
-Each has one 80/20 split with 10% of the positives missing. The registry's `start` is the best point of each table.
+Each has one 80/20 split with 10% of the positives missing or, for the partial-label methods, two false labels a row.
+The registry's `STARTS` come from these tables.
 """
 
 from itertools import product
+from typing import Any
 
 import pandas as pd
 
-from benchmarks.harness import header, paper_fold, row
+from benchmarks.harness import PAPER, header, paper_fold, row
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.registry import REGISTRY
 from mlrun.metrics import average_precision
+from mlrun.protocol.settings import Condition
 
 DATASETS = "arts", "education", "health", "reference", "slashdot", "enron", "delicious"
 MOST_ROWS, MOST_LABELS = 5000, 250
@@ -26,15 +29,28 @@ GRIDS = {
     "dlcl": {"lambda4": [0.03, 0.1, 0.3], "lambda3": [0.25, 1.0, 4.0]},
 }
 
+PARTIAL_DATASETS = "birds", "genbase", "foodtruck", "cal500", "slashdot", "arts"
+PARTIAL_GRIDS = {
+    "nlr": {"gamma": [1.0, 3.0, 10.0]},
+    "schirn": {"lambda0": [0.1, 1.0, 3.0, 10.0]},
+    "particle-map": {"tau": [0.5, 0.7, 0.9]},
+    "pml-ma": {"alpha": [1e-3], "beta": [1e-3, 0.1]},
+}
+
 
 def main() -> None:
+    compare(DATASETS, GRIDS, PAPER)
+    compare(PARTIAL_DATASETS, PARTIAL_GRIDS, Condition(false_labels=2))
+
+
+def compare(datasets: tuple[str, ...], grids: dict[str, Any], condition: Condition) -> None:
     found = []
-    for name in DATASETS:
-        fold, labels = paper_fold(name)
+    for name in datasets:
+        fold, labels = paper_fold(name, condition=condition)
         train, test = Features(fold.X_train[:MOST_ROWS]), Features(fold.X_test)
         Y, Y_test = labels.Y_train[:MOST_ROWS, :MOST_LABELS], labels.Y_test[:, :MOST_LABELS]
-        for method, grid in GRIDS.items():
-            scores = REGISTRY[method].load()().path(train, Y, None, test)
+        for method, grid in grids.items():
+            scores = REGISTRY[method].load()(**REGISTRY[method].fixed).path(train, Y, None, test)
             for values in product(*grid.values()):
                 point = dict(zip(grid, values, strict=True))
                 found.append((method, str(point), name, average_precision(Y_test, scores(point))))

@@ -8,18 +8,18 @@ PROTOCOL = 3
 """Of what all cells share: folds, scaling, damage, tuning, the threshold and the metrics."""
 
 METHODS = {
-    "mcul": 3,
-    "mcul-o": 3,
-    "pml-cc": 3,
+    "mcul": 4,
+    "mcul-o": 4,
+    "pml-cc": 4,
     "br": 1,
     "ecc": 1,
     "mlknn": 2,
     "lsml": 2,
-    "lsml-u": 3,
-    "glocal": 2,
-    "glocal-u": 3,
+    "lsml-u": 4,
+    "glocal": 3,
+    "glocal-u": 4,
     "pml-ni": 1,
-    "stack": 2,
+    "stack": 3,
     "nlr": 1,
     "logistic": 1,
     "llsf": 1,
@@ -31,7 +31,7 @@ METHODS = {
     "discover": 1,
     "chance": 1,
     "supervised": 1,
-    "class": 2,  # the adapter for outside estimators
+    "class": 3,  # the adapter for outside estimators
     "scores": 1,  # the reading of outside scores
 }
 

@@ -99,12 +99,16 @@ PML_MA_GRID: Grid = {
 }
 PARTICLE_GRID: Grid = {"tau": [0.3, 0.5, 0.7, 0.9], "C": [0.3, 1.0, 3.0]}
 
-# The best points, on average, on seven datasets that the MCUL study does not use: see benchmarks/starts.py.
+# The best points, on average, on datasets that the method's study does not use: see benchmarks/starts.py.
 STARTS: dict[str, Point] = {
     "MCUL": {"lambda4": 0.03, "lambda2": 100.0},
     "DLCL": {"lambda4": 0.3, "lambda3": 1.0},
     "LLSF": {"gamma": 10.0},
     "MLkNN": {"k": 35},
+    "NLR": {"gamma": 3.0},
+    "Schirn": {"lambda0": 3.0},
+    "PARTICLE": {"tau": 0.5},
+    "PMLMA": {"alpha": 1e-3, "beta": 1e-3},
     **{name: {"alpha": 3.0} for name in ("BR", "ECC", "PMLCC")},
     **{name: {"rho": 4.0} for name in ("LSML", "LSMLU")},
     **{name: {"lambda5": 1.0} for name in ("Glocal", "GlocalU")},
