@@ -8,6 +8,6 @@ protocol:
 methods:
   - stack
   - logistic
-  - {class: rivals.py:NapkinXC, label: napkinxc, grid: {C: [0.25, 1, 4, 16], loss: [squaredHinge, log]}}
+  - {class: rivals.py:NapkinXC, label: napkinxc, grid: {C: [0.03, 0.1, 0.25, 1, 4, 16], loss: [squaredHinge, log]}}
 metrics: [p_at_1, p_at_3, p_at_5]
 tuning: {metric: p_at_3}
