@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import Tags
 
@@ -42,7 +43,7 @@ class LibMultiLabel(TakesSparse):
 
 
 class NapkinXC(TakesSparse):
-    """napkinXC's probabilistic label trees (Jasinska-Kobus et al., 2020): three of them, on one thread.
+    """napkinXC's probabilistic label trees (Jasinska-Kobus et al., 2020): three of them, on tf-idf and one thread.
 
     It scores each row's `top_k` best labels, and the others get 0. It uses the primal solvers, because the dual ones
     give other scores in each run, whatever the seed.
@@ -61,13 +62,17 @@ class NapkinXC(TakesSparse):
         solver = {"squaredHinge": "L2R_L2LOSS_SVC", "log": "L2R_LR"}[self.loss]
         nodes = {"loss": self.loss, "liblinear_c": self.C, "liblinear_solver": solver, "liblinear_eps": 0.01}
         self.model_ = PLT(self.folder_.name, ensemble=3, threads=1, seed=seed, **nodes)
-        self.model_.fit(sparse.csr_matrix(X), [np.flatnonzero(labels).tolist() for labels in Y])
+        self.tfidf_ = TfidfTransformer()
+        self.model_.fit(
+            sparse.csr_matrix(self.tfidf_.fit_transform(X)), [np.flatnonzero(labels).tolist() for labels in Y]
+        )
         self.n_labels_ = Y.shape[1]
         return self
 
     def predict_proba(self, X: Matrix) -> Array:
         scores = np.zeros((X.shape[0], self.n_labels_))
-        for row, best in enumerate(self.model_.predict_proba(sparse.csr_matrix(X), top_k=self.top_k)):
+        weighted = sparse.csr_matrix(self.tfidf_.transform(X))
+        for row, best in enumerate(self.model_.predict_proba(weighted, top_k=self.top_k)):
             for label, probability in best:
                 scores[row, label] = probability
         return scores

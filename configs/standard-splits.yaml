@@ -4,7 +4,6 @@ name: standard-splits
 datasets: [bibtex-standard, delicious]
 protocol:
   split: given
-  scaling: tfidf
 methods:
   - stack
   - logistic
