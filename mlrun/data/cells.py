@@ -3,14 +3,18 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from mlrun.arrays import Array
+from mlrun.errors import DataError
+from mlrun.wording import quoted
 
 _MISSING = {"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "#nv", "\\n"}
+STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""  # in either quotes, with escapes
 MARKS = (".", ",")
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
 _GROUPING = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
@@ -103,12 +107,8 @@ def parse_bulk(text: str, separators: str, repeats: int) -> Array | None:
         digits = np.frombuffer(data, dtype=np.uint8)[::2] - np.uint8(ord("0"))
         if (digits <= 9).all() and not data[1::2].translate(None, separators.encode()):
             return digits.astype(np.float64).reshape(repeats, -1)
-    if b"?" in data:
-        if b"-?" in data or b"+?" in data:
-            return None
-        data = data.replace(b"?", b"nan")
-    line = data[:-1].translate(bytes.maketrans(b" :\n", b",,,"))
-    if not line:
+    line = data[:-1].replace(b"?", b"nan").translate(bytes.maketrans(b" :\n", b",,,"))
+    if not line or (b"?" in data and (b"-?" in data or b"+?" in data)):
         return None
     kind = np.float64 if line.translate(None, b"0123456789,") else np.int64  # whole numbers parse far faster
     try:
@@ -118,12 +118,28 @@ def parse_bulk(text: str, separators: str, repeats: int) -> Array | None:
     return numbers.reshape(repeats, -1) if numbers.size == count and not np.isinf(numbers).any() else None
 
 
-def rows_from_pairs(pairs: Array, counts: list[int], width: int) -> sparse.csr_array | None:
-    """CSR rows from (index, value) pairs and their number per row; None if an index is wrong or repeated."""
-    index = pairs[:, 0]
-    if not ((index >= 0) & (index < width) & (index == np.floor(index))).all():
+def parse_pairs(text: str, separators: str, counts: list[int], width: int) -> sparse.csr_array | None:
+    """Parse rows of `counts` pairs of an index and a value in bulk. Return None if anything is unusual."""
+    pairs = parse_bulk(text, separators, sum(counts))
+    if pairs is None or not ((pairs[:, 0] >= 0) & (pairs[:, 0] < width) & (pairs[:, 0] == np.floor(pairs[:, 0]))).all():
         return None
-    starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
-    rows = sparse.csr_array((pairs[:, 1].copy(), index.astype(np.int32), starts), shape=(len(counts), width))
+    rows = csr_from_pairs(pairs, counts, width)
     rows.sum_duplicates()
     return rows if rows.nnz == len(pairs) else None
+
+
+def csr_from_pairs(pairs: Array, counts: list[int], width: int) -> sparse.csr_array:
+    starts = np.cumsum([0, *counts], dtype=np.int32)
+    return sparse.csr_array((pairs[:, 1].copy(), pairs[:, 0].astype(np.int32), starts), shape=(len(counts), width))
+
+
+def by_index(pairs: Iterable[tuple[str, str]], width: int, where: str) -> dict[int, str]:
+    """Check the indices of a sparse row."""
+    cells: dict[int, str] = {}
+    for word, value in pairs:
+        if (index := parse_finite(word)) is None or not index.is_integer() or not 0 <= index < width:
+            raise DataError(f"{where} sets index {quoted(word)}, out of the range 0 to {width - 1}.")
+        if index in cells:
+            raise DataError(f"{where} sets index {index:.0f} twice. Keep one of the values.")
+        cells[int(index)] = value
+    return cells

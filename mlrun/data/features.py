@@ -13,7 +13,7 @@ from mlrun.data.cells import is_missing, looks_like_number, parse_finite, spelli
 from mlrun.data.dataset import Dataset, as_features
 from mlrun.data.folds import number_folds
 from mlrun.data.frame import EXACT_BELOW, Frame, look_up, truth
-from mlrun.data.labels import Target, find_columns, shared_prefix, split_names
+from mlrun.data.labels import Target, find_columns, shared_prefix
 from mlrun.data.source import Options
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted
@@ -30,32 +30,50 @@ _COUNTER_NAME = re.compile(
     r"|X(\.[0-9])?|\.\.\.1|_c0|level_0"  # what R, Spark and pandas call a column without a name
 )
 _AS_CODED: tuple[list[bool], ...] = ([], [False], [False, True])  # levels whose positions are their values
-# With fewer rows, a category may well differ on each.
-_ROWS_TO_TELL_IDENTIFIER = 20
-_ENOUGH_ROWS = 20  # fewer agree by chance
+_ENOUGH_ROWS = 20  # fewer may agree, or all differ, by chance
 
 
-def assemble(frame: Frame, target: Target, options: Options, chosen: list[int] | None = None) -> Dataset:
-    """Give each column its role. Unless the features are `chosen`, they are the columns that have no other."""
-    roles = dict.fromkeys(target.columns, "labels")
-    text, given, ignored, folds = (_claim(frame, roles, options, role) for role in ("text", "id", "ignore", "folds"))
-    _say_dropped(frame, ignored, "ignored")
+def claim_roles(frame: Frame, options: Options, labels: list[int]) -> dict[int, str]:
+    """Find the columns that are labels, or that an option gives a role."""
+    roles = dict.fromkeys(labels, "labels")
+    for role in ("text", "id", "ignore", "folds"):
+        columns = find_columns(frame, getattr(options, role), role)
+        if len(columns) > 1 and role in ("id", "folds"):
+            raise DataError(f"`{role}` must name one column of {frame.name}. Leave others out with `ignore`.")
+        for index in columns:
+            if roles.setdefault(index, role) != role:
+                name = quoted(frame.columns[index].name)
+                raise DataError(f"{frame.name}: column {name} is given as both `{roles[index]}` and `{role}`.")
+    return roles
+
+
+def with_role(roles: dict[int, str], role: str) -> list[int]:
+    return [index for index in roles if roles[index] == role]
+
+
+def assemble(
+    frame: Frame, target: Target, roles: dict[int, str], chosen: list[int] | None = None, named: Container[str] = ()
+) -> Dataset:
+    """Unless the features are `chosen`, they are the columns without a role. `named` ones are never identifiers."""
+    text, given, ignored, folds = (with_role(roles, role) for role in ("text", "id", "ignore", "folds"))
     rest = [index for index in range(len(frame.columns)) if index not in roles]
-    named = split_names(options.features, frame.names)
     identifiers = [index for index in rest if frame.columns[index].name not in named and is_identifier(frame, index)]
-    _say_dropped(frame, given + identifiers, "identifier")
     rest = sorted(set(rest if chosen is None else chosen) - set(identifiers))
-    for kind in ("empty", "string", "date"):
-        _say_dropped(frame, [index for index in rest if frame.columns[index].kind == kind], kind)
+    dropped = {"ignored": ignored, "identifier": given + identifiers}
+    dropped |= {kind: [i for i in rest if frame.columns[i].kind == kind] for kind in ("empty", "string", "date")}
+    for kind, columns in dropped.items():
+        if names := frame.names_of(columns):
+            frame.notices.append(f"Dropped {plural(len(names), f'{kind} column')} from the features: {listing(names)}.")
     features = [index for index in rest if frame.columns[index].kind in ("numeric", "nominal")]
     if not features and not text:
-        raise DataError(
-            f"{frame.name} has no features besides its labels. If a column holds text, name it with `text`."
-        )
+        raise DataError(f"{frame.name} has no features besides its labels. Name any column of text with `text`.")
     id_column, row_ids = identify_rows(frame, given, identifiers)
-    levels = categories(frame, features)
+    # A column whose values say yes and no is no category.
+    levels = {index: list(frame.columns[index].levels) for index in features}
+    levels = {i: values for i, values in levels.items() if len(set(map(truth, values)) - {None}) < len(values)}
     if wide := frame.names_of(index for index in levels if len(levels[index]) > 2):
         frame.notices.append(f"One-hot encoded {plural(len(wide), 'nominal column')}: {listing(wide)}.")
+    origin = f"The column {listing(frame.names_of(folds))}"
     return Dataset(
         name=frame.name,
         X=encode_features(frame, features, levels),
@@ -65,7 +83,7 @@ def assemble(frame: Frame, target: Target, options: Options, chosen: list[int] |
         known=target.known,
         texts=join_texts(frame, text),
         train_rows=frame.train_rows,
-        folds=_own_folds(frame, folds[0]) if folds else None,
+        folds=number_folds(frame.strings(folds[0]), origin, frame.notices) if folds else None,
         notices=tuple(frame.notices),
         label_origin=target.origin,
         text_columns=tuple(frame.names_of(text)),
@@ -77,7 +95,7 @@ def assemble(frame: Frame, target: Target, options: Options, chosen: list[int] |
 
 def identify_rows(frame: Frame, given: list[int], found: list[int]) -> tuple[str | None, list[str] | None]:
     """The name and values of the given identifier, else of the first one found that tells all rows apart."""
-    keys = given or [i for i in found if frame.is_rounded(i) or len(set(frame.strings(i))) == frame.values.shape[0]]
+    keys = given or [i for i in found if frame.is_rounded(i) or len(set(frame.strings(i))) == len(frame)]
     if exact := [index for index in keys if not frame.is_rounded(index)]:
         return frame.columns[exact[0]].name, frame.strings(exact[0])
     if keys:
@@ -90,34 +108,13 @@ def join_texts(frame: Frame, columns: list[int]) -> list[str] | None:
     return ["\n".join(filter(None, parts)) for parts in zip(*map(frame.strings, columns), strict=True)] or None
 
 
-def _claim(frame: Frame, roles: dict[int, str], options: Options, role: str) -> list[int]:
-    columns = find_columns(frame.name, frame.names, getattr(options, role), role)
-    if len(columns) > 1 and role in ("id", "folds"):
-        raise DataError(f"`{role}` must name one column of {frame.name}. Leave others out with `ignore`.")
-    for index in columns:
-        if roles.setdefault(index, role) != role:
-            name = quoted(frame.columns[index].name)
-            raise DataError(f"{frame.name}: column {name} is given as both `{roles[index]}` and `{role}`.")
-    return columns
-
-
-def _own_folds(frame: Frame, column: int) -> Array:
-    return number_folds(frame.strings(column), f"The column {quoted(frame.columns[column].name)}", frame.notices)
-
-
-def _say_dropped(frame: Frame, columns: list[int], kind: str) -> None:
-    if columns:
-        names = listing(frame.names_of(columns))
-        frame.notices.append(f"Dropped {plural(len(columns), f'{kind} column')} from the features: {names}.")
-
-
 def is_identifier(frame: Frame, index: int) -> bool:
     """Whether a column only tells rows apart: by its name and values, or as a category that differs on every row."""
-    column, rows = frame.columns[index], frame.values.shape[0]
+    column, rows = frame.columns[index], len(frame)
     named = any(pattern.fullmatch(column.name) for pattern in (_ID_NAME, _ENDS_IN_ID, _COUNTER_NAME))
     if named and _holds_identifiers(column.name, frame.strings(index), frame.train_rows):
         return True
-    many = column.kind == "nominal" and rows >= _ROWS_TO_TELL_IDENTIFIER and 2 * len(column.levels) >= rows
+    many = column.kind == "nominal" and rows >= _ENOUGH_ROWS and 2 * len(column.levels) >= rows
     return many and _hardly_repeats(frame.strings(index), None)
 
 
@@ -154,12 +151,6 @@ def _holds_identifiers(name: str, cells: list[str], train_rows: int | None) -> b
     return restarts or len(set(cells)) == len(cells) or len(set(present)) >= max(3, len(cells) / 2)
 
 
-def categories(frame: Frame, chosen: list[int]) -> dict[int, list[str]]:
-    """The values of each nominal column that is not a yes/no column."""
-    levels = {index: list(frame.columns[index].levels) for index in chosen}
-    return {i: values for i, values in levels.items() if len(set(map(truth, values)) - {None}) < len(values)}
-
-
 def feature_names(column: str, values: Sequence[str] | None) -> list[str]:
     """A category of two values is one feature, named for the second."""
     if values is None:
@@ -177,7 +168,7 @@ def encode_features(frame: Frame, chosen: list[int], categories: Mapping[int, li
     recoded = len(chosen) - sum(map(is_plain, chosen))
     if not recoded:
         return as_features(frame.values[:, chosen])
-    limits.CELLS.check(frame.values.shape[0] * recoded, f"The number of nominal values in {frame.name}")
+    limits.CELLS.check(len(frame) * recoded, f"The number of nominal values in {frame.name}")
     blocks: list[sparse.csc_array] = []
     for plain, run in groupby(chosen, is_plain):
         if plain:
@@ -207,7 +198,7 @@ def _one_hot(frame: Frame, index: int, values: list[str]) -> sparse.csc_array:
         code_of |= dict.fromkeys(unseen, None if count == 2 else count)  # of two, 0 would stand for the first
     codes = np.array([code_of[cell] for cell in cells], dtype=float)
     codes[np.isnan(frame.column(index))] = np.nan
-    if frame.empty_is_no_category and count > 2:
+    if frame.is_table and count > 2:
         codes[np.isnan(codes)] = count
     present, missing = np.flatnonzero(codes < count), np.flatnonzero(np.isnan(codes))
     limits.IMPLIED.check(len(missing) * count, f"The one-hot encoding of missing values in {frame.name}")

@@ -42,8 +42,11 @@ class Frame:
     row_numbers: list[str] | None = None
     """A table's rows as a spreadsheet numbers them, or a DataFrame's index."""
     index_name: str | None = None
-    empty_is_no_category: bool = False
-    """Whether a row without a category has none of them, as in a table, or one that is missing."""
+    is_table: bool = False
+    """In a table, a row without a category has none of them. Elsewhere its category is missing."""
+
+    def __len__(self) -> int:
+        return self.values.shape[0]
 
     @property
     def names(self) -> list[str]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
@@ -22,6 +22,7 @@ from mlrun.data.source import ColumnNames, LabelColumns, Source, family, read_fi
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted, suggestion
 
+_TWO_VALUES = "A label is 0/1, -1/+1, no/yes or false/true; multi-target data is not supported."
 _LABEL_ELEMENT = re.compile(rb"<(\w+:)?label\s[^<>]*?\bname\s*=")
 
 
@@ -35,6 +36,11 @@ class Target:
     Y: Array
     known: Array | None = None
 
+    @property
+    def states(self) -> Array:
+        """1 where a label is present, 0 where it is absent and -1 where it is unknown."""
+        return self.Y.astype(np.int8) - (0 if self.known is None else ~self.known)
+
     def united(self, items: Array, filled: Array) -> Self:
         """Give each item the union of its rows' labels. Empty rows count only if an item has no others."""
         rows = sparse.csr_array((np.ones(len(items), LABEL_DTYPE), (items, np.arange(len(items)))))
@@ -45,25 +51,26 @@ class Target:
         return replace(self, Y=Y, known=None if known.all() else known)
 
 
-def choose_labels(file: str, names: list[str], labels: LabelColumns) -> tuple[list[int], str]:
-    """The columns that the `labels` option means, in the file's order, and a phrase that says so."""
-    if isinstance(labels, str) and re.fullmatch(r"[-+]?[0-9]{1,9}", labels.strip()):
-        labels = int(labels)
-    if isinstance(labels, int | np.integer) and not isinstance(labels, bool):
-        return labels_by_count(file, names, int(labels), "labels")
+def named_labels(frame: Frame, labels: LabelColumns | None, source: Source | None) -> tuple[list[int], str] | None:
+    """Find the columns that `labels` names, or else a MULAN file beside `source`, and a phrase that says so."""
+    if labels is None:
+        xml = source and _xml_beside(source)
+        return xml and _labels_from_xml(frame, xml)
+    if not isinstance(labels, bool | list | tuple) and re.fullmatch(r"[-+]?[0-9]{1,9}", str(labels).strip()):
+        return labels_by_count(frame, int(str(labels)), "labels")
     if isinstance(labels, os.PathLike) or (isinstance(labels, str) and labels.lower().endswith(".xml")):
-        return labels_from_xml(file, names, Source(Path(labels).name, read_file(user_path(labels))))
-    columns = find_columns(file, names, labels, "labels") if isinstance(labels, Sequence | np.ndarray) else []
+        return _labels_from_xml(frame, Source(Path(labels).name, read_file(user_path(labels))))
+    columns = find_columns(frame, labels, "labels") if isinstance(labels, Sequence | np.ndarray) else []
     if not columns:
         raise DataError(f"labels is {labels!r}. Give an XML file, a signed count, a pattern or column names.")
     return sorted(columns), "the columns named by `labels`"
 
 
-def labels_by_count(file: str, names: list[str], count: int, given_by: str) -> tuple[list[int], str]:
-    width = len(names)
+def labels_by_count(frame: Frame, count: int, given_by: str) -> tuple[list[int], str]:
+    width = len(frame.columns)
     if not 0 < abs(count) < width:
         raise DataError(
-            f"{file}: {given_by} asks for {plural(abs(count), 'label')} of {plural(width, 'column')}. "
+            f"{frame.name}: {given_by} asks for {plural(abs(count), 'label')} of {plural(width, 'column')}. "
             "There must be at least one label and one other column; n is the first n and -n the last n."
         )
     chosen = range(count) if count > 0 else range(width + count, width)
@@ -71,7 +78,7 @@ def labels_by_count(file: str, names: list[str], count: int, given_by: str) -> t
     return list(chosen), f"the {end} {plural(abs(count), 'column')} ({given_by} {count})"
 
 
-def labels_from_xml(file: str, names: list[str], xml: Source) -> tuple[list[int], str]:
+def _labels_from_xml(frame: Frame, xml: Source) -> tuple[list[int], str]:
     """The labels of a MULAN file, at every level of its hierarchy."""
     try:
         # Decoding first forgives an editor that saved the file in another encoding than it declares.
@@ -84,17 +91,16 @@ def labels_from_xml(file: str, names: list[str], xml: Source) -> tuple[list[int]
     declared = [node.get("name", "") for node in nodes if node.tag.rpartition("}")[2] == "label"]
     if not declared or "" in declared:
         raise DataError(f'{xml.name} is not a MULAN label file, with a <label name="..."> for each label.')
-    position = {name: index for index, name in enumerate(names)}
+    position = {name: index for index, name in enumerate(frame.names)}
     # Some label files copy a name from the ARFF header with its quotes and escapes.
     declared = [name if name in position else re.sub(r"\\(.)", r"\1", name).strip("'\" ") for name in declared]
     if absent := [name for name in declared if name not in position]:
-        raise DataError(
-            f"{xml.name} names labels that {file} does not have: {listing(absent)}.{suggestion(absent[0], position)}"
-        )
+        hint = suggestion(absent[0], position)
+        raise DataError(f"{xml.name} names labels that {frame.name} does not have: {listing(absent)}.{hint}")
     return sorted({position[name] for name in declared}), f"the columns named in {xml.name}"
 
 
-def xml_beside(source: Source) -> Source | None:
+def _xml_beside(source: Source) -> Source | None:
     """The MULAN file for `x.arff`, `x-train.arff` or `x-sparse.arff`; in a zip, also a lone one of any name."""
     by_case = {name.lower(): name for name in source.xml_files}
     stems = [source.stem, family(source.stem), re.sub(r"[-_](sparse|dense)$", "", family(source.stem))]
@@ -104,16 +110,16 @@ def xml_beside(source: Source) -> Source | None:
     return Source(found[0], source.xml_files[found[0]]()) if found else None
 
 
-def find_columns(file: str, names: list[str], wanted: ColumnNames | None, option: str) -> list[int]:
+def find_columns(frame: Frame, wanted: ColumnNames | None, option: str) -> list[int]:
     """Match names or patterns such as `tag_*`; letter case matters only where it tells columns apart."""
-    found: list[int] = []
+    names, found = frame.names, []
     for name in split_names(wanted, names):
         matches = _matches(name, names)
         if not matches:
             hint = suggestion(name, names) or f" Its columns are {listing(names, 12)}."
             if re.fullmatch(r"column[0-9]+", name) and "column1" not in names:
                 hint = " Columns have such names in a table without a header: set `header` to false."
-            raise DataError(f"{file} has no column {quoted(name)}, which `{option}` asks for.{hint}")
+            raise DataError(f"{frame.name} has no column {quoted(name)}, which `{option}` asks for.{hint}")
         found += matches
     return list(dict.fromkeys(found))
 
@@ -150,27 +156,32 @@ def _matches(wanted: str, names: list[str]) -> list[int]:
 
 
 def target_from_columns(frame: Frame, columns: list[int], origin: str) -> Target:
-    shape = (frame.values.shape[0], len(columns))
-    limits.CELLS.check(shape[0] * shape[1], f"The label matrix of {frame.name}")
-    positive, unknown = np.empty(shape, dtype=bool, order="F"), np.empty(shape, dtype=bool, order="F")
+    limits.CELLS.check(len(frame) * len(columns), f"The label matrix of {frame.name}")
+    values = np.empty((len(frame), len(columns)), dtype=np.float32, order="F")
     for label, index in enumerate(columns):
-        values = _label_values(frame, index)
-        positive[:, label], unknown[:, label] = values == 1, np.isnan(values)
-    known = np.ascontiguousarray(~unknown) if unknown.any() else None
-    return Target(columns, origin, frame.names_of(columns), np.ascontiguousarray(positive, dtype=LABEL_DTYPE), known)
+        values[:, label] = _label_values(frame, index)
+    return Target(columns, origin, frame.names_of(columns), *split_unknown(values))
+
+
+def label_matrix(rows: Sequence[Sequence[Any]], labels: Sequence[Any], file: str) -> Array:
+    """Turn each row's list of labels into a row of 0 and 1."""
+    limits.check_labels(len(rows), len(labels), file)
+    place, Y = {label: at for at, label in enumerate(labels)}, np.zeros((len(rows), len(labels)), LABEL_DTYPE)
+    Y[np.repeat(np.arange(len(rows)), list(map(len, rows))), [place[label] for row in rows for label in row]] = 1
+    return Y
+
+
+def split_unknown(values: Array) -> tuple[Array, Array | None]:
+    """Turn values of 1, 0 or -1, and NaN into a Dataset's `Y` and `known`."""
+    known = ~np.isnan(values)
+    return np.ascontiguousarray(values == 1, dtype=LABEL_DTYPE), None if known.all() else np.ascontiguousarray(known)
 
 
 def _label_values(frame: Frame, index: int) -> Array:
     column, values = frame.columns[index], frame.column(index)
     if column.kind != "numeric":
         return look_up(values, label_meanings(frame, index))
-    label = f"label {quoted(column.name)}"
-    if (wrong := np.flatnonzero(not_label_values(values))).size:
-        raise DataError(
-            f"{frame.locate(wrong[0])}: {label} is {values[wrong[0]]:g}, but a label takes only 0 and 1, "
-            "or -1 and +1. Either the column is not a label, or this is multi-target data."
-        )
-    refuse_three_values(values, f"{frame.name}: {label}")
+    check_label_values(values, frame.name, f"label {quoted(column.name)}", frame.locate)
     return values
 
 
@@ -181,32 +192,26 @@ def label_meanings(frame: Frame, index: int) -> list[bool | None]:
     refuse_three_values(numbers, f"{frame.name}: {label}")
     meanings = [truth(level if n is None else f"{n:.17g}") for level, n in zip(levels, numbers, strict=True)]
     wrong = [level for level, meaning in zip(levels, meanings, strict=True) if meaning is None]
-    if frame.columns[index].kind != "nominal":  # it declares no values, so only those that occur count
-        if cell := next((cell for cell in wrong if not is_missing(cell) and cell in frame.strings(index)), None):
-            raise DataError(
-                f"{frame.place(index, cell)}: {label} is {quoted(cell)}, but a label takes two values, such as 0/1 or "
-                "no/yes. A column that lists tags is named with `tags`, and multi-target data is not supported."
-            )
-    elif wrong and len(levels) > 2:
-        raise DataError(
-            f"{frame.name}: {label} has {len(levels)} values ({listing(levels)}). That is "
-            "multi-target data; a label has two, such as 0 and 1. Check which columns are the labels."
-        )
-    elif wrong or (len(levels) == 2 and meanings[0] == meanings[1]):
-        raise DataError(
-            f"{frame.name}: {label} has the values {listing(levels)}, and nothing says which means "
-            "that the label is present. Write them as 0/1, -1/+1, no/yes or false/true."
-        )
+    if frame.columns[index].kind == "nominal":
+        if wrong or (len(levels) == 2 and meanings[0] == meanings[1]):
+            doubt = f"has {plural(len(levels), 'value')} ({listing(levels)}), and nothing says which means present"
+            raise DataError(f"{frame.name}: {label} {doubt}. {_TWO_VALUES}")
+    # Other columns declare no values, so only those that occur count.
+    elif cell := next((cell for cell in wrong if not is_missing(cell) and cell in frame.strings(index)), None):
+        advice = "A column that lists tags is named with `tags`."
+        raise DataError(f"{frame.place(index, cell)}: {label} is {quoted(cell)}. {_TWO_VALUES} {advice}")
     return meanings
 
 
 def refuse_three_values(numbers: Array | list[float | None], where: str) -> None:
     if -1 in numbers and 0 in numbers:
-        raise DataError(
-            f"{where} holds both -1 and 0, so 0 could mean absent or unknown. "
-            "Use 0/1 or -1/+1, and ? or NaN for unknown."
-        )
+        advice = "Use 0/1 or -1/+1, and ? or NaN for unknown."
+        raise DataError(f"{where} holds both -1 and 0, so 0 could mean absent or unknown. {advice}")
 
 
-def not_label_values(values: Array) -> Array:
-    return (values != 0) & (np.abs(values) != 1) & ~np.isnan(values)
+def check_label_values(values: Array, file: str, what: str, locate: Callable[[int], str] | None = None) -> None:
+    """Refuse a column or a matrix of numbers that are not labels."""
+    if len(wrong := np.argwhere((values != 0) & (np.abs(values) != 1) & ~np.isnan(values))):
+        where = f"{locate(wrong[0][0])}: {what} is" if locate else f"{file}: {what} holds"
+        raise DataError(f"{where} {values[tuple(wrong[0])]:g}. {_TWO_VALUES}")
+    refuse_three_values(values, f"{file}: {what}")

@@ -2,8 +2,9 @@
 
 import os
 import re
+import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -30,17 +31,8 @@ from mlrun.data.source import (
     open_sources,
     user_path,
 )
-from mlrun.data.table.column_types import FeatureTyper
-from mlrun.data.table.layout import Grid
-from mlrun.data.table.reader import (
-    TABLE_FORMATS,
-    Table,
-    count_conflicts,
-    is_data_frame,
-    number_items,
-    open_grid,
-    read_table,
-)
+from mlrun.data.table.column_types import type_features
+from mlrun.data.table.reader import TABLE_FORMATS, Table, open_grid, read_table
 from mlrun.data.text_options import Embed, StopWords, with_stop_words, with_vectors
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted, suggestion
@@ -48,14 +40,15 @@ from mlrun.wording import listing, plural, quoted, suggestion
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+Data: TypeAlias = "str | os.PathLike[str] | DataFrame"
 _ENOUGH_ROWS = 20  # in fewer, the weaker signs turn up by chance
 
 
 def load_dataset(
-    name_or_path: "str | os.PathLike[str] | DataFrame",
+    name_or_path: Data,
     labels: LabelColumns | None = None,
     *,
-    test: "str | os.PathLike[str] | DataFrame | None" = None,
+    test: "Data | None" = None,
     text: ColumnNames | None = None,
     tags: ColumnNames | None = None,
     features: ColumnNames | None = None,
@@ -106,26 +99,26 @@ def load_dataset(
     options = Options(
         labels, text, tags, id, ignore, separator, tag_separator, decimal, encoding, variables, header, sheet
     )
-    options = replace(options, features=features, skip_rows=skip_rows)
-    if folds is not None and not is_file_name(folds):
-        options = replace(options, folds=str(folds))
+    column = None if folds is None or is_file_name(folds) else str(folds)
+    options = replace(options, features=features, skip_rows=skip_rows, folds=column)
     data = with_vectors(with_stop_words(_read(name_or_path, test, options), stop_words), embed)
-    return with_folds_file(data, folds) if folds is not None and is_file_name(folds) else data
+    return with_folds_file(data, folds) if folds is not None and column is None else data
 
 
-def _read(
-    name_or_path: "str | os.PathLike[str] | DataFrame",
-    test: "str | os.PathLike[str] | DataFrame | None",
-    options: Options,
-) -> Dataset:
-    if is_data_frame(name_or_path) or is_data_frame(test):
-        if test is not None and is_data_frame(name_or_path) != is_data_frame(test):
+def _is_data_frame(value: object) -> bool:
+    """Recognise a DataFrame without importing pandas, which is slow to import."""
+    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
+
+
+def _read(data: Data, test: "Data | None", options: Options) -> Dataset:
+    given = [data] if test is None else [data, test]
+    if any(map(_is_data_frame, given)):
+        if not all(map(_is_data_frame, given)):
             raise DataError("Give the data and `test` both as files, or both as DataFrames.")
-        frames: list[DataFrame] = [name_or_path] if test is None else [name_or_path, test]
-        return _finish(read_table(frames, options), "DataFrame")
-    name, path = os.fspath(name_or_path), user_path(name_or_path)
-    entry = find_entry(name)
-    if entry and (isinstance(name_or_path, str) or not path.is_file()):
+        options.allow_only("a DataFrame", "Parquet")
+        return _finish(read_table(given, options), "DataFrame")
+    name, path = os.fspath(data), user_path(data)
+    if (entry := find_entry(name)) and (isinstance(data, str) or not path.is_file()):
         options.allow_only(f"the catalogue dataset {entry.name}")
         if test is not None:
             raise DataError(f"The option `test` does not apply to the catalogue dataset {entry.name}.")
@@ -133,17 +126,15 @@ def _read(
     if not path.suffix and path.name == name and not os.path.exists(path):
         hint = suggestion(name, entries()) or " `mlrun datasets list` shows the names."
         raise DataError(f"{quoted(name)} is neither a catalogue dataset nor a file.{hint}")
-    parts = open_sources(path, options.encoding)
-    if test is not None:
-        parts += open_sources(user_path(test), options.encoding)
+    parts = [part for file in given for part in open_sources(user_path(file), options.encoding)]
     if len(parts) > 2:
         raise DataError(f"{path.name} and its test file hold more than one train and one test part.")
     try:
-        data = read_sources(parts, options)
+        read = read_sources(parts, options)
     except MemoryError as error:
         raise DataError(f"There is not enough memory to read {path.name}.") from error
-    data = replace(data, notices=(*parts[0].notices, *parts[-1].notices, *data.notices))
-    return _finish(data, family(parts[0].stem) if len(parts) > 1 else parts[0].stem)
+    read = replace(read, notices=(*parts[0].notices, *parts[-1].notices, *read.notices))
+    return _finish(read, family(parts[0].stem) if len(parts) > 1 else parts[0].stem)
 
 
 def _finish(data: Dataset, name: str) -> Dataset:
@@ -152,17 +143,41 @@ def _finish(data: Dataset, name: str) -> Dataset:
     if missing := int(np.isnan(data.X.data if sparse.issparse(data.X) else data.X).sum()):
         notices.append(f"{plural(missing, 'missing feature value')} will be filled in from each training fold.")
     if data.known is not None:
-        unknown = plural(int((~data.known).sum()), "unknown label value")
-        notices.append(f"{unknown} will not be scored.")
+        notices.append(f"{plural(int((~data.known).sum()), 'unknown label value')} will not be scored.")
     if empty := (data.texts or []).count(""):
         notices.append(f"The text is empty in {plural(empty, 'row')}. A row that continues an item needs its `id`.")
-    if warning := _label_warning(data):
-        notices.append(warning)
+    if fault := _label_fault(data):
+        notices.append(f"Warning: {fault}, so scores would mean little. Check the labels, from {data.label_origin}.")
     return replace(data, name=name, notices=tuple(dict.fromkeys(notices)))
 
 
+def _label_fault(data: Dataset) -> str | None:
+    """Look for labels that no real dataset would have: a last defence against a misread file."""
+    Y = data.Y if data.known is None else data.Y[data.known.any(axis=1)]
+    (rows, labels), uses = Y.shape, Y.sum(axis=0)
+    if not uses.any():
+        return "no row has a label"
+    always = [data.label_names[label] for label in np.flatnonzero(uses == rows)]
+    labelled = int(Y.any(axis=1).sum())
+    if rows > 2 and np.isin(uses, (0, rows)).all():
+        return f"every row has the same labels ({listing(always)})"
+    if rows < _ENOUGH_ROWS:
+        return None
+    if labels > 1 and np.isin(uses, (0, labelled)).all():
+        return "every row that has labels has the same ones"
+    if always:
+        return f"every row has {listing(always)}"
+    if np.minimum(uses, rows - uses).sum() <= 0.05 * rows and uses.max() > rows / 2:
+        return "nearly every row has the same labels"
+    if (uses == 1).sum() >= 0.9 * uses.sum():
+        return "nearly every label is on one row only"
+    if labels > 1 and uses.sum() == labelled:
+        return "no row has more than one label"
+    return None
+
+
 def load_rows(
-    path: "str | os.PathLike[str] | DataFrame",
+    path: Data,
     like: Dataset,
     *,
     separator: str | None = None,
@@ -190,59 +205,43 @@ def load_rows(
     return with_vectors(rows, vectors or like.embedder)
 
 
-def _read_rows(path: "str | os.PathLike[str] | DataFrame", like: Dataset, options: Options) -> Dataset:
-    if is_data_frame(path):
-        return _from_frame("DataFrame", _table_frame(path, like, options, []), like)
-    source, *parts = open_sources(user_path(path), options.encoding)
+def _read_rows(path: Data, like: Dataset, options: Options) -> Dataset:
+    table, *parts = [path] if _is_data_frame(path) else open_sources(user_path(path), options.encoding)
     if parts:
         raise DataError(f"{path} holds a train and a test file. Name one, as in {path}/{parts[0].name}")
-    if like.layout.get("encoding"):
-        source = replace(source, legacy_encoding=like.layout["encoding"].lower())
-    kind, notices = detect_format(source), list(source.notices)
-    if like.layout.get("format") == "fastText" and kind in ("CSV", "LIBSVM") and _is_plain_lines(source):
-        kind = "fastText"
-    if kind in TABLE_FORMATS:
-        return _from_frame(source.stem, _table_frame(source, like, options, notices), like)
-    if kind in _FRAME_READERS:
-        frame = _FRAME_READERS[kind](source)
-        frame.notices[:0] = notices
-        return _from_frame(source.stem, frame, like)
-    if like.texts is not None:
-        raise DataError(f"{source.name} is a {kind} file, which cannot hold the text that {like.name} has.")
-    X = _libsvm_features(source, like, notices) if kind == "LIBSVM" else _matrix_features(source, like)
-    return _unlabelled(source.stem, X, like, notices)
+    name, kind, notices = "DataFrame", "Parquet", []
+    if isinstance(table, Source):
+        table = replace(table, legacy_encoding=(like.layout.get("encoding") or table.legacy_encoding).lower())
+        name, kind, notices = table.stem, detect_format(table), list(table.notices)
+    if like.layout.get("format") == "fastText" and kind in ("CSV", "LIBSVM") and not FORMAT_BY_SUFFIX.get(table.suffix):
+        first = re.split(r"[,;|\t]", table.text([]).lstrip().partition("\n")[0].casefold())
+        kind = kind if "text" in (cell.strip('" ') for cell in first) else "fastText"  # plain lines have no header
+    texts, ids = None, (None, None)
+    if kind in ("LIBSVM", "MATLAB", "NumPy"):
+        if like.texts is not None:
+            raise DataError(f"{table.name} is a {kind} file, which cannot hold the text that {like.name} has.")
+        X = _libsvm_features(table, like, notices) if kind == "LIBSVM" else _matrix_features(table, like)
+    else:
+        frame = _table_frame(table, like, options) if kind in TABLE_FORMATS else _own_frame(table, kind)
+        features, text = _match(frame, like)
+        categories = {index: like.categories[column] for column, index in features.items() if column in like.categories}
+        X, texts = encode_features(frame, list(features.values()), categories), join_texts(frame, text)
+        others = sorted(set(range(len(frame.columns))) - {*features.values(), *text})
+        same = [index for index in others if frame.columns[index].name.casefold() == (like.id_column or "").casefold()]
+        ids = identify_rows(frame, same, [index for index in others if is_identifier(frame, index)])
+        notices += frame.notices
+    X = csr(as_features(X)) if sparse.issparse(like.X) else dense(as_features(X))
+    Y = np.zeros((X.shape[0], len(like.label_names)), LABEL_DTYPE)
+    rows = Dataset(name, X, Y, like.feature_names, like.label_names, known=Y > 0, notices=tuple(dict.fromkeys(notices)))
+    return replace(rows, texts=texts, text_columns=like.text_columns, id_column=ids[0], row_ids=ids[1])
 
 
-def _is_plain_lines(source: Source) -> bool:
-    """Whether neither its suffix nor a header with the column `text` makes a file a table."""
-    first = re.split(r"[,;|\t]", source.text([]).lstrip().partition("\n")[0].casefold())
-    return not FORMAT_BY_SUFFIX.get(source.suffix) and "text" not in (cell.strip('" ') for cell in first)
+def _own_frame(source: Source, kind: str) -> Frame:
+    if kind != "R":
+        return read_arff_frame([source])[0] if kind == "ARFF" else read_text_frame([source])[0]
+    from mlrun.data.formats.mldr import read_r_frame  # rdata takes a second to import
 
-
-def _from_frame(name: str, frame: Frame, like: Dataset) -> Dataset:
-    features, text = _match(frame, like)
-    categories = {index: like.categories[column] for column, index in features.items() if column in like.categories}
-    X = encode_features(frame, list(features.values()), categories)
-    others = sorted(set(range(len(frame.columns))) - {*features.values(), *text})
-    same = [index for index in others if frame.columns[index].name.casefold() == (like.id_column or "").casefold()]
-    id_column, row_ids = identify_rows(frame, same, [index for index in others if is_identifier(frame, index)])
-    rows = _unlabelled(name, X, like, frame.notices)
-    return replace(rows, texts=join_texts(frame, text), id_column=id_column, row_ids=row_ids)
-
-
-def _unlabelled(name: str, X: Matrix, like: Dataset, notices: list[str]) -> Dataset:
-    X = as_features(X)
-    shape = (X.shape[0], len(like.label_names))
-    return Dataset(
-        name=name,
-        X=csr(X) if sparse.issparse(like.X) else dense(X),
-        Y=np.zeros(shape, dtype=LABEL_DTYPE),
-        feature_names=like.feature_names,
-        label_names=like.label_names,
-        known=np.zeros(shape, dtype=bool),
-        notices=tuple(dict.fromkeys(notices)),
-        text_columns=like.text_columns,
-    )
+    return read_r_frame(source)[0]
 
 
 def _columns_of(like: Dataset) -> list[str]:
@@ -257,56 +256,34 @@ def _match(frame: Frame, like: Dataset) -> tuple[dict[str, int], list[int]]:
     position = {spell(name): index for spell in (str.casefold, str) for index, name in enumerate(frame.names)}
     found = {name: position.get(name, position.get(name.casefold(), -1)) for name in columns}
     if absent := [name for name, index in found.items() if index < 0]:
-        raise DataError(
-            f"{frame.name} lacks {plural(len(absent), 'column')} of {like.name}: {listing(absent)}. "
-            f"Its columns are {listing(frame.names)}."
-        )
+        lacking = f"{plural(len(absent), 'column')} of {like.name}: {listing(absent)}"
+        raise DataError(f"{frame.name} lacks {lacking}. Its columns are {listing(frame.names)}.")
     text, features = columns[: len(like.text_columns)], columns[len(like.text_columns) :]
     return {name: found[name] for name in features}, [found[name] for name in text]
 
 
-def _table_frame(table: Table, like: Dataset, options: Options, notices: list[str]) -> Frame:
+def _table_frame(table: Table, like: Dataset, options: Options) -> Frame:
     """Read a table of new rows. Type only the columns that `like` uses, and as it typed them."""
     if options.header is False and options.separator is None and isinstance(table, Source):
         # No header can show that a guess is wrong. Only a suffix says that the separator is another.
         trained = like.layout.get("separator") or None
         by_suffix = {".tsv": "\t", ".csv": "," if trained == "\t" and b"\t" not in table.data else trained}
         options = replace(options, separator=by_suffix.get(table.suffix, trained))
-    grid = _with_absent_fields(open_grid(table, options, notices, like), like)
-    grid = replace(grid, plain_rows=not like.layout)
-    if not grid.plain_rows and (ids := grid.columns.get(like.id_column or "")):
-        items, used = number_items(ids), [grid.columns[name] for name in _columns_of(like) if name in grid.columns]
-        repeats = items.max() + 1 < len(items)
-        if repeats and (like.layout.get("merged") or not any(count_conflicts(items, cells) for cells in used)):
-            notices.append(f"Rows of {grid.name} with the same {quoted(like.id_column or '')} are one item.")
-            grid = grid.merged(items, like.text_columns)
-    frame = grid.frame(notices)
-    plain = {name: index for name, index in _match(frame, like)[0].items() if name not in like.categories}
-    typer = FeatureTyper(frame, grid, plain.values(), options.decimal)
-    marks = set(like.decimal_marks.values())
-    sole_mark = marks.pop() if len(marks) == 1 else None  # it also holds for columns that had only whole numbers
-    for name, index in plain.items():
-        typer.type(index, like.decimal_marks.get(name, sole_mark), like.blank_is_no.get(name))
+    grid, needed = replace(open_grid(table, options, [], like), plain_rows=not like.layout), _columns_of(like)
+    if "header" not in grid.layout:  # a field of an object is empty where the object is null, or has only other fields
+        objects = {name.partition(".")[0] for name, cells in grid.columns.items() if "." in name or not any(cells)}
+        names = set(map(str.casefold, grid.columns))
+        absent = [name for name in needed if name.casefold() not in names and name.partition(".")[0] in objects]
+        grid.columns.update(dict.fromkeys(absent, ("",) * len(grid.places)))
+    if not grid.plain_rows and like.id_column in grid.columns:
+        items = grid.items(like.id_column)
+        differ = (grid.conflicts(items, name) for name in needed if name in grid.columns)
+        if items.max() + 1 < len(items) and (like.layout.get("merged") or not any(differ)):
+            grid = grid.merged(like.id_column, like.text_columns)
+    frame = grid.frame()
+    plain = [index for name, index in _match(frame, like)[0].items() if name not in like.categories]
+    type_features(frame, grid, plain, options.decimal, like)
     return frame
-
-
-def _with_absent_fields(grid: Grid, like: Dataset) -> Grid:
-    """A field of an object is empty where the object is null, or has only other fields."""
-    if "header" in grid.layout:  # a text file or a sheet has no objects
-        return grid
-    objects = {name.partition(".")[0] for name, cells in grid.columns.items() if "." in name or not any(cells)}
-    names = {name.casefold() for name in grid.columns}
-    absent = [name for name in _columns_of(like) if name.casefold() not in names and name.partition(".")[0] in objects]
-    return replace(grid, columns={**grid.columns, **dict.fromkeys(absent, ("",) * len(grid.places))})
-
-
-def _r_frame(source: Source) -> Frame:
-    from mlrun.data.formats.mldr import read_r_frame  # rdata takes a second to import
-
-    return read_r_frame(source)[0]
-
-
-_FRAME_READERS = {"ARFF": lambda source: read_arff_frame([source])[0], "R": _r_frame, "fastText": read_text_frame}
 
 
 def _matrix_features(source: Source, like: Dataset) -> Matrix:
@@ -327,34 +304,3 @@ def _libsvm_features(source: Source, like: Dataset, notices: list[str]) -> Matri
     if unseen := X.nnz - kept.nnz:
         notices.append(f"Ignored {plural(unseen, 'value')} of features that {like.name} does not have.")
     return kept
-
-
-def _label_warning(data: Dataset) -> str | None:
-    """Warn of labels that no real dataset would have: a last defence against a misread file."""
-    fault = _label_fault(data)
-    where = f" They were read from {data.label_origin}." if data.label_origin else ""
-    return fault and f"Warning: {fault}, so the labels may have been misread, and scores would mean little.{where}"
-
-
-def _label_fault(data: Dataset) -> str | None:
-    Y = data.Y if data.known is None else data.Y[data.known.any(axis=1)]
-    (rows, labels), uses = Y.shape, Y.sum(axis=0)
-    if not uses.any():
-        return "no row has a label"
-    always = [data.label_names[label] for label in np.flatnonzero(uses == rows)]
-    labelled = int(Y.any(axis=1).sum())
-    if rows > 2 and np.isin(uses, (0, rows)).all():
-        return f"every row has the same labels ({listing(always)})"
-    if rows < _ENOUGH_ROWS:
-        return None
-    if labels > 1 and np.isin(uses, (0, labelled)).all():
-        return "every row that has labels has the same ones"
-    if always:
-        return f"every row has {listing(always)}"
-    if np.minimum(uses, rows - uses).sum() <= 0.05 * rows and uses.max() > rows / 2:
-        return "nearly every row has the same labels"
-    if (uses == 1).sum() >= 0.9 * uses.sum():
-        return "nearly every label is on one row only"
-    if labels > 1 and uses.sum() == labelled:
-        return "no row has more than one label"
-    return None

@@ -13,10 +13,10 @@ from mlrun.data.catalogue.entries import find_entry
 from mlrun.data.cells import spelling_key
 from mlrun.data.dataset import Dataset
 from mlrun.data.formats.detect import detect_format
-from mlrun.data.source import Options, Source, open_sources, user_path
+from mlrun.data.labels import Target
+from mlrun.data.source import Options, open_sources, user_path
 from mlrun.data.table.edits import Changes, Edits, edit_cells
-from mlrun.data.table.layout import Grid
-from mlrun.data.table.reader import TABLE_FORMATS, Reading, check_options, find_target, open_grid, read_grid
+from mlrun.data.table.reader import TABLE_FORMATS, Reading, find_target, open_grid, read_grid, table_format
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted
 
@@ -50,47 +50,47 @@ class TableFile:
     """A user's table, parsed once to be read and to be written again."""
 
     def __init__(self, path: str | os.PathLike[str], options: Options) -> None:
-        refusal = DataError(f"Only one CSV, TSV, xlsx, Parquet or JSON file can be revised, and {path} is none.")
-        if find_entry(os.fspath(path)) and not os.path.isfile(path):
-            raise refusal
-        self.source, *others = open_sources(user_path(path), options.encoding)
-        self.kind, self.options = detect_format(self.source), options
-        if others or self.kind not in TABLE_FORMATS:
-            raise refusal
-        check_options([self.source], options)
+        named = find_entry(os.fspath(path)) and not os.path.isfile(path)
+        sources = [] if named else open_sources(user_path(path), options.encoding)
+        if len(sources) != 1 or detect_format(sources[0]) not in TABLE_FORMATS:
+            raise DataError(f"Only one CSV, TSV, xlsx, Parquet or JSON file can be revised, and {path} is none.")
+        self.source, self.kind, self.options = sources[0], table_format(sources[0]), options
+        options.allow_only(f"the {self.kind} file {self.source.name}", self.kind)
         self.grid = open_grid(self.source, options, [])
-        reading = read_grid(self.grid, self.source, options, [])
-        self.reading = replace(reading, data=replace(reading.data, name=self.source.stem))
+        reading = read_grid(self.grid, self.source, options)
+        self.reading = reading._replace(data=replace(reading.data, name=self.source.stem))
 
     def plain_rows(self) -> Dataset:
         """Read each row with all its columns, which is what earlier reviews took their fingerprints of."""
-        data = read_grid(replace(self.grid, plain_rows=True), self.source, replace(self.options, features="*"), []).data
+        data = read_grid(replace(self.grid, plain_rows=True), self.source, replace(self.options, features="*")).data
         return replace(data, name=self.source.stem)
 
     def rewrite(self, add: Pairs, remove: Pairs, notices: list[str]) -> tuple[bytes, list[str] | None]:
         """Return the new file, and its label columns if the old options no longer find them."""
-        from mlrun.data.table.writers import WRITERS  # it imports pandas
+        from mlrun.data.table.writers import write_table  # it imports pandas
 
-        changes = _changes(self.reading.data, add, remove)
-        if not changes:
+        old, target, options = self.reading.data, self.reading.target, self.options
+        if not (changes := _changes(old, add, remove)):
             return self.source.data, None
-        edits = edit_cells(self.grid, self.reading.target, _by_table_row(self.reading, changes), notices)
-        revised = replace(self.source, data=WRITERS[self.kind](self.source, self.grid, edits))
-        labels = [*self.reading.target.names, *edits.new_columns] if edits.new_columns else None
+        edits = edit_cells(self.grid, target, _by_table_row(self.reading, changes))
+        notices += [f"The new label {quoted(a)} is written as {quoted(b)}." for a, b in edits.renamed.items() if a != b]
+        revised = replace(self.source, data=write_table(self.kind, self.source, self.grid, edits))
+        added = [name for name in edits.cells if name not in self.grid.columns]
+        labels = [*target.names, *added] if added else None
         try:
-            grid = open_grid(revised, self.options, [])
-            if labels and _finds(grid, revised, self.options, labels):
-                labels = None
-            new = read_grid(grid, revised, replace(self.options, labels=labels or self.options.labels), []).data
-            _compare(self.grid, grid, edits)
-            _compare_labels(self.reading.data, new, changes, edits)
+            grid = open_grid(revised, options, [])
+            with suppress(DataError):
+                labels = None if labels and find_target(grid.frame(), revised, options).names == labels else labels
+            new = read_grid(grid, revised, replace(options, labels=labels or options.labels)).data
+            for name, cells in self.grid.columns.items():
+                if name not in edits.cells and list(cells) != list(grid.columns.get(name, cells)):
+                    raise DataError(f"The column {quoted(name)} would change.")
+            _compare_labels(old, new, changes, edits)
         except DataError as error:
-            raise DataError(
-                f"The revised {self.source.name} would not read back, so it was not written. {error}"
-            ) from error
+            raise DataError(f"The revised {revised.name} would not read back, so it was not written. {error}") from None
         if labels:
-            notices.append(f"To read the new file, `labels` must also name {listing(edits.new_columns)}.")
-        if more := sorted(set(new.feature_names) - set(self.reading.data.feature_names)):
+            notices.append(f"To read the new file, `labels` must also name {listing(added)}.")
+        if more := sorted(set(new.feature_names) - set(old.feature_names)):
             notices.append(f"{listing(more)} went with the old labels. Leave it out of the new file with `ignore`.")
         return revised.data, labels
 
@@ -125,20 +125,6 @@ def _by_table_row(reading: Reading, changes: Changes) -> Changes:
     return by_row
 
 
-def _finds(grid: Grid, source: Source, options: Options, labels: list[str]) -> bool:
-    with suppress(DataError):
-        return find_target(grid.frame([]), source, options).names == labels
-    return False
-
-
-def _compare(old: Grid, new: Grid, edits: Edits) -> None:
-    if len(new.places) != len(old.places):
-        raise DataError("A row would no longer be read as one.")
-    for name, cells in old.columns.items():
-        if name not in edits.cells and list(cells) != list(new.columns.get(name, cells)):
-            raise DataError(f"The column {quoted(name)} would change.")
-
-
 def _compare_labels(old: Dataset, new: Dataset, changes: Changes, edits: Edits) -> None:
     """Each label must be present, absent or unknown as it was, but for the changes."""
     if len(new.Y) != len(old.Y) or new.texts != old.texts:
@@ -161,6 +147,5 @@ def _compare_labels(old: Dataset, new: Dataset, changes: Changes, edits: Edits) 
 
 
 def _states(data: Dataset) -> dict[str, Array]:
-    """Give each label a 1 where it is present, 0 where it is absent and -1 where it is unknown."""
-    states = data.Y.astype(np.int8) - (0 if data.known is None else ~data.known)
+    states = Target([], "", data.label_names, data.Y, data.known).states
     return dict(zip(map(spelling_key, data.label_names), states.T, strict=True))

@@ -1,17 +1,19 @@
 """From a path to a file's content, and the options that say how to read it."""
 
 import bz2
-import contextlib
 import gzip
+import importlib.util
 import io
 import lzma
 import os
 import re
+import warnings
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Literal, TypeAlias
@@ -28,17 +30,25 @@ FORMAT_BY_SUFFIX: dict[str, FileFormat | None] = {
     ".arff": "ARFF",
     ".mat": "MATLAB",
     ".npz": "NumPy",
-    ".rda": "R",
-    ".rdata": "R",
-    ".rds": "R",
-    ".svm": "LIBSVM",
-    ".libsvm": "LIBSVM",
-    ".csv": "CSV",
-    ".tsv": "CSV",
+    **dict.fromkeys([".rda", ".rdata", ".rds"], "R"),
+    **dict.fromkeys([".svm", ".libsvm"], "LIBSVM"),
+    **dict.fromkeys([".csv", ".tsv"], "CSV"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xls"], "Excel"),
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], "JSON"),
     ".parquet": "Parquet",
     ".txt": None,  # only the content can tell
+}
+_COLUMNS = "labels text id ignore folds"
+_TABLE = f"{_COLUMNS} tags features tag_separator decimal"
+_OPTIONS = {
+    "CSV": f"{_TABLE} header skip_rows encoding separator",
+    "Excel": f"{_TABLE} header skip_rows sheet",
+    "JSON": f"{_TABLE} encoding",
+    "Parquet": _TABLE,
+    "ARFF": f"{_COLUMNS} encoding",
+    "R": _COLUMNS,
+    **dict.fromkeys(["MATLAB", "NumPy"], "variables"),
+    **dict.fromkeys(["LIBSVM", "fastText"], "encoding"),
 }
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
 _PART = re.compile(r"(?:^|[-_. ])(train|training|tra|trn|test|testing|tst)(?=([-_](sparse|dense))?$)", re.IGNORECASE)
@@ -47,8 +57,6 @@ _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\xfd7zXZ\0": lzma.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
 }
-# zipfile raises RuntimeError for an encrypted member, and its subclass for an unknown method.
-_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _CHUNK = 2**22
 _R_BINARY = re.compile(rb"RDX[23]\n|X\n\0")
 
@@ -74,11 +82,12 @@ class Options:
     folds: str | None = None
     """A column. A file of folds suits every format, and is no option of a reader."""
 
-    def allow_only(self, what: str, *allowed: str) -> None:
-        """Refuse options that would have no effect."""
-        for option in fields(self):
-            if getattr(self, option.name) is not None and option.name not in allowed:
-                raise DataError(f"The option `{option.name}` does not apply to {what}. Leave it out.")
+    def allow_only(self, what: str, *formats: str) -> None:
+        """Refuse the options that none of these formats has a use for."""
+        allowed = " ".join(_OPTIONS[kind] for kind in formats).split()
+        for name, value in vars(self).items():
+            if value is not None and name not in allowed:
+                raise DataError(f"The option `{name}` does not apply to {what}. Leave it out.")
 
 
 @dataclass(frozen=True)
@@ -168,6 +177,25 @@ def read_file(path: Path) -> bytes:
     raise DataError(f"{path} is not a regular file. Save the data to a file first.")
 
 
+@contextmanager
+def reading(name: str, kind: str) -> Iterator[None]:
+    """Libraries raise errors of every type for a damaged file, and warn of whatever they do not know."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (DataError, MemoryError):
+        raise
+    except Exception as error:
+        cause = "".join(filter(str.isprintable, str(error)))[:200] or type(error).__name__
+        raise DataError(f"Cannot read {name} as {kind}: it is locked, damaged or cut short ({cause}).") from error
+
+
+def require(source: Source, *packages: str) -> None:
+    for package in packages:
+        if importlib.util.find_spec(package) is None:
+            raise DataError(f"{source.name} needs the package {package}. Install it, or mlrun's `formats` extra.")
+
+
 def open_stream(data: bytes) -> IO[bytes]:
     """Undo gzip, bzip2 or xz, going by the content: R files are compressed without a suffix to say so."""
     opener = next((opener for magic, opener in _OPENERS.items() if data.startswith(magic)), None)
@@ -175,7 +203,7 @@ def open_stream(data: bytes) -> IO[bytes]:
 
 
 def is_r_binary(data: bytes) -> bool:
-    with contextlib.suppress(*_DAMAGE), open_stream(data) as stream:
+    with suppress(OSError, EOFError, zlib.error, lzma.LZMAError), open_stream(data) as stream:
         return bool(_R_BINARY.match(stream.read(8)))
     return False
 
@@ -189,22 +217,15 @@ def decompress(name: str, data: bytes) -> bytes:
 
 def _read_within_limit(name: str, open_it: Callable[[], IO[bytes]]) -> bytes:
     content = io.BytesIO()
-    try:
-        with open_it() as stream:
-            while content.write(stream.read(_CHUNK)):
-                limits.BYTES.check(content.tell(), f"The decompressed size of {name}")
-        return content.getvalue()
-    except DataError:
-        raise
-    except _DAMAGE as error:
-        raise DataError(f"Cannot decompress {name}: it is damaged or cut short ({error}).") from error
+    with reading(name, "a compressed file"), open_it() as stream:
+        while content.write(stream.read(_CHUNK)):
+            limits.BYTES.check(content.tell(), f"The decompressed size of {name}")
+    return content.getvalue()
 
 
 def _unzip(name: str, data: bytes, wanted: str | None) -> list[Source]:
-    try:
+    with reading(name, "a zip archive"):
         archive = zipfile.ZipFile(io.BytesIO(data))
-    except _DAMAGE as error:
-        raise DataError(f"Cannot open {name}: the archive is damaged or cut short ({error}).") from error
     if "xl/workbook.xml" in archive.namelist() or {Path(member).suffix for member in archive.namelist()} == {".npy"}:
         return [Source(name, data)]
     if {"xl/workbook.bin", "content.xml"} & set(archive.namelist()):

@@ -61,7 +61,7 @@ def test_wrong_names_and_options(write, tmp_path):
         (tmp_path / "mien.arff", {}, "Did you mean 'mine.arff'"),
         (tmp_path, {}, "is a folder"),
         (tmp_path / ("n" * 300 + ".csv"), {}, "Cannot read"),
-        (path, {"tags": "y"}, "`tags` does not apply to an ARFF file"),
+        (path, {"tags": "y"}, "`tags` does not apply to the ARFF file"),
         ("synthetic", {"labels": -1}, "does not apply to the catalogue dataset"),
     ]:
         with pytest.raises(DataError, match=message):

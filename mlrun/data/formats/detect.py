@@ -1,6 +1,7 @@
 """Telling formats apart, and handing a file to its reader."""
 
 import re
+from functools import reduce
 
 from mlrun.data.dataset import Dataset, pool
 from mlrun.data.formats.arff import read_arff
@@ -11,7 +12,6 @@ from mlrun.data.source import FORMAT_BY_SUFFIX, FileFormat, Options, Source, is_
 from mlrun.data.table.reader import TABLE_FORMATS, read_table, table_format
 from mlrun.errors import DataError
 
-TEXT_READERS = {"ARFF": read_arff, "LIBSVM": read_libsvm, "fastText": read_fasttext}
 _NOT_DATA = {
     rb"(?i)\s*(<!doctype html|<html)": "a web page. Download the raw file instead",
     rb"(?i)\s*(<\?xml|<labels)": "an XML file. Give the data file, and name a MULAN label file with `labels`",
@@ -54,17 +54,18 @@ def detect_format(source: Source) -> FileFormat:
 
 def read_sources(parts: list[Source], options: Options) -> Dataset:
     """Read one file, or a train and a test file."""
-    kind, *others = map(detect_format, parts)
-    if {kind, *others} <= set(TABLE_FORMATS):
+    kind, *others = kinds = list(map(detect_format, parts))
+    options.allow_only(f"the {kind} file {parts[0].name}", *kinds)
+    if set(kinds) <= set(TABLE_FORMATS):
         return read_table(parts, options)
     if others and others != [kind]:
         raise DataError(f"{parts[0].name} is {kind} and {parts[1].name} is {others[0]}; use one format for both.")
-    if kind in TEXT_READERS:
-        return TEXT_READERS[kind](parts, options)
+    if kind == "ARFF":
+        return read_arff(parts, options)
+    if kind in ("LIBSVM", "fastText"):
+        return read_libsvm(parts) if kind == "LIBSVM" else read_fasttext(parts)
     if kind in ("MATLAB", "NumPy"):
-        datasets = [read_variables_file(source, options, kind) for source in parts]
-    else:
-        from mlrun.data.formats.mldr import read_mldr  # rdata takes a second to import
+        return reduce(pool, (read_variables_file(source, options, kind) for source in parts))
+    from mlrun.data.formats.mldr import read_mldr  # rdata takes a second to import
 
-        datasets = [read_mldr(source, options) for source in parts]
-    return pool(*datasets) if others else datasets[0]
+    return reduce(pool, (read_mldr(source, options) for source in parts))

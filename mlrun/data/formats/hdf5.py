@@ -1,13 +1,12 @@
-"""A program that turns a MATLAB 7.3 file on standard input into .npy arrays on standard output.
+"""A program that reads a MATLAB 7.3 file on standard input, and pickles the arrays of each variable.
 
-Its arguments are a limit in bytes and the lower-case names that are wanted. For each variable it writes the name and
-a count, then that many arrays: none, one dense matrix, or a sparse one's height, values, rows and column starts.
-It imports nothing of mlrun, so that it starts quickly.
+Its arguments are a limit in bytes and the lower-case names that are wanted. A variable has no arrays, one dense matrix,
+or a sparse one's height, values, rows and column starts. It imports nothing of mlrun, so that it starts quickly.
 """
 
 import faulthandler
 import io
-import os
+import pickle
 import sys
 from typing import Any
 
@@ -35,26 +34,15 @@ def parts(node: Any) -> list[Any]:
     if node is None or "MATLAB_sparse" not in node.attrs:
         return []
     arrays = [stored(node, key) if key in node else np.empty(0) for key in ("data", "ir", "jc")]
-    return [] if any(array is None for array in arrays) else [np.array(node.attrs["MATLAB_sparse"]), *arrays]
-
-
-def convert(content: bytes, limit: int, wanted: list[str]) -> list[Any]:
-    faulthandler.dump_traceback_later(SECONDS, exit=True)
-    with h5py.File(io.BytesIO(content), "r") as file:
-        found = {name: parts(stored(file, name)) if name.lower() in wanted else [] for name in file if name[0] != "#"}
-        size = sum(array.nbytes for arrays in found.values() for array in arrays)
-        if size > limit:
-            raise ValueError("too large")
-        faulthandler.dump_traceback_later(SECONDS + size / BYTES_A_SECOND, exit=True)
-        return [np.asarray(item) for name, arrays in found.items() for item in ([name, str(len(arrays))], *arrays)]
+    return [] if any(array is None for array in arrays) else [np.array(node.attrs["MATLAB_sparse"], int), *arrays]
 
 
 if __name__ == "__main__":
-    try:
-        converted = convert(sys.stdin.buffer.read(), int(sys.argv[1]), sys.argv[2:])
-    except Exception as error:  # h5py reports damage with many kinds of exception
-        os.write(1, str(error).encode(errors="replace"))
-        os._exit(2)
-    for item in converted:
-        np.save(buffer := io.BytesIO(), item, allow_pickle=False)  # NumPy cannot write to a pipe
-        sys.stdout.buffer.write(buffer.getbuffer())
+    content, limit, wanted = io.BytesIO(sys.stdin.buffer.read()), int(sys.argv[1]), sys.argv[2:]
+    faulthandler.dump_traceback_later(SECONDS, exit=True)
+    with h5py.File(content, "r") as file:
+        found = {name: parts(stored(file, name)) if name.lower() in wanted else [] for name in file if name[0] != "#"}
+        size = sum(array.nbytes for arrays in found.values() for array in arrays)
+        faulthandler.dump_traceback_later(SECONDS + size / BYTES_A_SECOND, exit=True)
+        loaded = {name: list(map(np.asarray, arrays)) for name, arrays in found.items() if size <= limit}
+    pickle.dump((size, loaded), sys.stdout.buffer)

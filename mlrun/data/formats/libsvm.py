@@ -1,26 +1,27 @@
 """LIBSVM multi-label files, and the Extreme Classification ones that add a line of sizes."""
 
+import math
 import re
-from dataclasses import dataclass
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from mlrun.data import limits
-from mlrun.data.cells import blocks, parse_bulk, parse_number, rows_from_pairs
-from mlrun.data.dataset import LABEL_DTYPE, Dataset, as_features
-from mlrun.data.source import Options, Source
+from mlrun.data.cells import blocks, by_index, csr_from_pairs, parse_number, parse_pairs
+from mlrun.data.dataset import Dataset, as_features
+from mlrun.data.labels import label_matrix
+from mlrun.data.source import Source
 from mlrun.errors import DataError
 from mlrun.wording import plural, quoted
 
+_FORM = "A row starts with the numbers of its labels, as in 2,5 1:0.5 7:1"
 _SIZES = re.compile(r"([0-9]{1,12})\s+([0-9]{1,12})\s+([0-9]{1,12})")
 _INDEX = re.compile(r"\+?([0-9]{1,12})(\.0*)?")
 _LABELS = re.compile(r"([^\s:,]++(?:\s*,\s*[^\s:,]++)*,?(?:\s+|$))?(?:qid:\S+\s*)?")
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """One file, with indices as it writes them."""
 
     X: sparse.csr_array
@@ -29,38 +30,27 @@ class Part:
     """The declared numbers of features and labels."""
 
 
-def read_libsvm(sources: list[Source], options: Options) -> Dataset:
-    options.allow_only("a LIBSVM file, whose rows start with their labels", "encoding")
+def read_libsvm(sources: list[Source]) -> Dataset:
     notices: list[str] = []
     parts = [read_part(source, notices) for source in sources]
-    name, sizes = sources[0].name, parts[0].sizes
+    name, sizes, rows = sources[0].name, parts[0].sizes, [row for part in parts for row in part.labels]
     if sizes != parts[-1].sizes:
         raise DataError(f"The first lines of {name} and {sources[-1].name} must declare the same sizes.")
-    X = sparse.vstack([part.X for part in parts], format="csr")
-    rows = [row for part in parts for row in part.labels]
-    used = np.fromiter(chain.from_iterable(rows), dtype=np.int64)
-    if not used.size or not X.nnz:
-        raise DataError(f"{name} has no labels or no features. A row reads: 2,5 1:0.5 7:1")
-    if sizes:
-        first, labels = 0, np.arange(sizes[1])
-    else:
-        first, labels = min(X.indices.min(), 1), np.unique(used)
-        X = X[:, : X.indices.max() + 1]
-        # Gaps in a run of numbers are labels without positives; scattered numbers are only names.
-        if labels[-1] <= 2 * len(labels):
-            labels = np.arange(min(labels[0], 1), labels[-1] + 1)
-        notices.append(
-            f"The file declares no sizes, so features were taken to run from {first} to {X.shape[1] - 1} "
-            f"and labels from {labels[0]} to {labels[-1]}."
-        )
-    limits.check_labels(len(rows), len(labels), name)
-    Y = np.zeros((len(rows), len(labels)), dtype=LABEL_DTYPE)
-    Y[np.repeat(np.arange(len(rows)), [len(row) for row in rows]), np.searchsorted(labels, used)] = 1
+    X, labels = sparse.vstack([part.X for part in parts], format="csr"), sorted(set().union(*rows))
+    if not labels or not X.nnz:
+        raise DataError(f"{name} has no labels or no features. {_FORM}")
+    features = range(sizes[0]) if sizes else range(min(X.indices.min(), 1), X.indices.max() + 1)
+    # Gaps in a run of numbers are labels without positives; scattered numbers are only names.
+    if sizes or labels[-1] <= 2 * len(labels):
+        labels = list(range(sizes[1]) if sizes else range(min(labels[0], 1), labels[-1] + 1))
+    if not sizes:
+        taken = f"features were taken to run from {features[0]} to {features[-1]} and labels from {labels[0]}"
+        notices.append(f"The file declares no sizes, so {taken} to {labels[-1]}.")
     return Dataset(
         name=name,
-        X=as_features(X[:, first:]),
-        Y=Y,
-        feature_names=[f"feature{index}" for index in range(first, X.shape[1])],
+        X=as_features(X[:, features.start : features.stop]),
+        Y=label_matrix(rows, labels, name),
+        feature_names=[f"feature{index}" for index in features],
         label_names=[f"label{index}" for index in labels],
         train_rows=len(parts[0].labels) if len(parts) > 1 else None,
         notices=tuple(notices),
@@ -69,82 +59,48 @@ def read_libsvm(sources: list[Source], options: Options) -> Dataset:
 
 
 def read_part(source: Source, notices: list[str]) -> Part:
-    text = source.text(notices).removesuffix("\n")
-    lines = {
-        number: line.partition("#")[0].strip()
-        for number, line in enumerate(text.split("\n"), 1)
-        if not line.lstrip().startswith("#")
-    }
+    numbered = enumerate(source.text(notices).removesuffix("\n").split("\n"), 1)
+    lines = {number: line.partition("#")[0].strip() for number, line in numbered if not line.lstrip().startswith("#")}
     rows = {number: line for number, line in lines.items() if line}
-    start = next(iter(rows), 0)
-    sizes = None
+    start, sizes = next(iter(rows), 0), None
     if header := _SIZES.fullmatch(rows.get(start, "")):
-        count, sizes = int(header[1]), (int(header[2]), int(header[3]))
+        count, filled, sizes = int(header[1]), len(rows) - 1, (int(header[2]), int(header[3]))
         limits.WIDTH.check(max(sizes), f"The width that {source.name} declares")
-        del rows[start]
-        if count != len(rows):  # a row with no labels and no features is an empty line
-            filled, rows = len(rows), {number: line for number, line in lines.items() if number > start}
-            if count != len(rows):
-                raise DataError(
-                    f"{source.name} line {start} declares {plural(count, 'row')}, but {filled:,} follow. "
-                    "The file is cut short, or its first line is wrong."
-                )
-    elif empty := sum(start < number < max(rows, default=0) for number in lines.keys() - rows.keys()):
+        # A row with no labels and no features is an empty line.
+        rows = {number: line for number, line in (rows if count == filled else lines).items() if number > start}
+        if count != len(rows):
+            raise DataError(f"{source.name} line {start} declares {plural(count, 'row')}, but {filled:,} follow.")
+    elif empty := sum(start < number < next(reversed(rows), 0) for number in lines.keys() - rows.keys()):
         notices.append(f"Skipped {plural(empty, 'empty line')} in {source.name}.")
     if not rows:
         raise DataError(f"{source.name} has no rows.")
 
-    places = [f"{source.name} line {number}" for number in rows]
-    labels, bodies = [], []
+    places, labels, bodies = [f"{source.name} line {number}" for number in rows], [], []
     for line, where in zip(rows.values(), places, strict=True):
-        head = _LABELS.match(line)
-        assert head is not None  # every part of the pattern is optional
-        labels.append(_read_labels(head[1] or "", where, sizes))
-        bodies.append(line[head.end() :])
+        _, head, body = _LABELS.split(line, maxsplit=1)
+        words = (head or "").replace(",", " ").split()
+        if odd := [word for word in words if not _INDEX.fullmatch(word)]:
+            raise DataError(f"{where} has the label {quoted(odd[0])}; is it binary or regression data? {_FORM}")
+        labels.append([int(float(word)) for word in words])
+        if sizes and words and max(labels[-1]) >= sizes[1]:
+            raise DataError(f"{where} has label {max(labels[-1])}, but {sizes[1]} are declared, counting from 0.")
+        bodies.append(body)
     width = sizes[0] if sizes else limits.WIDTH.value
-    X = [_read_features(bodies[part], places[part], width, bool(sizes)) for part in blocks(bodies)]
+    X = [_read_features(bodies[part], places[part], width) for part in blocks(bodies)]
     return Part(sparse.vstack(X, format="csr"), labels, sizes)
 
 
-def _read_labels(text: str, where: str, sizes: tuple[int, int] | None) -> list[int]:
-    labels = []
-    for word in text.replace(",", " ").split():
-        if not (found := _INDEX.fullmatch(word)):
-            raise DataError(
-                f"{where} has the label {quoted(word)}. A multi-label row starts with the numbers of its "
-                "labels, as in 2,5 1:0.5 7:1; this may be binary or regression data."
-            )
-        labels.append(int(found[1]))
-    if sizes and labels and max(labels) >= sizes[1]:
-        raise DataError(f"{where} has label {max(labels)}, but {sizes[1]} are declared, counting from 0.")
-    return labels
-
-
-def _read_features(bodies: list[str], places: list[str], width: int, declared: bool) -> sparse.csr_array:
+def _read_features(bodies: list[str], places: list[str], width: int) -> sparse.csr_array:
     counts = [body.count(":") for body in bodies]
-    pairs = parse_bulk(" ".join(filter(None, bodies)) + " ", ": ", sum(counts))
-    rows = None if pairs is None else rows_from_pairs(pairs, counts, width)
-    if rows is not None:
+    if (rows := parse_pairs(" ".join(filter(None, bodies)) + " ", ": ", counts, width)) is not None:
         return rows
-    checked = [_read_pairs(body, where, width, declared) for body, where in zip(bodies, places, strict=True)]
-    pairs = np.array([pair for row in checked for pair in row.items()], dtype=float).reshape(-1, 2)
-    rows = rows_from_pairs(pairs, counts, width)
-    assert rows is not None  # the slow reader names every fault
-    return rows
-
-
-def _read_pairs(body: str, where: str, width: int, declared: bool) -> dict[int, float]:
-    values: dict[int, float] = {}
-    for word in body.split():
-        key, _, text = word.partition(":")
-        found, value = _INDEX.fullmatch(key), np.nan if text == "?" else parse_number(text)
-        if not found or value is None or np.isinf(value):
-            raise DataError(f"{where} has {quoted(word)} where index:value belongs, with a finite value.")
-        index = int(found[1])
-        limits.WIDTH.check(index + 1, f"{where}: index {index}")
-        if declared and index >= width:
-            raise DataError(f"{where} sets feature {index}, but {width} are declared, counting from 0.")
-        if index in values:
-            raise DataError(f"{where} sets index {index} twice. Keep one of the values.")
-        values[index] = value
-    return values
+    pairs = []
+    for body, where in zip(bodies, places, strict=True):
+        words = [word.partition(":")[::2] for word in body.split()]
+        values = [np.nan if text == "?" else parse_number(text) for _, text in words]
+        for (key, _), word, value in zip(words, body.split(), values, strict=True):
+            if not _INDEX.fullmatch(key) or value is None or math.isinf(value):
+                raise DataError(f"{where} has {quoted(word)} where index:value belongs, with a finite value.")
+        limits.WIDTH.check(max((float(key) + 1 for key, _ in words), default=0), f"An index in {where}")
+        pairs += zip(by_index(words, width, where), values, strict=True)
+    return csr_from_pairs(np.array(pairs, dtype=float).reshape(-1, 2), counts, width)

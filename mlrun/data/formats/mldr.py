@@ -8,43 +8,35 @@ from scipy import sparse
 
 from mlrun.arrays import Array
 from mlrun.data import limits
-from mlrun.data.cells import parse_number
+from mlrun.data.cells import STRING, parse_number
 from mlrun.data.dataset import Dataset, as_features
-from mlrun.data.features import assemble
+from mlrun.data.features import assemble, claim_roles
 from mlrun.data.formats import rfile
 from mlrun.data.formats.arff import unquote
 from mlrun.data.frame import Column, Frame
-from mlrun.data.labels import choose_labels, target_from_columns
-from mlrun.data.source import Options, Source
+from mlrun.data.labels import named_labels, target_from_columns
+from mlrun.data.source import Options, Source, reading
 from mlrun.errors import DataError
 from mlrun.wording import listing, quoted
 
 # mldr appends these measures of each row's labels. As features they would give the labels away.
 _DERIVED = (".labelcount", ".SCUMBLE")
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_LEVEL = re.compile(rf"\s*(?:{_QUOTED})\s*(?=,|$)|[^,]+")
+_LEVEL = re.compile(rf"\s*(?:{STRING})\s*(?=,|$)|[^,]+")
 
 
 def read_mldr(source: Source, options: Options) -> Dataset:
-    options.allow_only("an R file", "labels", "text", "id", "ignore", "folds")
-    frame, label_columns = read_r_frame(source)
-    if options.labels is not None:
-        label_columns, origin = choose_labels(frame.name, frame.names, options.labels)
-    elif label_columns:
-        origin = "the columns in mldr's labels$index (its .labelcount and .SCUMBLE are left out)"
-    else:
+    frame, columns = read_r_frame(source)
+    own = columns, "the columns in mldr's labels$index (its .labelcount and .SCUMBLE are left out)"
+    columns, origin = named_labels(frame, options.labels, None) or own
+    if not columns:
         raise DataError(f"{source.name} holds a plain data frame. Say which columns are labels with `labels`.")
-    return assemble(frame, target_from_columns(frame, label_columns, origin), options)
+    return assemble(frame, target_from_columns(frame, columns, origin), claim_roles(frame, options, columns))
 
 
 def read_r_frame(source: Source) -> tuple[Frame, list[int]]:
-    """The data frame, and its label columns if it belongs to an mldr object."""
-    try:
+    """Read the data frame, and its label columns if it belongs to an mldr object."""
+    with reading(source.name, "R data"):
         return _read(source)
-    except DataError:
-        raise
-    except Exception as error:  # rdata reports damage with whatever exception it happens to cause
-        raise DataError(f"Cannot read {source.name}: the R data is damaged or unsupported ({error}).") from error
 
 
 def _read(source: Source) -> tuple[Frame, list[int]]:
@@ -57,14 +49,19 @@ def _read(source: Source) -> tuple[Frame, list[int]]:
     mldr = {} if "row.names" in rfile.attributes(node) else rfile.members(node)
     table = mldr.get("dataset", node)
     names = rfile.strings(rfile.attributes(table)["names"])
-    types = _declared_types(mldr["attributes"]) if "attributes" in mldr else []
+    types: list[str] = []
+    if declared := mldr.get("attributes"):  # they are a list if a column has several classes, as ordered factors do
+        listed = declared.info.type == RObjectType.VEC
+        types = [rfile.strings(item)[0] for item in declared.value] if listed else rfile.strings(declared)
     kept = [index for index, name in enumerate(names) if name not in _DERIVED]
 
     columns, places, values = [], [], []
     heights, filled = set(), 0
     for index in kept:
-        declared = types[index] if index < len(types) else ""
-        column, cells = _read_column(source.name, names[index], table.value[index], declared)
+        column, cells = _read_column(source.name, names[index], table.value[index], "".join(types[index : index + 1]))
+        if np.isinf(cells).any():
+            row = np.isinf(cells).argmax() + 1
+            raise DataError(f"{source.name}: column {quoted(column.name)} is infinite in row {row}. Write NA instead.")
         columns.append(column)
         heights.add(len(cells))
         places.append(np.flatnonzero(cells != 0).astype(np.int32))
@@ -85,37 +82,28 @@ def _read(source: Source) -> tuple[Frame, list[int]]:
     return frame, sorted({position[index] for index in indices})
 
 
-def _declared_types(node: RObject) -> list[str]:
-    """They are a list if one column has several classes, as an ordered factor does."""
-    return [rfile.strings(item)[0] for item in node.value] if node.info.type == RObjectType.VEC else rfile.strings(node)
-
-
 def _read_column(file: str, name: str, node: RObject, declared: str) -> tuple[Column, Array]:
     attributes = rfile.attributes(node)
     classes = set(rfile.strings(attributes["class"]) if "class" in attributes else ())
-    where = f"{file}: column {quoted(name)}"
     if node.info.type == RObjectType.STR:
-        return _read_words(name, *rfile.coded_strings(node), declared, where, factor=False)
+        return _read_words(name, *rfile.coded_strings(node), declared, factor=False)
     if node.info.type not in (RObjectType.REAL, RObjectType.INT, RObjectType.LGL):
-        raise DataError(f"{where} holds neither numbers nor text.")
+        raise DataError(f"The column {quoted(name)} of {file} holds neither numbers nor text.")
     values = rfile.numbers(node)
     if "levels" in attributes:
         levels = rfile.strings(attributes["levels"])
         if ((values < 1) | (values > len(levels))).any():
-            raise DataError(f"{where} is a factor with a value outside its levels.")
-        codes = np.nan_to_num(values).astype(np.intp)
-        return _read_words(name, codes, [None, *levels], declared, where, factor=True)
+            raise ValueError(f"column {quoted(name)} is a factor with a value outside its levels")
+        return _read_words(name, np.nan_to_num(values).astype(np.intp), [None, *levels], declared, factor=True)
     if classes & {"Date", "POSIXct"}:
         return Column(name, "date", [""]), np.zeros(len(values))
     if "integer64" in classes:  # whole numbers in the bits of floats, with the lowest for NA
         whole = values.view(np.int64)
         values = np.where(whole == np.iinfo(np.int64).min, np.nan, whole)
-    return Column(name, "numeric"), _finite(values, where)
+    return Column(name, "numeric"), values
 
 
-def _read_words(
-    name: str, codes: Array, words: list[str | None], declared: str, where: str, factor: bool
-) -> tuple[Column, Array]:
+def _read_words(name: str, codes: Array, words: list[str | None], declared: str, factor: bool) -> tuple[Column, Array]:
     """mldr keeps the types of the ARFF file that it read, and they give the same matrices as that file."""
 
     def coded(levels: list[str], spelled: list[str | None]) -> Array:
@@ -130,7 +118,7 @@ def _read_words(
         return Column(name, "nominal", tuple(levels)), coded(levels, values)
     numbers = [np.nan if value is None or value == "?" else parse_number(value) for value in values]
     if None not in numbers and (not factor or declared.lower() in ("numeric", "real", "integer")):
-        return Column(name, "numeric"), _finite(np.array(numbers, dtype=float)[codes], where)
+        return Column(name, "numeric"), np.array(numbers, dtype=float)[codes]
     levels = [word for word in dict.fromkeys(words) if word is not None]
     if nominal and not factor:  # a level holds a comma, so the declaration cannot be split
         levels.sort()
@@ -140,10 +128,4 @@ def _read_words(
 def _as_written(word: str) -> str:
     """mldr cuts an ARFF line at its commas, and leaves the spaces and quotes around each value."""
     word = word.strip(" \t")
-    return unquote(word) if word.startswith(("'", '"')) and re.fullmatch(_QUOTED, word) else word
-
-
-def _finite(values: Array, where: str) -> Array:
-    if np.isinf(values).any():
-        raise DataError(f"{where} is infinite in row {np.isinf(values).argmax() + 1}. Write NA if it is missing.")
-    return values
+    return unquote(word) if word.startswith(("'", '"')) and re.fullmatch(STRING, word) else word

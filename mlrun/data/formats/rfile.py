@@ -6,7 +6,6 @@ and each column is packed as soon as it has been read.
 
 import re
 import struct
-import warnings
 from functools import lru_cache
 from typing import IO, Any, NamedTuple
 
@@ -169,8 +168,7 @@ def _runs(item: bytes) -> list[bytes]:
 
 def parse_objects(source: Source) -> dict[str, RObject]:
     """The objects of an .rda file by name, or the one object of an .rds file."""
-    with warnings.catch_warnings(), open_stream(source.data) as stream:
-        warnings.simplefilter("ignore")
+    with open_stream(source.data) as stream:
         if start := _XDR.match(stream.read(8)):
             stream.seek(start.end())
             root = _StreamParser(source.name, stream).parse_all().object

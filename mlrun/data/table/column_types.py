@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -17,8 +17,9 @@ from mlrun.data.cells import (
     read_number,
     spelling_key,
 )
+from mlrun.data.dataset import Dataset
 from mlrun.data.frame import Frame, truth
-from mlrun.data.labels import heading, label_meanings
+from mlrun.data.labels import heading
 from mlrun.data.table.layout import Grid
 from mlrun.data.table.values import is_bracketed
 from mlrun.errors import DataError
@@ -31,7 +32,6 @@ _TEXT_NAME = re.compile(
 )
 _WORDS_IN_TEXT = 4
 _FEW_CATEGORIES, _MOST_CATEGORIES = 20, 1000
-_FLAG = ("0", "1")
 
 
 def holds_text(frame: Frame, index: int) -> bool:
@@ -40,100 +40,87 @@ def holds_text(frame: Frame, index: int) -> bool:
     sample = [cell for cell in cells[:: len(cells) // 200 + 1] if not is_missing(cell)]
     wordy = [cell for cell in sample if any(map(str.isalpha, cell)) and not looks_like_number(cell)]
     wordy = [cell for cell in wordy if truth(cell) is None and not is_date(cell)]
-    if 2 * len(wordy) <= len(sample):
-        return False
     named = _TEXT_NAME.fullmatch(name) is not None
-    if not named and all(map(is_bracketed, wordy)):
+    if 2 * len(wordy) <= len(sample) or (not named and all(map(is_bracketed, wordy))):
         return False
     varied = 2 * len(set(cells)) > len(cells) or len(set(cells)) > _FEW_CATEGORIES
     long = len(" ".join(wordy).split()) >= _WORDS_IN_TEXT * len(wordy)
     return name.casefold() == "text" or (varied and (long or named))
 
 
-def type_label(frame: Frame, index: int) -> None:
-    _type_yes_no(frame, index, label_meanings(frame, index))
-
-
-def _type_yes_no(frame: Frame, index: int, meanings: list[bool | None], blank_is_no: bool | None = None) -> bool:
+def type_yes_no(frame: Frame, index: int, meanings: list[bool | None], blank_is_no: bool | None = None) -> bool:
     """Type a yes/no column, and return whether an empty cell means no. It does unless no is written out."""
     blank_is_no = False not in meanings if blank_is_no is None else blank_is_no
     cells = zip(frame.columns[index].levels, meanings, strict=True)
-    frame.recode(index, "nominal", [False if blank_is_no and not cell else meaning for cell, meaning in cells], _FLAG)
+    frame.recode(index, "nominal", [False if blank_is_no and not cell else said for cell, said in cells], ("0", "1"))
     return blank_is_no
 
 
-class FeatureTyper:
-    """Gives a table's feature columns the kinds that their cells show."""
-
-    def __init__(self, frame: Frame, grid: Grid, columns: Iterable[int], decimal: str | None) -> None:
-        if decimal is not None and decimal not in MARKS:
-            raise DataError(f'The decimal mark is {decimal!r}; give "." or ",".')
-        self._frame, self._grid, self._decimal = frame, grid, decimal
-        written = [frame.columns[index] for index in columns if frame.columns[index].name not in grid.stored_numbers]
-        shown = {_mark_shown(column.levels) for column in written} - {None}
-        self._mark_of_file = shown.pop() if len(shown) == 1 else None
-        self.marks: dict[str, str] = {}
-        self.blank_is_no: dict[str, bool] = {}
-
-    def type(self, index: int, trained_mark: str | None = None, blank_is_no: bool | None = None) -> None:
-        """Type a column. For new rows, the last two arguments say how the training file's column was read."""
-        frame, name, cells = self._frame, self._frame.columns[index].name, self._frame.columns[index].levels
-        present = [cell for cell in cells if not is_missing(cell)]
-        if (blank_is_no is not None and None not in map(truth, present)) or _is_flag(present):
-            self.blank_is_no[name] = _type_yes_no(frame, index, list(map(truth, cells)), blank_is_no)
+def type_features(
+    frame: Frame, grid: Grid, columns: list[int], decimal: str | None, like: Dataset | None = None
+) -> tuple[dict[str, str], dict[str, bool]]:
+    """Give columns the kinds that their cells show, or that `like` gave them. Return marks and what blanks mean."""
+    if decimal not in (None, *MARKS):
+        raise DataError(f'The decimal mark is {decimal!r}; give "." or ",".')
+    written = [frame.columns[index] for index in columns if frame.columns[index].name not in grid.stored_numbers]
+    shown = {column.name: mark for column in written if (mark := _mark_shown(column.levels))}
+    marks, blanks, trained = {}, {}, {name.casefold(): no for name, no in (like.blank_is_no if like else {}).items()}
+    for index in columns:
+        name, cells = frame.columns[index].name, frame.columns[index].levels
+        present, blank = [cell for cell in cells if not is_missing(cell)], trained.get(name.casefold())
+        if (blank is not None and None not in map(truth, present)) or _is_flag(present):
+            blanks[name] = type_yes_no(frame, index, list(map(truth, cells)), blank)
         elif not present:
             frame.recode(index, "empty", [None] * len(cells))
         elif all(map(is_date, present)):
             frame.recode(index, "date", range(len(cells)), cells)
         elif _mostly_numbers(frame, index, present):
-            frame.recode(index, "numeric", self._numbers(index, present, trained_mark))
-        elif len(present) <= max(_FEW_CATEGORIES, min(frame.values.shape[0] // 2, _MOST_CATEGORIES)):
-            first_spelling = {spelling_key(cell): cell for cell in reversed(present)}
-            order = {key: code for code, key in enumerate(sorted(first_spelling))}
-            if merged := [cell for cell in present if first_spelling[spelling_key(cell)] != cell]:
-                frame.notices.append(
-                    f"Merged values of {quoted(name)} that are spelled like others: {listing(merged)}."
-                )
-            codes = [order.get(spelling_key(cell)) for cell in cells]
-            frame.recode(index, "nominal", codes, [first_spelling[key] for key in order])
+            mark = "." if name in grid.stored_numbers else decimal or shown.get(name)
+            if mark := mark or _settle_mark(frame, index, shown, like, grid.layout.get("separator")):
+                marks[name] = mark
+            frame.recode(index, "numeric", _numbers(frame, index, mark or "."))
+        elif len(present) <= max(_FEW_CATEGORIES, min(len(frame) // 2, _MOST_CATEGORIES)):
+            first = {spelling_key(cell): cell for cell in reversed(present)}
+            order = {key: code for code, key in enumerate(sorted(first))}
+            if merged := [cell for cell in present if first[spelling_key(cell)] != cell]:
+                frame.notices.append(f"Merged values of {quoted(name)} that are spelled alike: {listing(merged)}.")
+            frame.recode(index, "nominal", [order.get(spelling_key(c)) for c in cells], [first[key] for key in order])
+    return marks, blanks
 
-    def _numbers(self, index: int, present: list[str], trained_mark: str | None) -> list[float | None]:
-        frame, column = self._frame, self._frame.columns[index]
-        given = "." if column.name in self._grid.stored_numbers else self._decimal
-        if mark := given or _mark_shown(present) or self._settle_mark(index, present, trained_mark):
-            self.marks[column.name] = mark
-        if mark == ",":
-            frame.notices.append(f"Numbers in {frame.name} were read with decimal commas.")
-        elif (plain := _plain_numbers(column.levels)) is not None:
-            return plain.ravel().tolist()
-        numbers = [read_number(cell, mark or ".") for cell in column.levels]
-        for cell, number in zip(column.levels, numbers, strict=True):
-            if not is_missing(cell) and (number is None or math.isinf(number)):
-                spelling = f" with the decimal mark {mark!r}" if looks_like_number(cell) else ""
-                raise DataError(
-                    f"{frame.place(index, cell)}: column {quoted(column.name)} holds numbers, but {quoted(cell)} is "
-                    f"not a plain finite number{spelling}. Correct it, empty the cell if the value is "
-                    "missing, or leave the column out with `ignore`."
-                )
-        return numbers
 
-    def _settle_mark(self, index: int, present: list[str], trained_mark: str | None) -> str | None:
-        """The mark for a column that does not show its own; None if either gives the same numbers."""
-        frame, marked = self._frame, (cell for cell in present if "." in cell or "," in cell)
-        doubtful = next((cell for cell in marked if read_number(cell, ".") != read_number(cell, ",")), None)
-        if doubtful is None or self._mark_of_file:
-            return doubtful and self._mark_of_file
-        if trained_mark:
-            frame.notices.append(
-                f"{frame.name} does not show its decimal mark; the training file's is {trained_mark!r}."
+def _numbers(frame: Frame, index: int, mark: str) -> list[float | None]:
+    column = frame.columns[index]
+    if mark == ",":
+        frame.notices.append(f"Numbers in {frame.name} were read with decimal commas.")
+    elif (plain := _plain_numbers(column.levels)) is not None:
+        return plain.ravel().tolist()
+    numbers = [read_number(cell, mark) for cell in column.levels]
+    for cell, number in zip(column.levels, numbers, strict=True):
+        if not is_missing(cell) and (number is None or math.isinf(number)):
+            raise DataError(
+                f"{frame.place(index, cell)}: column {quoted(column.name)} holds numbers, but {quoted(cell)} is not a "
+                f"plain finite number with the decimal mark {mark!r}. Correct it, empty it, or `ignore` the column."
             )
-            return trained_mark
-        if "." in doubtful and self._grid.layout.get("separator") != ";":
-            return "."
-        raise DataError(
-            f"{frame.place(index, doubtful)}: column {quoted(frame.columns[index].name)} is {doubtful}, where the "
-            'mark could be decimal or could group thousands. Set `decimal` to "." or ",".'
-        )
+    return numbers
+
+
+def _settle_mark(frame: Frame, index: int, shown: dict[str, str], like: Dataset | None, cut: str | None) -> str | None:
+    """Find the mark of a column that does not show its own. Return None if either gives the same numbers."""
+    name, marked = frame.columns[index].name, (c for c in frame.columns[index].levels if "." in c or "," in c)
+    doubtful = next((cell for cell in marked if read_number(cell, ".") != read_number(cell, ",")), None)
+    if doubtful is None or _sole(shown):
+        return doubtful and _sole(shown)
+    if like and (trained := _sole(like.decimal_marks) or like.decimal_marks.get(name)):
+        frame.notices.append(f"{frame.name} does not show its decimal mark; the training file's is {trained!r}.")
+        return trained
+    if "." in doubtful and cut != ";":
+        return "."
+    doubt = 'where the mark could be decimal or could group thousands. Set `decimal` to "." or ","'
+    raise DataError(f"{frame.place(index, doubtful)}: column {quoted(name)} is {doubtful}, {doubt}.")
+
+
+def _sole(marks: dict[str, str]) -> str | None:
+    return next(iter(marks.values())) if len(set(marks.values())) == 1 else None
 
 
 def _plain_numbers(cells: Sequence[str]) -> Array | None:
@@ -149,13 +136,9 @@ def _mostly_numbers(frame: Frame, index: int, present: list[str]) -> bool:
 
 
 def _mark_shown(cells: Sequence[str]) -> str | None:
-    """The decimal mark, from the first cell that only one makes a number of: 0,5 but not 1,234."""
-    for cell in cells:
-        if "." in cell or "," in cell:
-            marks = [mark for mark in MARKS if read_number(cell, mark) is not None]
-            if len(marks) == 1:
-                return marks[0]
-    return None
+    """Find the decimal mark in the first cell that only one makes a number of: 0,5 but not 1,234."""
+    fits = ([mark for mark in MARKS if read_number(c, mark) is not None] for c in cells if "." in c or "," in c)
+    return next((marks[0] for marks in fits if len(marks) == 1), None)
 
 
 def _is_flag(cells: list[str]) -> bool:

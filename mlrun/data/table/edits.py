@@ -4,99 +4,69 @@ import ast
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import islice
+from statistics import mode
 from typing import Any, NamedTuple, TypeAlias
 
-from mlrun.data.cells import is_missing, spelling_key
+from mlrun.data.cells import STRING, is_missing, parse_finite, spelling_key
 from mlrun.data.frame import truth
 from mlrun.data.labels import Target, shared_prefix
-from mlrun.data.table.layout import Grid
-from mlrun.data.table.tags import UNKNOWN, Spelling, Tags
-from mlrun.data.table.values import DIGITS, SEPARATORS, Vectors, is_bracketed, names_at, parse_value
+from mlrun.data.table.layout import SAMPLE, Grid
+from mlrun.data.table.tags import UNKNOWN, Tags
+from mlrun.data.table.values import DIGITS, TagCells, Vectors, is_bracketed, names_at
 from mlrun.errors import DataError
 from mlrun.wording import quoted
 
-STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", re.DOTALL)
-_OPENING = re.compile(r"""(c?\(|[^\[{'"]*[\[{])?\s*""")
-_TOKEN = re.compile(rf"(?:(?<!\w)|(?<=\b[bu]))(?:{STRING.pattern})|\s*,\s*|\s+|.", re.DOTALL)
 Changes: TypeAlias = dict[int, dict[str, bool]]
 """For each row that changes, whether each changed label is now present."""
-_SAMPLE = 1000
+# An item of a list or a vector, such as np.int64(1), 'a' or True.
+_ITEM = rf"""np\.\w+\([^()\[]*\)|[bu]?(?:{STRING})|(?<![\w.])[^\s,;|/:()\[\]{{}}'"]++(?!\()"""
 _NO_FOR = {"1": "0", "1.0": "0.0", "True": "False", "TRUE": "FALSE", "true": "false", "yes": "no", "Yes": "No"}
-
-
-class Pieces(NamedTuple):
-    before: str
-    items: list[str]
-    between: str
-    """Empty if the cell does not show it."""
-    after: str
-
-    def join(self, items: list[str], between: str) -> str:
-        after = self.after.lstrip(",") if self.before == "(" else self.after
-        comma = "," if self.before == "(" and len(items) == 1 else ""  # Python's tuple of one
-        return self.before + (self.between or between).join(items) + comma + after
 
 
 @dataclass
 class Edits:
     model: str
     """The column whose quoting and types a new column follows."""
-    cells: dict[str, dict[int, str]] = field(default_factory=dict)
+    cells: defaultdict[str, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
     """By column and row. A new column has a cell for every row."""
-    new_columns: list[str] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)
     """What new labels are called when the file is read again."""
 
 
-def cut_separated(cell: str, separators: str) -> Pieces:
-    parts = re.split(f"((?: *[{re.escape(separators)}\n] *)+)", cell)
-    before = after = ""
-    if len(parts) > 1 and not parts[0]:
-        before, parts = parts[1], parts[2:]
-    if len(parts) > 1 and not parts[-1]:
-        after, parts = parts[-2], parts[:-2]
-    return Pieces(before, list(filter(None, parts[::2])), "".join(parts[1:2]), after)
+class Style(NamedTuple):
+    """What a cell writes round its items."""
+
+    before: str
+    between: str
+    after: str
+
+    def join(self, items: list[str]) -> str:
+        comma = "," if self.before == "(" and len(items) == 1 else ""  # Python's tuple of one
+        return self.before + self.between.join(items) + comma + self.after
 
 
-def cut_list(cell: str) -> Pieces:
-    value = parse_value(cell) if is_bracketed(cell) else None
-    if not isinstance(value, list) or not value:
-        return Pieces("", [cell] if value != [] and cell else [], "", "")
-    opening = _OPENING.match(cell)
-    start = opening.end() if opening else 0
-    depth, end, gaps = 0, len(cell), []
-    for token in _TOKEN.finditer(cell, start):
-        depth += (token[0] in "([{") - (token[0] in ")]}")
-        if depth < 0:
-            end = token.start()
-            break
-        if depth == 0 and token[0].strip() in (",", ""):
-            gaps.append(token)
-    if gaps and gaps[-1].end() == end:
-        end = gaps.pop().start()
-    commas = [gap for gap in gaps if "," in gap[0]]
-    gaps = commas if len(commas) + 1 == len(value) else gaps  # NumPy prints only spaces
-    starts, ends = [start, *(gap.end() for gap in gaps)], [*(gap.start() for gap in gaps), end]
-    items = [cell[first:last] for first, last in zip(starts, ends, strict=True)]
-    return Pieces(cell[:start], items, gaps[0][0] if gaps else "", cell[end:])
+def _cut(cell: str, item: str, between: str) -> tuple[Style, list[str]]:
+    """Cut a cell into its style and its items. `between` stands in if it has only one."""
+    parts = re.split(f"({item})", re.sub(r", dtype=[^)]*(?=\)$)|,(?=\)$)", "", cell))
+    return Style(parts[0], parts[2] if parts[3:] else between, parts[-1]), parts[1::2]
 
 
-def edit_cells(grid: Grid, target: Target, changes: Changes, notices: list[str]) -> Edits:
-    columns = [list(grid.columns)[index] for index in target.columns]
-    edits = Edits(columns[-1])
+def edit_cells(grid: Grid, target: Target, changes: Changes) -> Edits:
+    columns = {name: grid.columns[name] for name in map(list(grid.columns).__getitem__, target.columns)}
     new = sorted({name for labels in changes.values() for name in labels} - set(target.names))
     unknown = set() if target.known is None else {row for row, known in enumerate(target.known) if not known.any()}
+    edits = Edits(list(columns)[-1], renamed={name: name for name in new})
     if isinstance(target, Tags):
-        _edit_tags(edits, {name: grid.columns[name] for name in columns}, target.spelling, changes, new, unknown)
+        _edit_tags(edits, columns, target.cells, changes, unknown)
     elif isinstance(target, Vectors):
-        _edit_vectors(edits, grid.columns[edits.model], target, changes, new, unknown)
+        _edit_vectors(edits, columns[edits.model], target, changes, unknown)
     else:
-        _edit_columns(edits, grid, target, changes, new, unknown)
-    notices += [f"The new label {quoted(a)} is written as {quoted(b)}." for a, b in edits.renamed.items() if a != b]
+        _edit_columns(edits, grid, target, changes, unknown)
     return edits
 
 
@@ -108,195 +78,142 @@ def _yes_and_no(cells: Iterable[str]) -> dict[bool, str]:
     return {True: yes, False: spelled.get(False, "" if "" in counts else _NO_FOR.get(yes, "0"))}
 
 
-def _edit_columns(
-    edits: Edits, grid: Grid, target: Target, changes: Changes, new: list[str], unknown: set[int]
-) -> None:
-    prefix = shared_prefix(target.names)
-    headerless = all(re.fullmatch(r"column[0-9]+", name) for name in grid.columns)
-    for place, name in enumerate(new, len(grid.columns) + 1):
-        column = f"column{place}" if headerless else prefix + name.removeprefix(prefix)
-        if column in grid.columns and column not in target.names:
+def _edit_columns(edits: Edits, grid: Grid, target: Target, changes: Changes, unknown: set[int]) -> None:
+    prefix, model = shared_prefix(target.names), grid.columns[edits.model]
+    usual = _yes_and_no(cell for name in target.names for cell in grid.columns[name][:SAMPLE])
+    for place, name in enumerate(edits.renamed, len(grid.columns) + 1):
+        column = prefix + name.removeprefix(prefix) if grid.layout.get("header", True) else f"column{place}"
+        if column not in grid.columns:
+            edits.cells[column] = {row: cell if row in unknown else usual[False] for row, cell in enumerate(model)}
+        elif column not in target.names:
             raise DataError(f"{grid.name} has a column {quoted(column)} already. Give the new label another name.")
         edits.renamed[name] = column
-
-    usual = _yes_and_no(cell for name in target.names for cell in grid.columns[name][:_SAMPLE])
 
     @cache
     def spelling(column: str) -> dict[bool, str]:
         own = _yes_and_no(cells := grid.columns.get(column, ()))
         return {present: own[present] if own[present] in cells else usual[present] for present in own}
 
-    edits.new_columns = [column for column in edits.renamed.values() if column not in grid.columns]
-    absent = {row: cell if row in unknown else usual[False] for row, cell in enumerate(grid.columns[edits.model])}
-    edits.cells = {column: dict(absent) for column in edits.new_columns}
     for row, labels in changes.items():
         for name, present in labels.items():
             column = edits.renamed.get(name, name)
-            edits.cells.setdefault(column, {})[row] = spelling(column)[present]
+            edits.cells[column][row] = spelling(column)[present]
 
 
-def _plain_word(item: str) -> str:
-    """An item of a vector without its quotes or its type, as in np.int64(1)."""
-    value = parse_value(f"[{item}]")
-    return value[0] if isinstance(value, list) and value and isinstance(value[0], str) else item
-
-
-def _edit_vectors(
-    edits: Edits, cells: Sequence[str], target: Target, changes: Changes, new: list[str], unknown: set[int]
-) -> None:
-    width, given = len(target.names), [cell for cell in dict.fromkeys(cells) if not is_missing(cell)]
-    digits = all(map(DIGITS.fullmatch, given))
-
-    def cut(cell: str) -> Pieces:
-        if digits and cell:
-            return Pieces("'" if cell.startswith("'") else "", list(cell.lstrip("'").zfill(width)), "", "")
-        return cut_list(cell) if is_bracketed(cell) else cut_separated(cell, SEPARATORS)
-
-    samples = [pieces for pieces in map(cut, given[:_SAMPLE]) if pieces.items]
-    meaning = {item: _plain_word(item) for one in samples for item in one.items}
-    plain = _yes_and_no(meaning.values())
-    spelling = {present: next((i for i in meaning if meaning[i] == word), word) for present, word in plain.items()}
-    position = {name: place for place, name in enumerate([*target.names, *new])}
-    edits.renamed = {name: f"label{position[name] + 1}" for name in new}
-    edits.cells[edits.model] = {}
-    for row in range(len(cells)) if new else changes:
-        pieces = cut("" if is_missing(cells[row]) else cells[row])
-        if pieces.items or row in changes:
-            filling = ("null" if samples[0].before else UNKNOWN) if row in unknown else spelling[False]
-            items = pieces.items + [filling] * (len(position) - len(pieces.items))
-            for name, present in changes.get(row, {}).items():
-                items[position[name]] = spelling[present]
-            edits.cells[edits.model][row] = (pieces if pieces.items else samples[0]).join(items, "")
+def _edit_vectors(edits: Edits, cells: Sequence[str], target: Target, changes: Changes, unknown: set[int]) -> None:
+    names, states = [*target.names, *edits.renamed], target.states.tolist()
+    edits.renamed = {name: f"label{names.index(name) + 1}" for name in edits.renamed}
+    digits = all(DIGITS.fullmatch(cell) or is_missing(cell) for cell in cells)
+    filled = [row for row, cell in enumerate(cells) if not is_missing(cell) and cell != "[]"]
+    spelling = {1: "1", 0: "0", -1: "null" if is_bracketed(cells[filled[0]]) else UNKNOWN}
+    style = Style("", "", "")
+    for row in filled[:SAMPLE]:
+        shown, items = _cut(cells[row], "[01]" if digits else _ITEM, "")
+        if len(items) == len(target.names):
+            style, spelling = shown, spelling | dict(zip(states[row], items, strict=True))
+    for row in {*changes, *(filled if edits.renamed else ())}:
+        vector = states[row] + [-1 if row in unknown else 0] * len(edits.renamed)
+        for name, present in changes.get(row, {}).items():
+            vector[names.index(name)] = present
+        edits.cells[edits.model][row] = style.join([spelling[state] for state in vector])
 
 
 def _edit_tags(
-    edits: Edits,
-    columns: Mapping[str, Sequence[str]],
-    spelling: Spelling,
-    changes: Changes,
-    new: list[str],
-    unknown: set[int],
+    edits: Edits, columns: dict[str, Sequence[str]], column: TagCells, changes: Changes, unknown: set[int]
 ) -> None:
-    separators, tags = spelling.separators, spelling.by_cell
+    separators, tags = column.separators, column.tags
     if " " in separators:
-        edits.renamed = {name: re.sub("[,;]? ", "-", name) for name in new}
-    if clash := [name for name in new if set(name) & set(separators) - {" "}]:
+        edits.renamed = {name: re.sub("[,;]? ", "-", name) for name in edits.renamed}
+    if clash := [name for name in edits.renamed.values() if set(name) & set(separators)]:
         raise DataError(f"The tag {quoted(clash[0])} cannot be written where {separators!r} separates tags.")
-    if separators:
-        edit = _separated_editor(spelling)
-    elif spelling.style == "flags":
-        edit = partial(_edit_flags, spelling)
-    else:
-        edit = partial(_edit_nested if spelling.keys else _edit_list, spelling)
+    write = partial(_write_nested, column) if column.keys else partial(_write_flags, column)
+    write = write if column.keys or column.denied else _flat_writer(column)
     # Where an empty cell means no tags, a first [] would make those cells unknown.
     has_blanks = any(not cell and row not in changes for cells in columns.values() for row, cell in enumerate(cells))
+    empty = column.none or ("" if separators or has_blanks else "{}" if column.denied else "[]")
     used_in = {name: set(cells) for name, cells in columns.items()}
     for row, labels in changes.items():
-        added = [edits.renamed.get(name, name) for name, present in labels.items() if present]
-        removed = {spelling_key(name) for name, present in labels.items() if not present}
         free = [name for name, cells in columns.items() if not tags.get(cells[row])]
-        slots = defaultdict(list)
-        for tag in added:  # to a free column, by choice one that has this tag elsewhere
-            free.sort(key=lambda name: tag not in used_in[name])
-            slots[free.pop(0) if free else edits.model].append(tag)
-        if row in unknown and not any(spelling.denied.values()):
-            for several in slots.values():
-                several.append(UNKNOWN)
+        added = defaultdict(list)
+        for tag in (edits.renamed.get(name, name) for name in labels if labels[name]):
+            free.sort(key=lambda name: tag not in used_in[name])  # by choice, to a column that has this tag elsewhere
+            added[free.pop(0) if free else edits.model].append(tag)
+        removed = {spelling_key(name) for name in labels if not labels[name]}
         for name, cells in columns.items():
-            cell = cells[row] if tags.get(cells[row]) or (spelling.keys and is_bracketed(cells[row])) else ""
-            if slots[name] or removed & set(map(spelling_key, tags.get(cell, ()))):
-                text = edit(cells[row] if cells[row] in spelling.denied else cell, slots[name], removed)
-                if not text and (spelling.none or (spelling.style == "lists" and not has_blanks)):
-                    text = spelling.none or ("character(0)" if cell.startswith("c(") else "[]")
-                edits.cells.setdefault(name, {})[row] = text
-    cells = [edits.cells.setdefault(edits.model, {}).get(row, cell) for row, cell in enumerate(columns[edits.model])]
-    if (
-        spelling.none
-        and len(columns) == 1
-        and spelling.none not in cells
-        and all(map(tags.get, set(cells) & set(tags)))
-    ):
+            had, more = tags.get(cells[row], []), added[name]
+            kept = [tag for tag in had if spelling_key(tag) not in removed]
+            if more or kept != had:
+                mark = [UNKNOWN] if row in unknown and UNKNOWN not in kept and not any(column.denied.values()) else []
+                edits.cells[name][row] = write(cells[row], kept + more + mark) or empty
+    cells = [edits.cells[edits.model].get(row, cell) for row, cell in enumerate(columns[edits.model])]
+    if column.none and len(columns) == 1 and all(tags.get(cell, True) for cell in cells):
         # The last [] is gone, so an empty cell no longer says that its tags are unknown.
-        edits.cells[edits.model] |= {row: edit("", [UNKNOWN], set()) for row, cell in enumerate(cells) if not cell}
+        blank = [row for row, cell in enumerate(cells) if not cell and not any(column.denied.values())]
+        edits.cells[edits.model] |= {row: write("", [UNKNOWN]) for row in blank}
 
 
-def _separated_editor(spelling: Spelling) -> Callable[[str, list[str], set[str]], str]:
-    cut = partial(cut_separated, separators=spelling.separators)
-    samples = (cut(cell) for cell, tags in spelling.by_cell.items() if tags)
-    example = next(samples)
-    shown = Counter(islice(filter(None, (pieces.between for pieces in chain([example], samples))), _SAMPLE))
-    usual = "><" if spelling.style == "angled" else spelling.separators[0].replace("\n", "|")
-    between = shown.most_common(1)[0][0] if shown else usual
+def _flat_writer(column: TagCells) -> Callable[[str, list[str]], str]:
+    """Make a function that writes tags as most cells of the column do, with the same quotes."""
+    marks = re.escape(column.separators)
+    item = rf"[^{marks}\s](?:[^{marks}\n]*[^{marks}\s])?" if marks else _ITEM
+    between = {"": ", ", "<>": "><", "\n": "|"}.get(column.separators, column.separators[:1])
+    cells = (cell for cell, tags in column.tags.items() if tags and (marks or is_bracketed(cell)))
+    cuts = ((cell, *_cut(cell, item, between)) for cell in islice(cells, SAMPLE))
+    sound = [(style, items) for cell, style, items in cuts if len(items) == len(column.tags[cell])]
+    plain = Style("", between, "") if marks else Style("[", between, "]")
+    sound = [cut for cut in sound if cut[1][1:]] or sound or [(plain, ['""'])]
+    style = mode(style for style, _ in sound)
+    model = min((one for _, items in sound for one in items), key=lambda one: '"' in one)  # Python quotes "it's" so
 
-    def edit(cell: str, added: list[str], removed: set[str]) -> str:
-        items = [tag for tag in spelling.by_cell.get(cell, ()) if spelling_key(tag) not in removed] + added
-        return (cut(cell) if cell else example).join(items, between) if items else ""
-
-    return edit
-
-
-def _example(spelling: Spelling, name: str = "") -> str:
-    """Find a cell that has this tag, or else one that shows how several are written."""
-    having = (cell for cell, tags in spelling.by_cell.items() if name in tags and is_bracketed(cell))
-    cells = list(islice(having, 1)) if name else []
-    cells = cells or list(islice(filter(spelling.by_cell.get, spelling.by_cell), _SAMPLE))
-    return max(cells, key=lambda cell: (is_bracketed(cell), min(len(spelling.by_cell[cell]), 2)))
-
-
-def _edit_list(spelling: Spelling, cell: str, added: list[str], removed: set[str]) -> str:
-    """Write a tag as the column writes others, with their quotes."""
-    example, pieces = cut_list(_example(spelling)), cut_list(cell)
-    if is_bracketed(cell):
-        value = parse_value(cell)
-        names = value if isinstance(value, list) else [value]
-        items = [
-            item for item, name in zip(pieces.items, names, strict=False) if spelling_key(str(name)) not in removed
-        ]
-    else:  # R prints a short vector bare
-        added = [name for name in spelling.by_cell.get(cell, ()) if spelling_key(name) not in removed] + added
-        items = []
-    model = example.items[0]
-    for name in added:
-        if string := STRING.search(model):
+    def spell(name: str) -> str:
+        if string := re.search(STRING, model):
             literal = repr(name) if string[0].startswith("'") else json.dumps(name, ensure_ascii=False)
-            items.append(model[: string.start()] + literal + model[string.end() :])
-        elif _plain_word(model).isdigit():
-            items.append(str(_as_number(name)))
-        else:
-            items.append(name if re.fullmatch(r"[\w ?-]+", name) else json.dumps(name, ensure_ascii=False))
-    return (pieces if pieces.before else example).join(items, example.between or ", ") if items else ""
+            return model.replace(string[0], literal)
+        if re.fullmatch(r"(np\.\w+\()?[0-9.]+\)?", model):
+            return _as_number(name)
+        return name if re.fullmatch(r"[\w ?.+&-]+", name) else json.dumps(name, ensure_ascii=False)
+
+    return lambda _, tags: style.join(tags if marks else list(map(spell, tags))) if tags else ""
 
 
-def _as_number(name: str) -> int:
+def _as_number(name: str) -> str:
     if name == UNKNOWN:
         raise DataError("A list of numbers cannot say that a row's other tags stay unknown. Tag that row by hand.")
-    if not name.isdecimal():
+    if parse_finite(name) is None:
         raise DataError(f"The tags of this file are numbers, so {quoted(name)} cannot join them. Give it a number.")
-    return int(name)
+    return name
 
 
-def _edit_flags(spelling: Spelling, cell: str, added: list[str], removed: set[str]) -> str:
+def _example(column: TagCells, name: str = "") -> tuple[Any, Callable[[object], str]]:
+    """Load an object that has this tag, or else one that has any."""
+    having = (cell for cell, tags in column.tags.items() if name in tags and is_bracketed(cell))
+    return _load(next(having, "") or next(cell for cell, tags in column.tags.items() if tags and is_bracketed(cell)))
+
+
+def _write_flags(column: TagCells, cell: str, tags: list[str]) -> str:
     """Write a no only where the column has some, as the first would make every left-out name unknown."""
-    example, dump = _load(_example(spelling))
-    flags = _load(cell or "{}")[0]
+    example, dump = _example(column)
     yes = next(flag for flag in example.values() if truth(str(flag)))
     no = _NO_FOR.get(yes, "no") if isinstance(yes, str) else type(yes)(0)
-    spelled = {spelling_key(name): name for name in flags}
-    for key in removed & set(spelled):
-        flags[spelled[key]] = no
-        if not any(spelling.denied.values()):
-            del flags[spelled[key]]
-    return dump(flags | {spelled.get(spelling_key(name), name): yes for name in added})
+    flags = dict(_load(cell)[0]) if cell in column.denied else {}
+    wanted = {spelling_key(tag): tag for tag in tags}
+    for name, flag in list(flags.items()):
+        if wanted.pop(spelling_key(name), None):
+            flags[name] = yes
+        elif truth(str(flag)):
+            flags[name] = no
+            if not any(column.denied.values()):
+                del flags[name]
+    return dump(flags | dict.fromkeys(wanted.values(), yes)) if flags or wanted else ""
 
 
-def _edit_nested(spelling: Spelling, cell: str, added: list[str], removed: set[str]) -> str:
+def _write_nested(column: TagCells, cell: str, tags: list[str]) -> str:
     """Change the tags at a path inside the cell. A new object is modelled on one that the column has."""
-    if not is_bracketed(cell):
-        added, cell = [name for name in spelling.by_cell.get(cell, ()) if spelling_key(name) not in removed] + added, ""
-    value, dump = _load(cell) if cell else (None, _load(_example(spelling))[1])
-    value = _without(value, spelling.keys, removed)
-    for name in added:
-        value = _joined(value, _with_only(_load(_example(spelling, name))[0], spelling.keys, name), spelling.keys)
+    value, dump = _load(cell) if is_bracketed(cell) else (None, _example(column)[1])
+    had = column.tags.get(cell, []) if value else []
+    value = _without(value, column.keys, {spelling_key(tag) for tag in had if tag not in tags})
+    for name in (tag for tag in tags if tag not in had):
+        value = _joined(value, _with_only(_example(column, name)[0], column.keys, name), column.keys)
     return dump(value) if value else ""
 
 
@@ -324,7 +241,7 @@ def _with_only(model: Any, keys: Sequence[str], name: str) -> Any:
         items = sorted(model, key=lambda item: (name not in map(str, found := names_at(item, keys) or []), not found))
         return [_with_only(items[0], keys, name)]
     if not keys:
-        return _as_number(name) if isinstance(model, int) else name
+        return int(_as_number(name)) if isinstance(model, int) else name
     fields = model if name in names or _holds_list(model, keys) else dict.fromkeys(model)
     return fields | {keys[0]: _with_only(model[keys[0]], keys[1:], name)}
 
@@ -344,12 +261,9 @@ def _joined(value: Any, new: Any, keys: Sequence[str]) -> Any:
 
 
 def _load(cell: str) -> tuple[Any, Callable[[object], str]]:
-    """An object in JSON or Python, and the function that writes it so."""
-    try:
+    """Load an object in JSON or Python, and give the function that writes it so."""
+    with suppress(ValueError):
         return json.loads(cell), partial(json.dumps, ensure_ascii=False)
-    except ValueError:
-        pass
-    try:
+    with suppress(ValueError, SyntaxError):
         return ast.literal_eval(cell), repr
-    except (ValueError, SyntaxError) as error:
-        raise DataError(f"The tags {quoted(cell)} cannot be changed, as they are not plain JSON or Python.") from error
+    raise DataError(f"The tags {quoted(cell)} cannot be changed, as they are not plain JSON or Python.")

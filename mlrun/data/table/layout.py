@@ -5,9 +5,10 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile, zip_longest
+from statistics import mode
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from mlrun.data.dataset import Dataset, digest
 from mlrun.data.frame import Column, Frame
 from mlrun.data.source import Options, Source
 from mlrun.errors import DataError
-from mlrun.wording import listing, plural
+from mlrun.wording import listing, plural, quoted
 
 # In order of preference: a file that splits evenly at both ; and , has decimal commas.
 _SEPARATORS = ("\t", ";", ",", "|")
@@ -40,6 +41,7 @@ class Record(NamedTuple):
     place: str
     number: int
     """The row that a spreadsheet shows it in, which is less than its line after a cell of several lines."""
+    lines: range = range(0)
 
     @property
     def filled(self) -> int:
@@ -49,11 +51,15 @@ class Record(NamedTuple):
 @dataclass(frozen=True)
 class Grid:
     name: str
-    columns: Mapping[str, Sequence[str]]
+    columns: dict[str, Sequence[str]]
+    positions: dict[str, Any]
+    """Where each column lies in a row: its place, which counts empty columns too, or the keys that lead to it."""
     row_numbers: list[str]
     """What each row is called where the user sees it: its row in a spreadsheet, or its index in a DataFrame."""
     places: list[str]
     """Where each row stands, as in "a.csv line 7"."""
+    notices: list[str]
+    train_rows: int | None = None
     stored_numbers: set[str] = field(default_factory=set)
     """The columns whose fractions were stored as numbers, so that their decimal mark is not in doubt."""
     index_name: str | None = None
@@ -61,26 +67,39 @@ class Grid:
     """See `Dataset.layout`."""
     headers: Sequence[int] = ()
     """In a text file or a sheet, the numbers of the header row and its repeats."""
-    positions: Mapping[str, int] = field(default_factory=dict)
-    """In a text file or a sheet, each column's place in a row, which counts empty columns too."""
     plain_rows: bool = False
     """Read as the models and reviews of format 1 need: each row is an item, and an empty category is missing."""
     parsed: Any = None
     """What the reader of the format made of the file, so that its writer need not parse it again."""
 
-    def frame(self, notices: list[str], train_rows: int | None = None) -> Frame:
-        """Every column as strings, which are typed once the column's role is known."""
+    def frame(self) -> Frame:
+        """Hold every column as strings, which are typed once the column's role is known."""
         columns, values = [], np.empty((len(self.places), len(self.columns)), order="F")
         for index, (name, cells) in enumerate(self.columns.items()):
             codes = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
             columns.append(Column(name, "string", list(codes)))
             values[:, index] = list(map(codes.__getitem__, cells))
-        frame = Frame(self.name, columns, values, self.places.__getitem__, train_rows, notices, self.row_numbers)
-        return replace(frame, index_name=self.index_name, empty_is_no_category=not self.plain_rows)
+        frame = Frame(self.name, columns, values, self.places.__getitem__, self.train_rows, self.notices)
+        return replace(frame, row_numbers=self.row_numbers, index_name=self.index_name, is_table=not self.plain_rows)
 
-    def merged(self, items: Array, texts: Collection[str]) -> "Grid":
+    def items(self, key: str) -> Array:
+        """Number the rows so that those of one part with the same identifier share a number."""
+        numbers: dict[object, int] = {}
+        ids = (
+            row if is_missing(id) else (row < (self.train_rows or 0), id) for row, id in enumerate(self.columns[key])
+        )
+        return np.array([numbers.setdefault(one, len(numbers)) for one in ids])
+
+    def conflicts(self, items: Array, name: str) -> int:
+        """Count the values of a column that differ from the first one of their item."""
+        pairs = {pair for pair in zip(items.tolist(), self.columns[name], strict=True) if not is_missing(pair[1])}
+        return len(pairs) - len(dict(pairs))
+
+    def merged(self, key: str, texts: Collection[str]) -> "Grid":
         """Make one row of each item, with the first value of a column, or all its distinct `texts`."""
-        first, columns = np.unique(items, return_index=True)[1].tolist(), {}
+        items, columns = self.items(key), self.columns.copy()
+        first = np.unique(items, return_index=True)[1].tolist()
+        self.notices.append(f"Rows with the same {quoted(key)} are one item: {len(items):,} rows gave {len(first):,}.")
         for name, cells in self.columns.items():
             values: list[list[str]] = [[] for _ in first]
             for item, cell in dict.fromkeys(zip(items.tolist(), cells, strict=True)):
@@ -88,17 +107,15 @@ class Grid:
                     values[item].append(cell)
             columns[name] = ["\n".join(several) or cells[row] for several, row in zip(values, first, strict=True)]
         numbers, places = [self.row_numbers[row] for row in first], [self.places[row] for row in first]
-        return replace(self, columns=columns, row_numbers=numbers, places=places)
+        border, layout = self.train_rows and int(items[self.train_rows]), self.layout | {"merged": True}
+        return replace(self, columns=columns, row_numbers=numbers, places=places, train_rows=border, layout=layout)
 
 
-@dataclass(frozen=True)
-class Delimited:
+class Delimited(NamedTuple):
     records: list[Record]
     separator: str
     quotes: bool
     """Whether quotes enclose cells, or are ordinary characters."""
-    last_lines: list[int]
-    """The line that each row ends on, empty rows included."""
 
 
 def column_names(header: Sequence[str]) -> list[str]:
@@ -125,6 +142,7 @@ def join(train: Grid, test: Grid) -> Grid:
         columns={name: [*train.columns[name], *test.columns[twin]] for name, twin in twins.items()},
         row_numbers=train.row_numbers + test.row_numbers,
         places=train.places + test.places,
+        train_rows=len(train.places),
         stored_numbers=train.stored_numbers | {name for name in twins if twins[name] in test.stored_numbers},
     )
 
@@ -164,36 +182,26 @@ def _find_separator(text: str, like: Dataset | None) -> str:
 
 
 def _split(name: str, text: str, separator: str, notices: list[str], quotes: bool = True) -> Delimited:
-    if not quotes:
-        notices.append(f"The quotes in {name} do not enclose whole cells, so they were read as ordinary characters.")
-    records, spans, last_lines, line = [], [], [], 1
     quoting: Final = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     reader = csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
+    records, line = [], 0
     try:
         for number, cells in enumerate(reader, 1):
-            cells = [cell.strip() for cell in cells]
-            if any(cells):
-                records.append(Record(cells, f"{name} line {line}", number))
-            if reader.line_num > line:
-                spans.append(slice(line - 1, reader.line_num))
-            last_lines.append(reader.line_num)
-            line = reader.line_num + 1
+            if any(cells := [cell.strip() for cell in cells]):
+                records.append(Record(cells, f"{name} line {line + 1}", number, range(line, reader.line_num)))
+            line = reader.line_num
     except csv.Error as error:
-        if quotes and separator in ("\t", _NO_SEPARATOR):  # many programs write TSV without quoting
-            return _split(name, text, separator, notices, quotes=False)
-        raise DataError(
-            f"{name} line {line} opens a quote that is not closed at the end of its cell. "
-            'Close it, and write a quote inside a quoted cell as "".'
-        ) from error
-    if separator == "\t" and spans and _are_whole_rows(text.split("\n"), spans):
-        return _split(name, text, separator, notices, quotes=False)
-    return Delimited(records, separator, quotes, last_lines)
-
-
-def _are_whole_rows(lines: list[str], spans: list[slice]) -> bool:
-    """Whether each line that quotes join has all the tabs of a row, so that the quotes are strays."""
-    tabs = Counter(line.count("\t") for line in lines if line).most_common(1)[0][0]
-    return tabs > 0 and all(line.count("\t") == tabs for span in spans for line in lines[span] if line)
+        if not quotes or separator not in ("\t", _NO_SEPARATOR):
+            advice = 'Close it, and write a quote inside a quoted cell as "".'
+            raise DataError(f"{name} line {line + 1} opens a quote that its cell does not close. {advice}") from error
+    else:
+        # Many programs write TSV without quoting. Quotes are strays if each line that they join is a whole row.
+        tabs = [one.count("\t") if one else None for one in text.split("\n")] if separator == "\t" else []
+        joined = {tabs[at] for record in records if tabs and record.lines[1:] for at in record.lines} - {None}
+        if not any(joined) or joined != {mode(filter(None, tabs))}:
+            return Delimited(records, separator, quotes)
+    notices.append(f"The quotes in {name} do not enclose whole cells, so they were read as ordinary characters.")
+    return _split(name, text, separator, notices, quotes=False)
 
 
 def find_grid(
@@ -207,54 +215,52 @@ def find_grid(
         raise DataError(f"{name} is empty.")
     if header is not False and _lacks_row_names(records[0], records[1:]):
         records = [records[0]._replace(cells=["", *records[0].cells]), *records[1:]]
-    if start := 0 if header is False else _find_start(records[:SAMPLE]):
+    width = mode(len(record.cells) for record in reversed(records[:SAMPLE]))
+    if start := 0 if header is False else _find_start(records[:SAMPLE], width):
         notices.append(f"Skipped {plural(start, 'title row')} above {records[start].place}.")
     records = _without_footer(records[start:], notices)
-    names = records[0].cells
-    if header is None and _is_data(names, records[1:SAMPLE]):
-        notices.append(f"{name} has no header row, so its columns are named column1, column2 and so on.")
-        header = False
-    headers = [] if header is False else [record.number for record in records if record.cells == names]
-    if headers:
+    names, headers = records[0].cells, []
+    if header or (header is None and not _is_data(names, records[1:SAMPLE])):
+        headers = [record.number for record in records if record.cells == names]
         records = [record for record in records if record.cells != names]
+        if headers[1:]:
+            notices.append(f"Skipped {plural(len(headers) - 1, 'repeat')} of the header row in {name}.")
+        if records and records[0].filled > 1 and all(map(_RULE.fullmatch, filter(None, records[0].cells))):
+            notices.append(f"Skipped the dashes under the header, in {records.pop(0).place}.")
     else:
-        names = [f"column{index + 1}" for index in range(_usual_width(records[:SAMPLE]))]
-    if len(headers) > 1:
-        notices.append(f"Skipped {plural(len(headers) - 1, 'repeat')} of the header row in {name}.")
-    if headers and records and all(map(_RULE.fullmatch, filter(None, records[0].cells))) and records[0].filled > 1:
-        notices.append(f"Skipped the dashes under the header, in {records.pop(0).place}.")
+        names = [f"column{index + 1}" for index in range(width)]
+        if header is None:
+            notices.append(f"{name} has no header row, so its columns are named column1, column2 and so on.")
     if skip is None and like:
         known = {*like.layout.get("skipped", ()), digest("")}
         skip = len(list(takewhile(lambda record: known.issuperset(map(digest, record.cells)), records)))
     skipped, records = [digest(cell) for record in records[: skip or 0] for cell in record.cells], records[skip or 0 :]
     if not records:
         raise DataError(f"{name} has a header and no rows.")
-    _check_widths(names, records, separator)
+    named = max(index for index, cell in enumerate(names) if cell) + 1
+    for cells, place, *_ in records:
+        if len(cells) < named or any(cells[len(names) :]):
+            advice = f"Give every row all its cells, and put quotes round a cell that contains {separator!r}."
+            raise DataError(f"{place} has {plural(len(cells), 'cell')}, but the header has {named:,}. {advice}")
     limits.CELLS.check(len(names) * len(records), f"The size of {name}")
-    columns = zip_longest(names, *(record.cells for record in records), fillvalue="")
-    kept = {position: cells for position, cells in enumerate(columns) if any(cells)}
+    whole = zip_longest(names, *(record.cells for record in records), fillvalue="")
+    kept = {position: cells for position, cells in enumerate(whole) if any(cells)}
     positions = dict(zip(column_names([cells[0] for cells in kept.values()]), kept, strict=True))
+    columns: dict[str, Sequence[str]] = {column: kept[at][1:] for column, at in positions.items()}
     numbers, places = [str(record.number) for record in records], [record.place for record in records]
-    cells_by_name = {column: kept[at][1:] for column, at in positions.items()}
     layout = {"header": bool(headers), "separator": separator, "skipped": skipped}
-    return Grid(name, cells_by_name, numbers, places, layout=layout, headers=headers, positions=positions)
+    return Grid(name, columns, positions, numbers, places, notices, layout=layout, headers=headers)
 
 
 def _lacks_row_names(header: Record, rows: list[Record]) -> bool:
     """R's write.table numbers the rows, and gives the header no cell for that column."""
-    if not 1 < header.filled == len(header.cells) or len(rows) < 2 or rows[0].cells[0] != "1":
-        return False
-    wider = all(len(row.cells) == header.filled + 1 and row.cells[0].isdecimal() for row in rows)
-    return wider and len({row.cells[0] for row in rows}) == len(rows) and any(row.cells[-1] for row in rows)
+    numbers = {row.cells[0] for row in rows if len(row.cells) == header.filled + 1 and row.cells[0].isdecimal()}
+    numbered = 1 < len(numbers) == len(rows) and rows[0].cells[0] == "1"
+    return numbered and 1 < header.filled == len(header.cells) and any(row.cells[-1] for row in rows)
 
 
-def _usual_width(records: list[Record]) -> int:
-    return Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
-
-
-def _find_start(records: list[Record]) -> int:
+def _find_start(records: list[Record], width: int) -> int:
     """The first row that spans the table. Titles above it fill only a cell or two."""
-    width = _usual_width(records)
     body = [record.cells for record in records if len(record.cells) == width]
     used = [index for index, cells in enumerate(zip(*body, strict=True)) if any(cells)]
     for position, record in enumerate(records):
@@ -276,39 +282,31 @@ def _without_footer(records: list[Record], notices: list[str]) -> list[Record]:
     end = len(records)
     while end > 2 and records[end - 1].filled == 1 and records[end - 1].cells[0] and records[0].filled > 1:
         end -= 1
-    gaps = [at for at in range(end, len(records)) if records[at].number > records[at - 1].number + 1]
-    # In a double-spaced file, an empty row sets nothing apart.
-    gaps = gaps if gaps and records[1].number == records[0].number + 1 else []
-    body = records[1:end][:SAMPLE]
-    end = next((at for at in gaps if _is_note(records[at], records[0], body)), len(records))
-    if end > 2 and _is_total(records[end - 1], records[1 : end - 1][:SAMPLE]):
+    body = [record.cells for record in records[1:end][:SAMPLE]]
+    # A row with only its first cell may be a text without tags, unless it lacks several cells that every row has.
+    needed = sum(map(all, zip(*(cells[1:] for cells in body), strict=False)))
+
+    def is_note(at: int) -> bool:
+        cells = records[at].cells
+        odd = needed > 1 or len(cells) < records[0].filled or _NOTE.match(cells[0]) or _under_numbers(cells, body)
+        # In a double-spaced file, an empty row sets nothing apart.
+        return bool(odd) and records[at].number - records[at - 1].number > 1 == records[1].number - records[0].number
+
+    end = next(filter(is_note, range(end, len(records))), len(records))
+    first, *rest = filter(None, last := records[end - 1].cells)
+    totals = end > 2 and _TOTAL.fullmatch(first) and all(map(looks_like_number, rest))
+    # A row may also have the text "sum", and labels of 0 and 1.
+    if totals and (not _BINARY.issuperset(rest) or _under_numbers(last, body[: end - 2])):
         end -= 1
-    if footer := records[end:]:
-        texts = listing([next(filter(None, record.cells)) for record in footer], 2)
-        notices.append(f"Skipped {plural(len(footer), 'footer row')} from {footer[0].place}: {texts}.")
+    if footer := [next(filter(None, record.cells)) for record in records[end:]]:
+        notices.append(f"Skipped {plural(len(footer), 'footer row')} from {records[end].place}: {listing(footer, 2)}.")
     return records[:end]
 
 
-def _is_note(record: Record, header: Record, body: list[Record]) -> bool:
-    """Whether a row with only its first cell filled is a note. It may just be a text that has no tags."""
-    if len(record.cells) < header.filled or _NOTE.match(record.cells[0]) or _is_word_under_numbers(record, body):
-        return True
-    columns = zip(*(row.cells[1:] for row in body), strict=False)
-    return sum(map(all, columns)) > 1  # it lacks several cells that every row has
-
-
-def _is_total(record: Record, body: list[Record]) -> bool:
-    """Whether a row holds totals. It may just have the text "sum", and labels of 0 and 1."""
-    first, *rest = filter(None, record.cells)
-    if not _TOTAL.fullmatch(first) or not all(map(looks_like_number, rest)):
-        return False
-    return not set(rest) <= _BINARY or _is_word_under_numbers(record, body)
-
-
-def _is_word_under_numbers(record: Record, body: list[Record]) -> bool:
-    """Whether a row's first filled cell is no number, in a column of numbers."""
-    index, cell = next((index, cell) for index, cell in enumerate(record.cells) if cell)
-    above = [other for row in body for other in row.cells[index : index + 1] if not is_missing(other)]
+def _under_numbers(cells: list[str], body: list[list[str]]) -> bool:
+    """Whether a row's first filled cell is a word in a column of numbers."""
+    index, cell = next((index, cell) for index, cell in enumerate(cells) if cell)
+    above = [other for row in body for other in row[index : index + 1] if not is_missing(other)]
     return bool(above) and all(map(looks_like_number, above)) and not looks_like_number(cell)
 
 
@@ -324,13 +322,3 @@ def _is_data(first: list[str], body: list[Record]) -> bool:
             numeric.append(cell.lower() in _BINARY or looks_like_number(cell))
             binary += [cell.lower() in _BINARY] if values <= _BINARY else []
     return bool(numeric) and all(numeric) and 2 * sum(binary) >= len(binary)
-
-
-def _check_widths(header: list[str], records: list[Record], separator: str) -> None:
-    named = max(index for index, cell in enumerate(header) if cell) + 1
-    for record in records:
-        if len(record.cells) < named or any(record.cells[len(header) :]):
-            raise DataError(
-                f"{record.place} has {plural(len(record.cells), 'cell')}, but the header has {named:,}. "
-                f"Give every row all its cells, and put quotes round a cell that contains {separator!r}."
-            )

@@ -1,36 +1,33 @@
 """Tables in any format as datasets: which columns are the labels, the text, the identifier and the features."""
 
 import re
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial, reduce
 from itertools import compress
-from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
 from mlrun.arrays import Array
 from mlrun.data.cells import is_missing
 from mlrun.data.dataset import Dataset
-from mlrun.data.features import assemble, find_leaks, is_identifier, names_items
+from mlrun.data.features import assemble, claim_roles, find_leaks, is_identifier, names_items, with_role
 from mlrun.data.frame import Frame, truth
 from mlrun.data.labels import (
     Target,
-    choose_labels,
     find_columns,
     heading,
-    labels_from_xml,
+    label_meanings,
+    named_labels,
     split_names,
     target_from_columns,
-    xml_beside,
 )
 from mlrun.data.source import FORMAT_BY_SUFFIX, ColumnNames, Options, Source
-from mlrun.data.table.column_types import FeatureTyper, holds_text, type_label
+from mlrun.data.table.column_types import holds_text, type_features, type_yes_no
 from mlrun.data.table.layout import Grid, find_grid, join, read_delimited
 from mlrun.data.table.tags import TAGS_NAMES, Tags, read_tags, suggest_paths
-from mlrun.data.table.values import TagCells, read_vectors
+from mlrun.data.table.values import TagCells, parse_vectors, read_vectors
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted
 
@@ -41,20 +38,7 @@ Table: TypeAlias = "Source | DataFrame"
 TableFormat = Literal["CSV", "Excel", "Parquet", "JSON"]
 TABLE_FORMATS = get_args(TableFormat)
 
-_ANY_TABLE = ("labels", "text", "tags", "id", "ignore", "features", "folds", "tag_separator", "decimal")
-_OPTIONS = {
-    "CSV": (*_ANY_TABLE, "header", "skip_rows", "encoding", "separator"),
-    "Excel": (*_ANY_TABLE, "header", "skip_rows", "sheet"),
-    "JSON": (*_ANY_TABLE, "encoding"),
-    "Parquet": _ANY_TABLE,
-    "DataFrame": _ANY_TABLE,
-}
 _LABEL_NAME = re.compile(r"(label|tag|class)([-_ .:].+|[0-9]+)", re.IGNORECASE)
-
-
-def is_data_frame(value: object) -> bool:
-    """Recognise a DataFrame without importing pandas, which is slow to import."""
-    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
 
 
 def table_format(source: Source) -> TableFormat:
@@ -68,13 +52,6 @@ def table_format(source: Source) -> TableFormat:
         return "Parquet"
     starts_as_json = re.match(rb'\W*?\{\s*"[^"\n]*"\s*:', source.data[:1000].replace(b"\0", b""))
     return "JSON" if named == "JSON" or (starts_as_json and named != "CSV") else "CSV"
-
-
-def check_options(tables: Sequence[Table], options: Options) -> None:
-    """Refuse an option that none of the tables has a use for."""
-    kinds = [table_format(table) if isinstance(table, Source) else "DataFrame" for table in tables]
-    what = "a DataFrame" if kinds[0] == "DataFrame" else f"{tables[0].name}, which is {kinds[0]}"
-    options.allow_only(what, *(option for kind in kinds for option in _OPTIONS[kind]))
 
 
 def open_grid(table: Table, options: Options, notices: list[str], like: Dataset | None = None) -> Grid:
@@ -92,8 +69,8 @@ def open_grid(table: Table, options: Options, notices: list[str], like: Dataset 
     if kind == "JSON":
         return stored.read_json(table, spreads, notices)
     if kind == "Parquet":
-        return stored.grid_of(table.name, stored.read_parquet(table), spreads)
-    return stored.grid_of("the DataFrame", table, spreads)
+        return stored.grid_of(table.name, stored.read_parquet(table), spreads, notices)
+    return stored.grid_of("the DataFrame", table, spreads, notices)
 
 
 def _spreads(options: Options, like: Dataset | None, name: str) -> bool | None:
@@ -107,10 +84,7 @@ def _spreads(options: Options, like: Dataset | None, name: str) -> bool | None:
     return False if re.fullmatch(pattern, name, re.IGNORECASE) else None
 
 
-@dataclass(frozen=True)
-class Reading:
-    """A table's dataset, with what it takes to find its labels in the table again."""
-
+class Reading(NamedTuple):
     data: Dataset
     target: Target
     """The labels of each row of the table."""
@@ -120,180 +94,131 @@ class Reading:
 
 def read_table(parts: Sequence[Table], options: Options) -> Dataset:
     """Read one table, or a train and a test table."""
-    check_options(parts, options)
     notices: list[str] = []
-    grids = [open_grid(part, options, notices) for part in parts]
-    if len(grids) == 1:
-        return read_grid(grids[0], parts[0], options, notices).data
-    return read_grid(join(*grids), parts[0], options, notices, len(grids[0].places)).data
-
-
-def read_grid(grid: Grid, table: Table, options: Options, notices: list[str], train_rows: int | None = None) -> Reading:
-    """Give each column its role, and make one item of the rows that share an identifier."""
-    if options.id == grid.index_name and options.id not in grid.columns:
-        options = replace(options, id=None)
-    frame = grid.frame(notices, train_rows)
-    with _hinting_at_second_header(grid):
-        target = by_row = find_target(frame, table, options)
-    _check_first_row(grid, target, options, notices)
-    text, features = _choose_columns(frame, target, options)
-    key, items = ("", np.arange(len(target.Y))) if grid.plain_rows else _find_items(frame, options, text, features)
-    if items.max() + 1 < len(items):
-        notices.append(f"Rows with the same {quoted(key)} are one item: {len(items):,} rows gave {items.max() + 1:,}.")
-        filled = [any(cells) for cells in zip(*(grid.columns[n] for n in frame.names_of(target.columns)), strict=True)]
-        target, options = target.united(items, np.array(filled)), replace(options, id=[key])
-        features = [index for index in features if frame.columns[index].name != key]
-        grid = replace(grid.merged(items, frame.names_of(text)), layout=grid.layout | {"merged": True})
-        frame = grid.frame(notices, train_rows and int(items[train_rows]))
-    typer = FeatureTyper(frame, grid, features, options.decimal)
-    with _hinting_at_second_header(grid):
-        for index in features:
-            typer.type(index)
-    data = assemble(frame, target, replace(options, text=frame.names_of(text)), features)
-    kind = table_format(table) if isinstance(table, Source) else "DataFrame"
-    layout = grid.layout | {"format": kind, "encoding": options.encoding or ""}
-    data = replace(data, decimal_marks=typer.marks, blank_is_no=typer.blank_is_no, layout=layout)
-    return Reading(data, by_row, items)
-
-
-@contextmanager
-def _hinting_at_second_header(grid: Grid) -> Iterator[None]:
+    grid = reduce(join, (open_grid(part, options, notices) for part in parts))
     try:
-        yield
+        return read_grid(grid, parts[0], options).data
     except DataError as error:
         unlike = len(grid.places) > 5 and all(cells.count(cells[0]) == 1 for cells in grid.columns.values())
-        if grid.headers and unlike and re.match(rf"({'|'.join(map(re.escape, grid.places[:2]))})\b", str(error)):
+        at_top = str(error).replace(":", " ").startswith(tuple(f"{place} " for place in grid.places[:2]))
+        if grid.headers and unlike and at_top and "skip_rows" not in str(error):
             raise DataError(f"{error} If that row belongs to the header, set `skip_rows`.") from error
         raise
 
 
-def _check_first_row(grid: Grid, target: Target, options: Options, notices: list[str]) -> None:
+def read_grid(grid: Grid, table: Table, options: Options) -> Reading:
+    """Give each column its role, and make one item of the rows that share an identifier."""
+    if options.id == grid.index_name and options.id not in grid.columns:
+        options = replace(options, id=None)
+    frame = grid.frame()
+    target = by_row = find_target(frame, table, options)
+    if isinstance(target, Tags) and grid.headers and options.skip_rows is None:
+        _check_first_row(grid, target)
+    roles = claim_roles(frame, options, target.columns)
+    features = _choose_columns(frame, target, options, roles)
+    text = frame.names_of(with_role(roles, "text"))
+    key = None if grid.plain_rows else _shared_identifier(grid, frame, roles, features)
+    items = np.arange(len(frame)) if key is None else grid.items(frame.columns[key].name)
+    if key is not None:
+        roles[key], features = "id", [index for index in features if index != key]
+        filled = np.array([list(map(bool, grid.columns[name])) for name in frame.names_of(target.columns)]).any(axis=0)
+        target, grid = target.united(items, filled), grid.merged(frame.columns[key].name, text)
+        frame = grid.frame()
+    marks, blanks = type_features(frame, grid, features, options.decimal)
+    data = assemble(frame, target, roles, features, split_names(options.features, frame.names))
+    layout = grid.layout | {"encoding": options.encoding or ""}
+    return Reading(replace(data, decimal_marks=marks, blank_is_no=blanks, layout=layout), by_row, items)
+
+
+def _check_first_row(grid: Grid, target: Tags) -> None:
     """Surveys put each question under its heading. Its words then look like tags that no other row has."""
-    if grid.headers and isinstance(target, Tags) and options.skip_rows is None and len(target.Y) > 10:
-        alone = target.Y[:, target.Y.sum(axis=0) == 1].sum(axis=1)
-        cells = [list(grid.columns.values())[index] for index in target.columns]
+    alone = target.Y[:, target.Y.sum(axis=0) == 1].sum(axis=1)
+    if len(alone) > 10 and 0 < alone[0] == target.Y[0].sum() and (alone[2:] > 0).mean() < 0.1:
+        doubt = f"{grid.places[0]} has tags that no other row has. If it belongs to the header, set `skip_rows`"
         words = max((len(name.split()) for name in compress(target.names, target.Y[1:].sum(axis=0))), default=0)
-        wordy = any(len(column[0].split()) > words + 1 or "?" in column[0] for column in cells)
-        if 0 < alone[0] == target.Y[0].sum() and (alone[2:] > 0).mean() < 0.1:
-            doubt = f"{grid.places[0]} has tags that no other row has. If it belongs to the header, set `skip_rows`"
-            if wordy:
-                raise DataError(f"{doubt} to 1, or else to 0.")
-            notices.append(f"{doubt}.")
+        if any(len(cell.split()) > words + 1 or "?" in cell for cell in target.cells.cells[:: len(alone)]):
+            raise DataError(f"{doubt} to 1, or else to 0.")
+        grid.notices.append(f"{doubt}.")
 
 
-def _choose_columns(frame: Frame, target: Target, options: Options) -> tuple[list[int], list[int]]:
-    """Choose the text and the features. Beside a text, only the columns that `features` names are features."""
-    names = frame.names
-    text, asked = (find_columns(frame.name, names, getattr(options, role), role) for role in ("text", "features"))
+def _choose_columns(frame: Frame, target: Target, options: Options, roles: dict[int, str]) -> list[int]:
+    """Add the text to `roles`, and choose the features. Beside a text, they are only what `features` names."""
+    names, asked = frame.names, find_columns(frame, options.features, "features")
     named = {names.index(name) for name in split_names(options.features, names) if name in names}
-    free = set(_free_columns(frame, options)) - set(target.columns)
-    if taken := frame.names_of(named - free):
+    if taken := frame.names_of(named & set(roles)):
         raise DataError(f"{frame.name}: `features` names {listing(taken)}, which another option or the labels take.")
-    rest = [index for index in sorted(free) if index in named or not is_identifier(frame, index)]
+    rest = [i for i in range(len(names)) if i not in roles and (i in named or not is_identifier(frame, i))]
     leaks = find_leaks(frame, rest, target)
     if options.text is None:
         text = [index for index in rest if index not in named and holds_text(frame, index)]
-        text = [index for index in text if index not in leaks or names[index].casefold() == "text"]
-        if taken := frame.names_of(text):
+        roles |= {index: "text" for index in text if index not in leaks or names[index].casefold() == "text"}
+        if taken := frame.names_of(with_role(roles, "text")):
             frame.notices.append(f"Took {listing(taken)} as the text; the option `text` chooses otherwise.")
-    rest = [index for index in rest if index not in text]
+    rest, has_text = [index for index in rest if index not in roles], "text" in roles.values()
     if options.features is not None:
-        features = sorted(set(rest) & set(asked))
-        if kept := frame.names_of(index for index in features if index in leaks):
+        if kept := frame.names_of(sorted({*rest} & {*asked} & {*leaks})):
             frame.notices.append(f"Warning: the labels can be read from {listing(kept)}, so scores will be too good.")
-        return text, features
-    if left_out := frame.names_of(rest if text else leaks):
-        reason = "beside the text" if text else "as the labels can be read from there"
+        return sorted({*rest} & {*asked})
+    if left_out := frame.names_of(rest if has_text else leaks):
+        reason = "beside the text" if has_text else "as the labels can be read from there"
         frame.notices.append(f"Left out {listing(left_out)} {reason}; the option `features` names columns to use.")
-    return text, [] if text else [index for index in rest if index not in leaks]
+    return [] if has_text else [index for index in rest if index not in leaks]
 
 
-def _find_items(frame: Frame, options: Options, text: list[int], features: list[int]) -> tuple[str, Array]:
-    """Find the identifier that rows share, and each row's item. A guessed one must go with equal content."""
-    rows = frame.values.shape[0]
-    if given := find_columns(frame.name, frame.names, options.id, "id"):
-        key, items = frame.columns[given[0]].name, number_items(frame.strings(given[0]), frame.train_rows)
-        repeats = items.max() + 1 < rows
-        if repeats and (differing := [index for index in features if count_conflicts(items, frame.strings(index))]):
-            raise DataError(
-                f"{frame.name}: rows with the same {quoted(key)} are one item, but differ in "
-                f"{listing(frame.names_of(differing))}. If they are separate items, give it as `ignore`, not `id`."
-            )
-        return key, items
-    for index, name in _free_columns(frame, options).items():
-        column, content = frame.columns[index], [other for other in text + features if other != index]
-        likely = names_items(name) or (text and index not in text and 10 * len(column.levels) > rows)
-        if not likely or not content or column.kind != "string" or len(column.levels) == rows:
+def _shared_identifier(grid: Grid, frame: Frame, roles: dict[int, str], features: list[int]) -> int | None:
+    """Find the identifier that some rows share. One that is guessed must go with equal content."""
+    rows, text = len(frame), with_role(roles, "text")
+    for index in with_role(roles, "id") or (index for index in range(len(frame.columns)) if index not in roles):
+        column, given = frame.columns[index], index in roles
+        likely = given or names_items(column.name) or (text and 10 * len(column.levels) > rows)
+        if not likely or len(column.levels) == rows or (items := grid.items(column.name)).max() + 1 == rows:
             continue
-        items = number_items(frame.strings(index), frame.train_rows)
-        repeats = rows - items.max() - 1
-        if not repeats or any(10 * count_conflicts(items, frame.strings(other)) > repeats for other in content):
-            continue
-        if 2 * len(np.unique(frame.values[:, content], axis=0)) <= rows - repeats:
-            continue  # so few kinds of content may agree by chance
-        if names_items(name) and not any(count_conflicts(items, frame.strings(i)) for i in {*features} - {index}):
-            return name, items
-        frame.notices.append(f"Rows with the same {quoted(name)} look like one item. If so, give it as `id` (--id).")
-    return "", np.arange(rows)
-
-
-def number_items(ids: Sequence[str], train_rows: int | None = None) -> Array:
-    """Number the rows so that those of one part with the same identifier share a number."""
-    numbers: dict[object, int] = {}
-    keys = (row if is_missing(cell) else (row < (train_rows or 0), cell) for row, cell in enumerate(ids))
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-
-
-def count_conflicts(items: Array, cells: Sequence[str]) -> int:
-    """Count the values of a column that differ from the first one of their item."""
-    pairs = {(item, cell) for item, cell in zip(items.tolist(), cells, strict=True) if not is_missing(cell)}
-    return len(pairs) - len({item for item, _ in pairs})
-
-
-def _free_columns(frame: Frame, options: Options) -> dict[int, str]:
-    """The columns that no option gives a role, by position."""
-    roles = ("ignore", "id", "text", "folds")
-    taken = {index for role in roles for index in find_columns(frame.name, frame.names, getattr(options, role), role)}
-    return {index: name for index, name in enumerate(frame.names) if index not in taken}
+        key, repeats = quoted(column.name), rows - items.max() - 1
+        conflicts = {i: grid.conflicts(items, frame.columns[i].name) for i in text + features if i != index}
+        differing = frame.names_of(filter(conflicts.get, features))
+        if given and differing:
+            fault = f"rows with the same {key} are one item, but differ in {listing(differing)}"
+            raise DataError(f"{frame.name}: {fault}. If they are separate items, give it as `ignore`, not `id`.")
+        # Few kinds of content may agree by chance.
+        alike = conflicts and 10 * max(conflicts.values()) <= repeats
+        alike = alike and 2 * len(np.unique(frame.values[:, list(conflicts)], axis=0)) > rows - repeats
+        if given or (alike and names_items(column.name) and not differing):
+            return index
+        if alike:
+            frame.notices.append(f"Rows with the same {key} look like one item. If so, give it as `id` (--id).")
+    return None
 
 
 def find_target(frame: Frame, table: Table, options: Options) -> Target:
-    """The labels that the options or a MULAN file name, else those that the names of the columns suggest."""
+    """Read the labels that the options or a MULAN file name, or else those that the headings suggest."""
     if options.labels is not None and options.tags is not None:
         raise DataError("Give `labels` for a column per label, or `tags` for columns of tags, not both.")
     if options.tags is not None:
-        columns, keys = _given_tags(frame, options.tags)
-        return read_tags(TagCells(frame, columns), keys, options.tag_separator)
-    if options.labels is not None:
-        labels, origin = choose_labels(frame.name, frame.names, options.labels)
-    elif isinstance(table, Source) and (xml := xml_beside(table)):
-        labels, origin = labels_from_xml(frame.name, frame.names, xml)
-    else:
-        labels, role = _guess_labels(frame, _free_columns(frame, options))
-        frame.notices.append(
-            f"Took {listing(frame.names_of(labels), 3)} as the {role}; the option `{role}` chooses otherwise."
-        )
+        return read_tags(_given_tags(frame, options.tags), options.tag_separator)
+    named = named_labels(frame, options.labels, table if isinstance(table, Source) else None)
+    labels, origin = named or (None, "the columns whose names start with label, tag or class")
+    if labels is None:
+        labels, role = _guess_labels(frame, claim_roles(frame, options, []))
+        frame.notices.append(f"Took {listing(frame.names_of(labels), 3)} as the {role}; `{role}` chooses otherwise.")
         if role == "tags":
-            return read_tags(TagCells(frame, labels), (), options.tag_separator)
-        origin = "the columns whose names start with label, tag or class"
+            return read_tags(TagCells(frame, labels), options.tag_separator)
     if options.tag_separator is not None:
-        raise DataError(
-            f"The option `tag_separator` does not apply to {frame.name}, whose labels are {origin}. "
-            "Leave it out, or name a column of tags with `tags`."
-        )
-    names = frame.names_of(labels)
-    if all(_is_empty(frame, index) for index in labels):
-        raise DataError(f"{frame.name} has no labels in {listing(names)}: those columns are empty.")
-    if len(labels) == 1 and not _is_yes_no(frame, labels[0]) and (vectors := read_vectors(TagCells(frame, labels))):
-        return vectors
+        raise DataError(f"`tag_separator` does not apply to {origin}. Leave it out, or name a column with `tags`.")
+    if not any(any(frame.columns[index].levels) for index in labels):
+        raise DataError(f"{frame.name} has no labels in {listing(frame.names_of(labels))}: those columns are empty.")
+    if len(labels) == 1 and not _is_yes_no(frame, labels[0]):
+        vectors = parse_vectors((column := TagCells(frame, labels)).given)
+        if any(vector[1:] for vector in vectors.values()):
+            return read_vectors(column, vectors)
     for index in labels:
-        type_label(frame, index)
+        type_yes_no(frame, index, label_meanings(frame, index))
+    names = frame.names_of(labels)
     if repeated := [heading(name) for name in names if heading(name) != name and heading(name) in names]:
         raise DataError(f"{frame.name} has two columns named {quoted(repeated[0])}. Rename one of these labels.")
     return target_from_columns(frame, labels, origin)
 
 
-def _given_tags(frame: Frame, wanted: ColumnNames) -> tuple[list[int], tuple[str, ...]]:
+def _given_tags(frame: Frame, wanted: ColumnNames) -> TagCells:
     """The columns that `tags` names, and what is left of a dotted path inside their cells."""
     names, paths = [], set()
     known = {name.casefold() for name in frame.names}
@@ -302,18 +227,17 @@ def _given_tags(frame: Frame, wanted: ColumnNames) -> tuple[list[int], tuple[str
         end = next((end for end in range(len(steps), 0, -1) if ".".join(steps[:end]).casefold() in known), len(steps))
         names.append(".".join(steps[:end]))
         paths.add(tuple(steps[end:]))
-    columns = find_columns(frame.name, frame.names, names, "tags")
+    columns = find_columns(frame, names, "tags")
     if len(paths) != 1:
         raise DataError(f"`tags` must name columns of {frame.name} that hold their tags at the same path.")
     if len(columns) > 1 and all(_is_yes_no(frame, index) for index in columns):
-        raise DataError(
-            f"{frame.name}: {listing(frame.names_of(columns))} hold no names of tags. Give them as `labels`."
-        )
-    return columns, paths.pop()
+        raise DataError(f"{frame.name}: {listing(frame.names_of(columns))} name no tags. Give them as `labels`.")
+    return TagCells(frame, columns, paths.pop())
 
 
-def _guess_labels(frame: Frame, free: dict[int, str]) -> tuple[list[int], str]:
+def _guess_labels(frame: Frame, roles: dict[int, str]) -> tuple[list[int], str]:
     """The columns whose names suggest labels, and the option that would name them."""
+    free = {index: name for index, name in enumerate(frame.names) if index not in roles}
     for pattern in TAGS_NAMES:
         tags = [index for index, name in free.items() if re.fullmatch(pattern, heading(name), re.IGNORECASE)]
         tags = [index for index in tags if not _is_yes_no(frame, index)]
@@ -325,7 +249,7 @@ def _guess_labels(frame: Frame, free: dict[int, str]) -> tuple[list[int], str]:
     if len(labels := [index for index, name in free.items() if _LABEL_NAME.fullmatch(name)]) > 1:
         return labels, "labels"
     last = next((count for count in range(len(frame.columns)) if not _is_yes_no(frame, -1 - count)), 0)
-    if last and all(_is_empty(frame, -1 - count) for count in range(last)):
+    if last and not any(any(column.levels) for column in frame.columns[-last:]):
         hint = f" There are no labels in the last {plural(last, 'column')}, where every cell is empty."
     elif last > 1:
         hint = f" The last {last} hold only yes or no: if they are the labels, give `labels` as -{last}."
@@ -340,7 +264,3 @@ def _guess_labels(frame: Frame, free: dict[int, str]) -> tuple[list[int], str]:
 
 def _is_yes_no(frame: Frame, index: int) -> bool:
     return all(is_missing(cell) or truth(cell) is not None for cell in frame.columns[index].levels)
-
-
-def _is_empty(frame: Frame, index: int) -> bool:
-    return not any(frame.columns[index].levels)

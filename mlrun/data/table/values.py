@@ -2,24 +2,20 @@
 
 import ast
 import csv
-import io
 import json
 import re
-import tokenize
 import warnings
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
 
 from mlrun.data import limits
-from mlrun.data.cells import is_missing, parse_number
-from mlrun.data.dataset import LABEL_DTYPE
+from mlrun.data.cells import STRING, is_missing, parse_number
 from mlrun.data.frame import Frame
-from mlrun.data.labels import Target, refuse_three_values
+from mlrun.data.labels import Target, refuse_three_values, split_unknown
 from mlrun.errors import DataError
 from mlrun.wording import listing, quoted
 
@@ -32,10 +28,11 @@ _BRACKETED = re.compile(
 )
 _CONSTANTS: dict[str, Value] = dict.fromkeys(["nan", "NaN", "NA", "NULL", "null"])
 _CONSTANTS |= {word: "t" in word.lower() for word in ("true", "false", "TRUE", "FALSE", "True_", "False_")}
-_MAY_LACK_COMMAS = re.compile(r"""['"\d.en)}]\s+['"\d\-TFNn{]""")
-_NOT_A_VALUE = (ValueError, SyntaxError, RecursionError, MemoryError, tokenize.TokenError)
+# A value, and any space between it and the next. NumPy prints no commas, and Python would join 'a' 'b' into one.
+_VALUE_AND_GAP = re.compile(rf"""({STRING}|[\w.]+|[)}}])(\s+(?=[\w'"{{-]))?""", re.DOTALL)
+_NOT_A_VALUE = (ValueError, SyntaxError, RecursionError, MemoryError)
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
-SEPARATORS = " \t\n,;|/:"
+_LEADING_ZERO = re.compile("'?0.")
 DIGITS = re.compile("'?[01]+")  # a spreadsheet keeps leading zeros after an apostrophe
 _WORDS = dict.fromkeys(["true", "t", "yes", "y", "1l"], 1.0) | dict.fromkeys(["false", "f", "no", "n", "0l"], 0.0)
 _WORDS |= {"none": np.nan, "-100": np.nan}  # PyTorch's losses skip -100
@@ -51,36 +48,17 @@ def parse_value(cell: str) -> Value:
     return _parse(value) if isinstance(value, str) and is_bracketed(value) else value  # it was encoded twice
 
 
-def bare_r_vector(cell: str) -> Value:
-    """R prints one item without brackets, and c(2, 3, 4) as 2:4."""
-    run = re.fullmatch(r"([0-9]{1,4}):([0-9]{1,4})", cell)
-    if not run:
-        return cell
-    first, last = sorted(map(int, run.groups()))
-    return [str(number) for number in range(first, last + 1)]
-
-
 def _parse(cell: str) -> Value:
     with suppress(*_NOT_A_VALUE):
         return _JSON.decode(cell)
     with suppress(*_NOT_A_VALUE), warnings.catch_warnings(action="ignore"):  # of escapes that Python does not know
-        return _evaluate(ast.parse(_with_commas(cell), mode="eval").body)
-    return _bare_items(cell)
-
-
-def _with_commas(cell: str) -> str:
-    """NumPy prints no commas, and Python would join `'a' 'b'` into one string."""
-    if not _MAY_LACK_COMMAS.search(cell):
-        return cell
-    tokens = [token for token in tokenize.generate_tokens(io.StringIO(cell).readline) if token.string.strip()]
-    parts = [tokens[0].string]
-    for before, token in pairwise(tokens):
-        apart = before.end != token.start
-        ends, starts = before.type != tokenize.OP or before.string in ")}", token.type != tokenize.OP
-        if apart:
-            parts.append(", " if ends and (starts or token.string in "-{") else " ")
-        parts.append(token.string)
-    return "".join(parts)
+        python = _VALUE_AND_GAP.sub(lambda found: found[1] + (", " if found[2] else ""), cell)
+        return _evaluate(ast.parse(python, mode="eval").body)
+    inside = cell[1:-1].replace("\n", " ")
+    if cell[0] in "[{(" and not re.search(r"""[\[\]{}]|(^|[,(])\s*'|['"]\s*:|\.\.\.""", inside):
+        with suppress(csv.Error):  # items need no quotes, as in {bread, rye flour}
+            return list(next(csv.reader([inside], skipinitialspace=True, escapechar="\\", strict=True)))
+    return None
 
 
 def _evaluate(node: ast.expr | None) -> Value:
@@ -91,7 +69,7 @@ def _evaluate(node: ast.expr | None) -> Value:
             return data.decode()
         case ast.Constant(int() | float()) | ast.UnaryOp(ast.USub(), ast.Constant()):
             return ast.unparse(node)
-        case ast.List(items) | ast.Tuple(items) | ast.Set(items) | ast.Call(ast.Name("c"), items):
+        case ast.List(items) | ast.Tuple(items) | ast.Set(items):
             return list(map(_evaluate, items))
         case ast.Dict(keys, values):
             return {str(_evaluate(key)): _evaluate(value) for key, value in zip(keys, values, strict=True)}
@@ -101,21 +79,11 @@ def _evaluate(node: ast.expr | None) -> Value:
             return []
         case ast.Call(ast.Attribute(ast.Name("np" | "numpy")), [argument]):
             return _evaluate(argument)
-        case ast.Call(ast.Name(function), [argument]) if function in _COLLECTIONS:
+        case ast.Call(ast.Name(function), [argument]) if function in _COLLECTIONS and function != "c":
             return _evaluate(argument)
-        case ast.Call(ast.Name("list"), items, []):
+        case ast.Call(ast.Name("c" | "list"), items):
             return list(map(_evaluate, items))
     raise ValueError("not a literal")
-
-
-def _bare_items(cell: str) -> Value:
-    """A list whose items need no quotes, such as {bread, rye flour}."""
-    inside = cell[1:-1].replace("\n", " ")
-    if cell[0] not in "[{(" or re.search(r"""[\[\]{}]|(^|[,(])\s*'|['"]\s*:|\.\.\.""", inside):
-        return None
-    with suppress(csv.Error):
-        return list(next(csv.reader([inside], skipinitialspace=True, escapechar="\\", strict=True)))
-    return None
 
 
 def names_at(value: Value, keys: Sequence[str]) -> list[Value] | None:
@@ -135,15 +103,20 @@ def paths_in(value: Value) -> list[str]:
 
 
 class TagCells:
-    """The cells of one or more columns of labels, one column after another."""
+    """The cells of one or more columns of labels, one column after another, and what reading learns of them."""
 
-    def __init__(self, frame: Frame, columns: list[int]) -> None:
+    def __init__(self, frame: Frame, columns: list[int], keys: tuple[str, ...] = ()) -> None:
         self.frame, self.columns, self.name = frame, columns, listing(frame.names_of(columns), 3)
+        self.keys = keys  # the path to the tags inside a cell
         self.cells = [cell for index in columns for cell in frame.strings(index)]
         self.given = [cell for cell in dict.fromkeys(self.cells) if not is_missing(cell)]
+        self.tags: dict[str, list[str]] = {}  # of each cell that is not empty or unknown, as they are spelled there
+        self.denied: dict[str, list[str]] = {}  # if the cells are objects of flags, the names that each gives a no
+        self.separators = ""  # none for lists and objects
+        self.none = ""  # the cell that says "no tags", such as [] or 0
 
     def fault(self, cell: str, fault: str) -> DataError:
-        column, row = divmod(self.cells.index(cell), self.frame.values.shape[0])
+        column, row = divmod(self.cells.index(cell), len(self.frame))
         name = self.frame.columns[self.columns[column]].name
         return DataError(f"{self.frame.locate(row)} has the tags {quoted(cell)}: column {quoted(name)} {fault}.")
 
@@ -152,65 +125,17 @@ class Vectors(Target):
     """Labels that were read from one column of vectors."""
 
 
-def read_vectors(column: TagCells) -> Vectors | None:
-    """The column as labels; None unless it holds vectors. A cell's missing item is an unknown label."""
-    frame, vectors = column.frame, _vectors(column)
-    if not vectors:
-        return None
-    width = Counter(map(len, vectors.values())).most_common(1)[0][0]
-    if all(map(DIGITS.fullmatch, vectors)) and not any(cell.startswith("0") and cell != "0" for cell in vectors):
-        width = max(map(len, vectors.values()))  # as numbers, they lost their leading zeros
-        vectors = {cell: [0.0] * (width - len(vector)) + vector for cell, vector in vectors.items()}
-    if width < 2:
-        return None
-    limits.CELLS.check(frame.values.shape[0] * width, f"The label matrix of {frame.name}")
-    writes_none = any(1 not in vectors.get(cell, []) for cell in column.given if cell in vectors or cell == "[]")
-    code_of = {cell: code for code, cell in enumerate(dict.fromkeys(column.cells))}
-    table = np.zeros((len(code_of), width), dtype=np.float32)
-    for cell, code in code_of.items():
-        vector = vectors.get(cell, [np.nan if is_missing(cell) and (cell or writes_none) else 0] * width)
-        if len(vector) != width or any(abs(item) not in (0, 1) for item in vector if item == item):
-            fault = f"looks like vectors, so each cell must have {width} values that are 0 or 1. Correct the cell"
-            raise column.fault(cell, fault)
-        table[code] = vector
-    refuse_three_values(table, f"{frame.name}: column {column.name}")
-    values, names = table[[code_of[cell] for cell in column.cells]], [f"label{place + 1}" for place in range(width)]
-    frame.notices.append(f"Read column {column.name} as a 0 or 1 for each of {names[0]} to {names[-1]}.")
-    known = ~np.isnan(values)
-    origin = f"the vectors in column {column.name}"
-    return Vectors(column.columns, origin, names, (values == 1).astype(LABEL_DTYPE), None if known.all() else known)
-
-
-def vector_doubt(column: TagCells) -> str | None:
-    """Find a cell that could be a vector or tags. Return None if all must be vectors, and "" if all must be tags."""
-    vectors = _vectors(column)
-    lengths = set(map(len, vectors.values()))
-    if max(lengths, default=0) < 2:
-        return ""
-    longest = max(vectors, key=lambda cell: len(vectors[cell]))
-    items = {item for vector in vectors.values() for item in vector if item == item}
-    if all(map(DIGITS.fullmatch, vectors)):
-        return None if any(cell.lstrip("'").startswith("0") and cell != "0" for cell in vectors) else longest
-    # A list of tags names none twice, and has no words for yes and no.
-    stated = [[item for item in vector if item == item] for vector in vectors.values()]
-    repeats = sum(len(set(vector)) < len(vector) for vector in stated)
-    if re.search("(?i)true|false", longest) or (repeats and (items <= {-1, 0, 1} or 2 * repeats > len(vectors))):
-        return None if items <= {-1, 0, 1} else longest
-    if len(lengths) == 1 and all(0 <= item <= 1 for item in items):
-        return longest if items <= {0, 1} else None  # scores, which are then refused
-    return ""
-
-
-def _vectors(column: TagCells) -> dict[str, list[float]]:
-    """The numbers in each cell that has any; nothing if a cell holds something else."""
-    digits, vectors = all(map(DIGITS.fullmatch, column.given)), {}
-    for cell in column.given:
-        items = parse_value(cell) if is_bracketed(cell) else re.findall(f"[^{SEPARATORS}]+", cell)
-        if isinstance(items, list) and len(items) == 1 and isinstance(items[0], list):  # a matrix of one row
-            items = items[0]
+def parse_vectors(cells: list[str]) -> dict[str, list[float]]:
+    """Find the numbers in each cell that has any. Return nothing if a cell holds something else."""
+    digits, vectors = all(map(DIGITS.fullmatch, cells)), {}
+    for cell in cells:
+        items = parse_value(cell) if is_bracketed(cell) else re.findall(r"[^\s,;|/:]+", cell)
         if not isinstance(items, list):
             return {}
-        vector = [_number(str(item).strip()) for item in (cell.lstrip("'") if digits else items)]
+        if len(items) == 1 and isinstance(items[0], list):  # a matrix of one row
+            items = items[0]
+        words = [str(item).strip().casefold() for item in (cell.lstrip("'") if digits else items)]
+        vector = [np.nan if is_missing(word) else _WORDS.get(word, parse_number(word)) for word in words]
         if None in vector:
             return {}
         if vector:
@@ -218,5 +143,39 @@ def _vectors(column: TagCells) -> dict[str, list[float]]:
     return vectors
 
 
-def _number(item: str) -> float | None:
-    return np.nan if is_missing(item) else _WORDS.get(item.casefold(), parse_number(item))
+def are_vectors(vectors: dict[str, list[float]]) -> bool | None:
+    """Tell vectors from lists of the numbers of tags. Return None if they could be either."""
+    lengths = set(map(len, vectors.values()))
+    if max(lengths, default=0) < 2:
+        return False
+    if all(map(DIGITS.fullmatch, vectors)):
+        return any(map(_LEADING_ZERO.match, vectors)) or None
+    # A list of tags names none twice, and has no words for yes and no.
+    stated = [[item for item in vector if item == item] for vector in vectors.values()]
+    items, repeats = set().union(*stated), sum(len(set(vector)) < len(vector) for vector in stated)
+    if items <= {-1, 0, 1} and (repeats or re.search("(?i)true|false", "".join(vectors))):
+        return True
+    if len(lengths) == 1 and all(0 <= item <= 1 for item in items):
+        return None if items <= {0, 1} else True  # scores, which are then refused
+    return None if 2 * repeats > len(vectors) else False
+
+
+def read_vectors(column: TagCells, vectors: dict[str, list[float]]) -> Vectors:
+    """Read a column of vectors as labels. A cell's missing item is an unknown label."""
+    frame, width = column.frame, Counter(map(len, vectors.values())).most_common(1)[0][0]
+    if all(map(DIGITS.fullmatch, vectors)) and not any(map(_LEADING_ZERO.match, vectors)):
+        width = max(map(len, vectors.values()))  # as numbers, they lost their leading zeros
+        vectors = {cell: [0.0] * (width - len(vector)) + vector for cell, vector in vectors.items()}
+    limits.check_labels(len(frame), width, frame.name)
+    writes_none = any(1 not in vectors.get(cell, []) for cell in column.given if cell in vectors or cell == "[]")
+    levels = frame.columns[column.columns[0]].levels
+    table = np.zeros((len(levels), width), dtype=np.float32)
+    for code, cell in enumerate(levels):
+        vector = vectors.get(cell, [np.nan if is_missing(cell) and (cell or writes_none) else 0] * width)
+        if len(vector) != width or any(abs(item) not in (0, 1) for item in vector if item == item):
+            raise column.fault(cell, f"looks like vectors, so each cell must have {width} values that are 0 or 1")
+        table[code] = vector
+    refuse_three_values(table, f"{frame.name}: column {column.name}")
+    values, names = table[frame.column(column.columns[0]).astype(int)], [f"label{at + 1}" for at in range(width)]
+    frame.notices.append(f"Read column {column.name} as a 0 or 1 for each of {names[0]} to {names[-1]}.")
+    return Vectors(column.columns, f"the vectors in column {column.name}", names, *split_unknown(values))

@@ -1,19 +1,17 @@
 """Excel workbooks: which sheet holds the table, and its rows."""
 
 import io
-import posixpath
 import re
 import zipfile
 from dataclasses import replace
 
 import pandas as pd
-from defusedxml import ElementTree
 
 from mlrun.data import limits
 from mlrun.data.dataset import Dataset
-from mlrun.data.source import Options, Source
+from mlrun.data.source import Options, Source, reading, require
 from mlrun.data.table.layout import Grid, Record, find_grid
-from mlrun.data.table.stored import cell_text, has_fractions, reading, require
+from mlrun.data.table.stored import cell_text, has_fractions
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted
 
@@ -24,59 +22,45 @@ _MERGED = re.compile(rb'<mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
 
 
 def read_sheet(source: Source, options: Options, notices: list[str], like: Dataset | None) -> Grid:
-    """The table of the chosen sheet."""
+    """Find the table of the chosen sheet."""
     zipped = source.data.startswith(b"PK")
-    require(engine := "openpyxl" if zipped else "xlrd", source)
-    with reading(source, "an Excel workbook"):
-        if zipped:
-            _check_size(source)
-        with pd.ExcelFile(
-            io.BytesIO(source.data), engine, engine_kwargs={} if zipped else {"logfile": io.StringIO()}
-        ) as book:
-            names = _sheets_to_read(source, book.sheet_names, options.sheet)
+    require(source, engine := "openpyxl" if zipped else "xlrd")
+    with reading(source.name, "an Excel workbook"):
+        xml = _xml_of_sheets(source) if zipped else {}
+        quiet = {} if zipped else {"logfile": io.StringIO()}
+        with pd.ExcelFile(io.BytesIO(source.data), engine, engine_kwargs=quiet) as book:
+            names = [name for name in book.sheet_names if name.casefold() == str(options.sheet or name).casefold()]
+            if not names:
+                raise DataError(f"{source.name} has no sheet {options.sheet!r}, only {listing(book.sheet_names)}.")
             sheets = book.parse(names, header=None, dtype=object, na_filter=False)
-        name = _choose_sheet(source, sheets, notices)
-        member = _sheet_member(source, name) if zipped else None
-        xml = _plain_xml(zipfile.ZipFile(io.BytesIO(source.data)), member) if member else b""
-    sheet = sheets[name]
+            sheet = sheets[name := _choose_sheet(source, sheets, notices)]
+            member = book.book[name]._worksheet_path if zipped else ""
     if errors := int(sheet.isna().to_numpy().sum()):
         notices.append(f"{plural(errors, 'cell')} with an error such as #DIV/0! in {source.name} counted as missing.")
     # openpyxl leaves Excel's escape for a carriage return in the text.
     rows = [[cell_text(cell).replace("_x000D_", "") for cell in row] for row in sheet.fillna("#N/A").to_numpy()]
-    records = [
-        Record(cells, f"{source.name} row {number}", number) for number, cells in enumerate(rows, 1) if any(cells)
-    ]
+    records = [Record(cells, f"{source.name} row {at}", at) for at, cells in enumerate(rows, 1) if any(cells)]
     grid = find_grid(source.name, records, options, "", notices, like)
-    _refuse_hidden_values(source, xml, grid)
+    if zipped:
+        _refuse_hidden_values(source, xml[member], grid)
     stored = {column for column, at in grid.positions.items() if has_fractions(sheet[at])}
     return replace(grid, stored_numbers=stored, parsed=member)
 
 
-def _plain_xml(archive: zipfile.ZipFile, member: str) -> bytes:
-    """A sheet's XML without the prefixes of its namespaces, so that patterns can search it."""
-    xml = archive.read(member)
-    return xml if b"<sheetData" in xml else re.sub(rb"(</?)[\w.-]+:", rb"\1", xml)
-
-
-def _check_size(source: Source) -> None:
-    """A sheet is read as a rectangle, which one stray cell can make huge."""
+def _xml_of_sheets(source: Source) -> dict[str, bytes]:
+    """Read XML for patterns to search, and check each sheet's rectangle, which one stray cell can make huge."""
     from openpyxl.utils import column_index_from_string
 
-    archive = zipfile.ZipFile(io.BytesIO(source.data))
+    archive, sheets = zipfile.ZipFile(io.BytesIO(source.data)), {}
     limits.BYTES.check(sum(entry.file_size for entry in archive.infolist()), f"The decompressed size of {source.name}")
-    for member in filter(re.compile(r"xl/worksheets/[^/]*").fullmatch, archive.namelist()):
-        xml = _plain_xml(archive, member)
-        limits.LINES.check(max(map(float, _ROW.findall(xml)), default=0), f"The length of {source.name}")
-        if filled := _FILLED.findall(xml):
-            width = max(column_index_from_string(letters.decode()) for letters in {letters for letters, _ in filled})
-            limits.CELLS.check(width * int(filled[-1][1]), f"The size of {source.name}")
-
-
-def _sheets_to_read(source: Source, names: list[str], wanted: str | None) -> list[str]:
-    chosen = [name for name in names if wanted is None or name.casefold() == str(wanted).casefold()]
-    if not chosen:
-        raise DataError(f"{source.name} has no sheet {quoted(str(wanted))}. Its sheets are {listing(names)}.")
-    return chosen
+    for member in archive.namelist():
+        if b"sheetData" in (xml := archive.read(member)):
+            sheets[member] = xml = xml if b"<sheetData" in xml else re.sub(rb"(</?)[\w.-]+:", rb"\1", xml)
+            limits.LINES.check(max(map(float, _ROW.findall(xml)), default=0), f"The length of {source.name}")
+            if filled := _FILLED.findall(xml):
+                width = max(column_index_from_string(letters.decode()) for letters in dict(filled))
+                limits.CELLS.check(width * int(filled[-1][1]), f"The size of {source.name}")
+    return sheets
 
 
 def _choose_sheet(source: Source, sheets: dict[str, pd.DataFrame], notices: list[str]) -> str:
@@ -90,18 +74,6 @@ def _choose_sheet(source: Source, sheets: dict[str, pd.DataFrame], notices: list
     return tables[0]
 
 
-def _sheet_member(source: Source, sheet: str) -> str:
-    """The name of a sheet's XML file in the workbook's archive."""
-    archive = zipfile.ZipFile(io.BytesIO(source.data))
-    book, links = (
-        ElementTree.fromstring(archive.read(f"xl/{name}")) for name in ("workbook.xml", "_rels/workbook.xml.rels")
-    )
-    entry = next(node for node in book.iterfind(".//{*}sheet") if node.get("name") == sheet)
-    link = next(value for key, value in entry.items() if key.endswith("}id"))
-    target = next(node.get("Target") for node in links if node.get("Id") == link)
-    return posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
-
-
 def _refuse_hidden_values(source: Source, xml: bytes, grid: Grid) -> None:
     """pandas gives an empty cell for a formula that was never computed, and for all but the first of merged cells."""
     from openpyxl.utils import coordinate_to_tuple, range_boundaries
@@ -110,9 +82,7 @@ def _refuse_hidden_values(source: Source, xml: bytes, grid: Grid) -> None:
     for match in _UNCOMPUTED.finditer(xml):
         row, column = coordinate_to_tuple(cell := match[1].decode())
         if row in rows and column - 1 in columns and b't="str"' not in match[0]:
-            raise DataError(
-                f"{source.name} cell {cell} has a formula and no value. Open the file in a spreadsheet and save it."
-            )
+            raise DataError(f"{source.name} cell {cell} has a formula and no value. Save it again in a spreadsheet.")
     for cells in map(bytes.decode, _MERGED.findall(xml)):
         _, top, _, bottom = range_boundaries(cells)
         if top in rows or bottom in rows:

@@ -31,7 +31,7 @@ def test_scattered_label_numbers_are_names(load):
         ("1 1:1 2\n", "'2' where index:value belongs"),
         ("1 1:inf\n", "finite"),
         ("2 2 2\n1 1:1\n", "declares 2 rows, but 1 follow"),
-        ("1 2 2\n1 2:1\n", "sets feature 2, but 2 are declared"),
+        ("1 2 2\n1 2:1\n", "sets index .2., out of the range 0 to 1"),
         ("1 2 2\n2 1:1\n", "has label 2, but 2 are declared"),
     ],
 )

@@ -13,7 +13,7 @@ from scipy.io import loadmat, savemat
 from mlrun import DataError, load_dataset
 from mlrun.arrays import dense
 from mlrun.data import load_rows
-from mlrun.data.formats.matrices import read_variables
+from mlrun.data.formats.matlab import read_variables
 from mlrun.data.source import Source
 from mlrun.experiment.exchange import read_scores
 
@@ -100,7 +100,7 @@ def test_faults_are_named(saved, variables, message):
 
 
 def test_cut_short(saved, load):
-    with pytest.raises(DataError, match="not a sound MATLAB file"):
+    with pytest.raises(DataError, match="as a MATLAB file.*cut short"):
         load("b.mat", saved(data=X, target=Y).read_bytes()[:-20])
 
 
