@@ -73,13 +73,13 @@ class Adapter(MultiLabelEstimator):
         model = self._make()
         last = _steps(model)[-1]
         self._library = type(last).__module__.partition(".")[0]
-        self._first_row, self._one_per_label = Y[0], False
+        self._first_row, self._constant, self._one_per_label = Y[0], Y.min(axis=0) == Y.max(axis=0), False
         self._sparse = _takes_sparse(model, self._library) or features.n * features.d > _MOST_DENSE_VALUES
 
         # Library classifiers fail on a label with one class, or score it as present. A researcher's own
         # method sees every label unless it cannot.
         labels = _chain_order(last, Y.shape[1]) if self._library in _LIBRARIES else np.arange(Y.shape[1])
-        varying = labels[Y.min(axis=0)[labels] < Y.max(axis=0)[labels]]
+        varying = labels[~self._constant[labels]]
         self._labels = varying if self._library in _LIBRARIES else labels
         try:
             self._fit_models(features, Y, known)
@@ -138,7 +138,9 @@ class Adapter(MultiLabelEstimator):
 
     def _fit_thresholds(self, features: Features, Y: Array, known: Array | None) -> None:
         super()._fit_thresholds(features, Y, known)
-        some = self._input(Features(features.X[:_PROBED_ROWS]))
+        # Between training rows, since a regressor may give exactly 0 and 1 on the rows themselves.
+        rows = np.arange(min(features.n, _PROBED_ROWS))
+        some = self._input(Features((features.X[rows] + features.X[rows[::-1]]) / 2))
         self._has_rule = all(_predicts_labels(model, some) for model in self._models)
 
     def default_rule(self) -> Rule:
@@ -180,6 +182,8 @@ class Adapter(MultiLabelEstimator):
             scores = model.predict_proba(X)
             if isinstance(scores, list) and np.ndim(scores[0]) == 2:  # a matrix per label, with a column per class
                 scores = np.column_stack([dense(matrix)[:, -1] for matrix in scores])
+                if not self._one_per_label and scores.shape[1] == width:  # of a label that is 0 throughout, that is 0's
+                    scores = np.where(self._constant[self._labels], self._first_row[self._labels], scores)
         elif hasattr(model, "decision_function"):
             scores = model.decision_function(X)
             if self._one_per_label or self._library == "sklearn":

@@ -105,7 +105,7 @@ def fit_automatic_scaler(X: Matrix, counts: Array, words_beside: float = 0.0) ->
     """
     if counts.all():
         return fit_scaler(X, "unit-rows")
-    if not counts.any() and not words_beside:
+    if not counts.any() and not words_beside and not sparse.issparse(X):  # `standard` would not centre a sparse X
         return fit_scaler(X, "standard")
     standard = StandardScaler().fit(dense(X[:, ~counts]))
     words = words_beside + (X[:, counts] != 0).sum() / X.shape[0]

@@ -7,6 +7,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, StandardScaler
 
 from mlrun.arrays import dense
+from mlrun.protocol.preparation import ColumnSteps
 from mlrun.protocol.scaling import fit_scaler
 
 
@@ -26,3 +27,10 @@ def test_a_scaler_gives_the_bits_of_scikit_learn(kind, is_sparse):
     scaled = fit_scaler(train, kind)(new)
     np.testing.assert_array_equal(dense(scaled), dense(theirs.transform(new) / (3.0 if kind == "standard" else 1)))
     np.testing.assert_array_equal(dense(new), values[1])
+
+
+def test_auto_centres_a_date_beside_a_few_rare_flags():
+    random = np.random.RandomState(0)
+    X = np.column_stack([random.rand(200, 30) < 0.03, 1.7e9 + random.randint(0, 10**5, 200)])
+    scaled = ColumnSteps.fit(sparse.csr_array(X), "auto")(X)
+    np.testing.assert_allclose(scaled.toarray(), ColumnSteps.fit(X, "auto")(X), atol=1e-9)

@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.tree import DecisionTreeClassifier
 
 from mlrun.experiment import building
 from mlrun.experiment.adapter import Adapter
@@ -231,3 +232,26 @@ def test_a_method_that_sees_what_no_linear_one_can_still_gets_a_good_cut(tilt):
     Y = X * np.roll(X, 1, axis=1) + tilt * X > 0.3
     model = Adapter(partial(KNeighborsRegressor, 9)).fit(X[:600], Y[:600])
     assert regret(Y[600:], model.decision_function(X[600:]), model.threshold_) < 0.05
+
+
+class OnlyPredicts:
+    """Its `predict` gives scores, which are exactly 0 and 1 on the training rows."""
+
+    def fit(self, X, Y):
+        self.neighbours = KNeighborsRegressor(9, weights="distance").fit(X, Y)
+
+    def predict(self, X):
+        return self.neighbours.predict(X)
+
+
+def test_scores_that_memorise_the_training_rows_are_no_rule(data):
+    assert Adapter(OnlyPredicts).fit(*data).default_rule() == "fitted"
+
+
+class OwnTree(DecisionTreeClassifier):
+    pass
+
+
+def test_a_label_that_training_never_showed_ranks_last_in_a_users_subclass_too(data):
+    X, Y = data
+    assert np.array_equal(Adapter(OwnTree).fit(X, Y).decision_function(X), Y)
