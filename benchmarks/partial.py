@@ -112,4 +112,5 @@ def main() -> None:
         pml_ma(name)
         particle(name, "vls")
         particle(name, "map")
+    llsf("stackex-chemistry")
     dlcl("stackex-chemistry")
