@@ -48,7 +48,7 @@ def _propagated(Y: Array, groups: Array) -> Array:
 def _votes_of_neighbours(X: Matrix, Y: Array, k: int) -> Array:
     """Each row's support for each label, from 0 to 1, among its k nearest rows in the other blocks."""
     n, groups, support = len(Y), row_groups(X), np.zeros(Y.shape)
-    unit_rows = np.isin(row_norms(X).round(6), (0, 1)).all()
+    unit_rows = set(row_norms(X).round(6)) <= {0, 1}
     blocks = np.minimum(np.arange(n) // max((n + BLOCKS // 2) // BLOCKS, 1), BLOCKS - 1)
     for block in np.unique(blocks):
         inside, outside = np.flatnonzero(blocks == block), np.flatnonzero(blocks != block)

@@ -30,7 +30,8 @@ def _graph(features: Features) -> sparse.csr_array:
     n, X, k = features.n, features.X, min(NEIGHBOURS, features.n - 1)
     if not k:
         return csr(np.eye(n))
-    neighbours = nearest(features, None, k, empty_apart=np.isin(features.squared_lengths().round(6), (0, 1)).all())
+    unit_rows = set(row_norms(X).round(6)) <= {0, 1}
+    neighbours = nearest(features, None, k, empty_apart=unit_rows)
     D = np.column_stack([row_norms(X - X[column], squared=True) for column in neighbours.T])
     weights = np.exp(-D / max(2 * D[:, 0].mean() ** 2, 1e-100))  # the mean is 0 if every row has a copy
     return sparse.eye_array(n) + sparse.csr_array((weights.ravel(), neighbours.ravel(), k * np.arange(n + 1)), (n, n))
