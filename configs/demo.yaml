@@ -6,4 +6,4 @@ protocol:
   repeats: 1
   duplicates: together
   missing_rates: [0.1]
-methods: [mcul, mcul-o, pml-cc, br, ecc, mlknn, lsml, glocal, discover, chance, supervised]
+methods: [stack, mcul, mcul-o, pml-cc, br, ecc, mlknn, lsml, glocal, discover, chance, supervised]

@@ -10,6 +10,7 @@ protocol:
   unobserved: 10%                  # of the labels are hidden from every method
   missing_rates: [10%]             # of the training positives are cleared; each rate is a condition
 methods:                           # `mlrun methods` lists them with their parameters
+  - stack                          # this project's own, and its best
   - mcul
   - br
   - ecc

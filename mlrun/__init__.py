@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from mlrun.data import Dataset, load_dataset
     from mlrun.report import read_results
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["DataError", "Dataset", "load_dataset", "read_results", "run"]
 
 # Loaded on first use, so that `mlrun --help` does not wait for numpy.
