@@ -25,7 +25,9 @@ PRIORS = {
     "untagged": 0.2,  # its rows have no tag at all
     "a name": -0.1,
     "part of a name": -0.1,
+    "position": -0.1,  # from 0 at the start of a text to 1 at its end
     "opening": 0.15,
+    "bond": -0.1,  # the share of its rarer word's uses that a phrase accounts for
     "phrase": 0.05,
     "used like tags' words": 0.2,
     "used like tags' names": 0.2,
@@ -71,10 +73,10 @@ def _describe(prepared: SearchRows, anchors: Features, columns: Array) -> _Ancho
     endings = [ending for ending, _ in Counter(name[-2:] for name in names).most_common(ENDINGS)]
     use = 0.3 * np.equal.outer([name[-2:] for name in names], endings)
     if (vocabulary := prepared.preparation.vocabulary) is not None and prepared.texts is not None:
-        opening, neighbours = vocabulary.usage(prepared.texts)
+        statistics, neighbours = vocabulary.usage(prepared.texts)
         # A table's other columns come first, and count as the average word.
         others = len(prepared.names) - len(vocabulary.names)
-        evidence["opening"] = np.log(np.pad(opening, (others, 0), "mean")[columns])
+        evidence = {kind: np.pad(values, (others, 0), "mean")[columns] for kind, values in statistics.items()}
         evidence["phrase"] = np.isin(columns, list(prepared.phrases))
         use = np.hstack([use, np.sqrt(np.pad(neighbours, ((others, 0), (0, 0)), "mean")[columns])])
     meanings = prepared.meanings(names)

@@ -95,15 +95,25 @@ class Vocabulary:
         features, first, last = (np.concatenate(part, dtype=np.int32) for part in parts)
         return features, first, last
 
-    def usage(self, texts: Sequence[str]) -> tuple[Array, Array]:
-        """For each feature, the share of its uses that open a text, and the shares of the tokens before and after it.
+    def usage(self, texts: Sequence[str]) -> tuple[dict[str, Array], Array]:
+        """Return statistics of where each feature stands, and the shares of the tokens before and after it.
 
         In any language, those neighbours tell nouns from other words.
         """
         corpus, size = Corpus.of(texts[:: 1 + len(texts) // USAGE_TEXTS], self.terms), len(self.names)
         features, first, last = self.find(corpus)
-        is_early = corpus.places()[first] < OPENING
-        early = np.bincount(features, is_early, size) + PRIOR_USES * (is_early.sum() + 0.5) / (is_early.size + 1)
+        uses, places = np.bincount(features, minlength=size), corpus.places()[first]
+
+        def mean(values: Array) -> Array:
+            usual = (values.sum() + 0.5) / (values.size + 1)
+            return (np.bincount(features, values, size) + PRIOR_USES * usual) / (uses + PRIOR_USES)
+
+        rarer_word = uses[np.array(self.phrases, int).reshape(-1, 2)].min(axis=1)
+        statistics = {
+            "position": mean((places + 0.5) / np.bincount(corpus.rows)[corpus.rows[first]]),
+            "opening": np.log(mean(places < OPENING)),
+            "bond": np.append(np.zeros(len(self.words)), uses[len(self.words) :] / np.maximum(rarer_word, 1)),
+        }
         # Tokens other than the commonest are of two kinds: those that are features, and the rest.
         kinds = np.full(len(corpus.tokens), NEIGHBOURS)
         kinds[corpus.sequence[first]] = NEIGHBOURS + 1
@@ -114,7 +124,7 @@ class Vocabulary:
             counts = dense(_counts(features, kinds[corpus.sequence[neighbours]], (size, NEIGHBOURS + 2)))
             counts += 2 * (counts.sum(axis=0) + 0.01) / (counts.sum() + 1)
             sides.append(counts / counts.sum(axis=1, keepdims=True))
-        return early / (np.bincount(features, minlength=size) + PRIOR_USES), np.hstack(sides)
+        return statistics, np.hstack(sides)
 
 
 def _counts(rows: Array, columns: Array, shape: tuple[int, int]) -> Matrix:

@@ -125,7 +125,8 @@ def test_only_the_commonest_words_are_kept(monkeypatch):
 def test_usage_tells_where_words_stand_and_next_to_what():
     texts = ["oven " + "and " * 20 + "the pot or the pan"] * 50
     vocabulary, _ = Vocabulary.learn(texts, terms=True)
-    opening, neighbours = vocabulary.usage(texts)
+    statistics, neighbours = vocabulary.usage(texts)
     oven, pan, pot = map(vocabulary.names.index, ["oven", "pan", "pot"])
-    assert opening[oven] > 0.9 > 0.1 > opening[pan]
+    assert statistics["position"][oven] < 0.1 < 0.8 < statistics["position"][pot] < statistics["position"][pan]
+    assert statistics["opening"][oven] > np.log(0.9) > np.log(0.1) > statistics["opening"][pan]
     assert neighbours[pot] @ neighbours[pan] > 0.9 > neighbours[pot] @ neighbours[oven]
