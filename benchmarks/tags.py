@@ -1,6 +1,6 @@
 """`mlrun discover` on real texts: every CSV file, with `id`, `text` and `tags`, in `$MLRUN_TEST_FILES/text`.
 
-Only tags on 20 rows or more are used, except where a line says "all". "Embed" adds the default embedding model.
+Only tags on 20 rows or more are used. "Embed" adds the default embedding model.
 """
 
 import os

@@ -14,6 +14,7 @@ from mlrun.data import load_rows, make_synthetic
 from mlrun.text import DEFAULT_MODEL
 
 DATA = make_synthetic(700, 200, 12)
+FAULTS = Path(__file__).with_name("faults")
 KNOWN_ROWS = 600
 LOST = DATA.label_names.index("plumbing")
 PLUMBING = {"pipe", "leak", "drain", "faucet", "valve", "sink", "toilet", "clog"}
@@ -253,3 +254,14 @@ def test_a_search_that_is_killed_while_writing_leaves_no_file_of_the_one_before(
 def test_a_folder_that_cannot_be_written_to_is_noticed_before_the_data_is_read(discover):
     Path("gone").symlink_to("nowhere")  # unlike permissions, this stops the superuser too
     assert "cannot write to gone/here" in discover("absent.csv", "--out", "gone/here", code=2)[1]
+
+
+def test_right_uses_of_a_common_tag_are_not_suspected(discover):
+    out, _ = discover(str(FAULTS / "common_tag.csv"), "--out", ".")
+    assert "No existing label looks wrong on any row." in out
+
+
+def test_a_subject_that_other_stop_lists_hold_decides_a_tag(mlrun):
+    Path("new.csv").write_text("text\nabout the bill\nabout the fire\n")
+    mlrun("train", FAULTS / "stop_words.csv", "--out", "tags.model")
+    assert re.search("about-money.*about-safety", mlrun("predict", "tags.model", "new.csv", "--top-k", "1"))
