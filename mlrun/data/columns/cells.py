@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.data.cells import spelling_key  # noqa: F401

@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.data.folds import is_file_name  # noqa: F401

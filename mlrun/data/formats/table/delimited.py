@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.data.table.layout import read_delimited  # noqa: F401

@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.data.formats.matrices import read_matrices  # noqa: F401

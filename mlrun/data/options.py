@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.data.source import Options  # noqa: F401

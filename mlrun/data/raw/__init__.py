@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.data import limits  # noqa: F401

@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.data.source import decode_lines  # noqa: F401
