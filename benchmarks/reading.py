@@ -19,7 +19,7 @@ from benchmarks.harness import header, measured, row, seconds
 from mlrun.arrays import dense
 from mlrun.data import Dataset, load_dataset
 from mlrun.data.catalogue.entries import entries
-from mlrun.data.catalogue.fetch import obtain_files
+from mlrun.data.catalogue.fetch import obtain
 from mlrun.errors import UnavailableError
 
 LIAC_MODES = {"dense": ("DENSE", "DENSE_GEN"), "sparse": ("COO", "LOD", "LOD_GEN")}
@@ -78,7 +78,7 @@ def time_catalogue(folder: Path) -> None:
     header("Catalogue set", "First load", "Afterwards")
     for entry in entries().values():
         try:
-            contents = obtain_files(entry)
+            contents = {file.name: obtain(file) for file in entry.files}
         except UnavailableError:
             row(entry.name, "not available", "")
             continue

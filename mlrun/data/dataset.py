@@ -113,8 +113,6 @@ def as_features(values: Matrix) -> Matrix:
 
 def stack_rows(blocks: list[Matrix]) -> Matrix:
     """Stack blocks of rows; the result is sparse if any block is."""
-    if len(blocks) == 1:
-        return blocks[0]
     if any(sparse.issparse(block) for block in blocks):
         return sparse.vstack([csr(block) for block in blocks], format="csr")
     return np.vstack([dense(block) for block in blocks])
@@ -147,25 +145,22 @@ def _matrix_digest(matrix: Matrix) -> list[Any]:
 
 def pool(train: Dataset, test: Dataset) -> Dataset:
     """Join a training and a test part into one dataset, with the training rows first."""
-    disagree = f"{train.name} and {test.name} must agree, but"
     if train.train_rows is not None or test.train_rows is not None:
         raise DataError(f"{train.name} or {test.name} has its own train and test parts. Leave out `test`.")
-    if train.feature_names != test.feature_names or train.text_columns != test.text_columns:
-        raise DataError(f"{disagree} their {train.X.shape[1]} and {test.X.shape[1]} features differ.")
-    if train.label_names != test.label_names:
-        raise DataError(f"{disagree} their {train.Y.shape[1]} and {test.Y.shape[1]} labels differ.")
-    parts = (train, test)
+    parts, notices = (train, test), train.notices + test.notices
+    for what in ("feature", "label"):
+        if (ours := getattr(train, f"{what}_names")) != (theirs := getattr(test, f"{what}_names")):
+            raise DataError(f"In {train.name} and {test.name}, the {len(ours)} and {len(theirs)} {what}s differ.")
     known = np.vstack([np.ones(part.Y.shape, bool) if part.known is None else part.known for part in parts])
-    notices = train.notices + test.notices
-    if (train.candidates is None) != (test.candidates is None):
+    partial = [part.candidates is not None for part in parts]
+    if sum(partial) == 1:
         notices += ("Only one part has candidate labels; in the other, the true labels stand in for them.",)
-    candidates = np.vstack([part.Y > 0 if part.candidates is None else part.candidates for part in parts])
     return replace(
         train,
         X=as_features(stack_rows([train.X, test.X])),
         Y=np.vstack([train.Y, test.Y]),
         known=None if known.all() else known,
-        candidates=None if train.candidates is None and test.candidates is None else candidates,
+        candidates=np.vstack([part.recorded_labels for part in parts]) if any(partial) else None,
         texts=train.texts + test.texts if train.texts and test.texts else None,
         row_ids=train.row_ids + test.row_ids if train.row_ids and test.row_ids else None,
         train_rows=len(train.Y),

@@ -233,10 +233,10 @@ def find_leaks(frame: Frame, columns: list[int], target: Target) -> list[int]:
 
     def leaks(index: int) -> bool:
         codes, levels = frame.column(index), frame.columns[index].levels
-        if len(levels) <= 4 and _pattern(look_up(codes, [bool(truth(cell)) for cell in levels])) in patterns:
-            return True
-        if len(levels) == 2 and _pattern(codes) in patterns:
-            return True
+        if len(levels) <= 4:
+            flags = codes if len(levels) == 2 else look_up(codes, [bool(truth(cell)) for cell in levels])
+            if _pattern(flags) in patterns:
+                return True
         # The same labels may be listed in several orders.
         may_code_sets = rows >= _ENOUGH_ROWS and 2 < count <= len(levels) <= min(1.5 * count, rows - _ENOUGH_ROWS // 2)
         if may_code_sets and len(np.unique(codes * count + sets)) == len(levels):

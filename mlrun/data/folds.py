@@ -12,7 +12,7 @@ import numpy as np
 
 from mlrun.arrays import Array
 from mlrun.data.dataset import Dataset
-from mlrun.data.source import read_file, user_path
+from mlrun.data.source import read_file, reading, user_path
 from mlrun.decoding import decode_text
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted
@@ -33,14 +33,11 @@ def number_folds(cells: Sequence[str], origin: str, notices: list[str]) -> Array
     counts = Counter(names)
     tested = sorted(counts.keys() - _ALWAYS_TRAINING, key=lambda name: (len(name), name))
     if not tested or len(counts) == 1 or (_TEST & set(tested) and len(tested) > 1):
-        raise DataError(
-            f"{origin} holds {listing(sorted(counts))}. It needs `train` and `test`, or two or more fold numbers."
-        )
+        raise DataError(f"{origin} holds {listing(sorted(counts))}. Give `train` and `test`, or two or more folds.")
     numbered = any(name.isdigit() for name in tested)
-    for name in (name for name in tested if not name.isdigit() and name not in _TEST):
-        if numbered or counts[name] == 1:
-            row = names.index(name)
-            raise DataError(f"{origin} gives {quoted(cells[row])} for row {row + 1} of the data, which is no fold.")
+    if odd := [name for name in tested if not name.isdigit() and name not in _TEST and (numbered or counts[name] == 1)]:
+        row = names.index(odd[0])
+        raise DataError(f"{origin} gives {quoted(cells[row])} for row {row + 1} of the data, which is no fold.")
     position = {name: fold for fold, name in enumerate(tested)}
     folds = np.array([position.get(name, -1) for name in names])
     never = f" {plural(int((folds < 0).sum()), 'row')} will only be trained on." if (folds < 0).any() else ""
@@ -52,39 +49,29 @@ def with_folds_file(data: Dataset, file: str | os.PathLike[str]) -> Dataset:
     """The file has a line for each row: its fold, or its identifier and its fold. A header is optional."""
     path, notices = user_path(file), list(data.notices)
     lines = _without_index(_lines(path), data, path.name)
-    if len(lines[0]) == 2:
-        cells = _by_identifier(lines, data, path.name)
-    else:
-        cells = [line[0] for line in lines]
-        if _is_header(cells):
-            del cells[0]
+    cells = _by_identifier(lines, data, path.name) if lines[0][1:] else [line[0] for line in lines]
+    first, *rest = map(_name, cells)
+    if not lines[0][1:] and not first.isdigit() and first not in {*_TEST, *_ALWAYS_TRAINING, *rest}:
+        del cells[0]  # a header
     if len(cells) != len(data.Y):
-        raise DataError(
-            f"{path.name} gives the folds of {plural(len(cells), 'row')}, and the data has {len(data.Y):,}."
-        )
-    folds = number_folds(cells, path.name, notices)
-    return replace(data, folds=folds, notices=tuple(notices))
+        raise DataError(f"{path.name} gives the folds of {plural(len(cells), 'row')}; the data has {len(data.Y):,}.")
+    return replace(data, folds=number_folds(cells, path.name, notices), notices=tuple(notices))
 
 
 def _lines(path: Path) -> list[list[str]]:
-    texts = decode_text(path.name, read_file(path)).splitlines()
-    texts = [text for text in texts if text.strip()] or [""]
-    separator = max(",;\t", key=texts[0].count)
-    try:
-        lines = [[cell.strip() for cell in line] for line in csv.reader(texts, delimiter=separator)]
-    except csv.Error as error:
-        raise DataError(f"Cannot read {path.name}: {error}.") from None
-    if len(set(map(len, lines))) > 1:
+    """Read lines of one or two cells, without empty columns or the unnamed row numbers before two others."""
+    texts = list(filter(str.strip, decode_text(path.name, read_file(path)).splitlines())) or [""]
+    with reading(path.name, "CSV"):
+        lines = [list(map(str.strip, line)) for line in csv.reader(texts, delimiter=max(",;\t", key=texts[0].count))]
+    columns = list(filter(any, zip(*lines, strict=False)))
+    columns = columns[1:] if len(columns) > 2 and not columns[0][0] else columns
+    if len(set(map(len, lines))) > 1 or len(columns) not in (1, 2):
         raise DataError(f"Each line of {path.name} must hold a row's fold, or its identifier and its fold.")
-    return [list(line) for line in zip(*filter(any, zip(*lines, strict=True)), strict=True)] or [[""]]
+    return list(map(list, zip(*columns, strict=True)))
 
 
 def _without_index(lines: list[list[str]], data: Dataset, file: str) -> list[list[str]]:
     """A first column without a heading is the index that pandas and R write: identifiers, or else row numbers."""
-    if len(lines[0]) > 2 and not lines[0][0]:
-        lines = [line[1:] for line in lines]
-    if len(lines[0]) > 2:
-        raise DataError(f"Each line of {file} must hold a row's fold, or its identifier and its fold.")
     if len(lines[0]) == 1 or lines[0][0]:
         return lines
     index, ids = [line[0] for line in lines[1:]], (data.id_column and data.row_ids) or []
@@ -93,18 +80,11 @@ def _without_index(lines: list[list[str]], data: Dataset, file: str) -> list[lis
         if set(index) == set(numbers) and not (ids and set(ids) <= set(index)):
             return [line[1:] for line in sorted(lines[1:], key=lambda line: int(line[0]))]
         if index == numbers != ids and not str(data.id_column).startswith("Unnamed"):
-            raise DataError(
-                f"The first column of {file} could hold row numbers or the {quoted(str(data.id_column))} of each "
-                "row. Give it a heading if it holds identifiers, or else delete it."
-            )
+            doubt = f"The first column of {file} could hold row numbers or the {data.id_column!r} of each row"
+            raise DataError(f"{doubt}. Give it a heading if it holds identifiers, or else delete it.")
     if not set(ids) & set(index) and all(map(str.isdigit, index)) and index == sorted(index, key=int):
         return [line[1:] for line in lines]  # the numbers of rows that a filter left
     return lines
-
-
-def _is_header(cells: list[str]) -> bool:
-    first = _name(cells[0])
-    return not first.isdigit() and first not in _TEST | _ALWAYS_TRAINING and first not in map(_name, cells[1:])
 
 
 def _by_identifier(lines: list[list[str]], data: Dataset, file: str) -> list[str]:

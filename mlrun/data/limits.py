@@ -3,35 +3,29 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
+from mlrun.data.cells import parse_finite
 from mlrun.errors import DataError
 
 FACTOR = "MLRUN_LIMIT_FACTOR"
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(NamedTuple):
     default: int
     unit: str
 
     @property
     def value(self) -> int:
         text = os.environ.get(FACTOR) or "1"
-        try:
-            factor = float(text)
-        except ValueError:
-            factor = math.nan
-        if not 0 < factor < 1e9:
+        if not 0 < (factor := parse_finite(text) or 0) < 1e9:
             raise DataError(f"{FACTOR} is {text!r}; it must be a positive number, such as 10")
         return int(self.default * factor)
 
     def check(self, amount: float, what: str) -> None:
         if amount > self.value:
-            raise DataError(
-                f"{what} is past the limit of {self.value:,} {self.unit}. "
-                f"If the file is sound and you have the memory, raise the limits with {FACTOR}=10."
-            )
+            advice = f"If the file is sound and you have the memory, raise the limits with {FACTOR}=10."
+            raise DataError(f"{what} is past the limit of {self.value:,} {self.unit}. {advice}")
 
 
 BYTES = Limit(2**30, "bytes")

@@ -17,8 +17,7 @@ from mlrun.data.features import encode_features, feature_names, identify_rows, i
 from mlrun.data.folds import is_file_name, with_folds_file
 from mlrun.data.formats.arff import read_arff_frame
 from mlrun.data.formats.detect import detect_format, read_sources
-from mlrun.data.formats.fasttext import read_text_frame
-from mlrun.data.formats.libsvm import read_part
+from mlrun.data.formats.lines import read_part, read_text_frame
 from mlrun.data.formats.matrices import read_features
 from mlrun.data.frame import Frame
 from mlrun.data.source import (
@@ -154,26 +153,19 @@ def _finish(data: Dataset, name: str) -> Dataset:
 def _label_fault(data: Dataset) -> str | None:
     """Look for labels that no real dataset would have: a last defence against a misread file."""
     Y = data.Y if data.known is None else data.Y[data.known.any(axis=1)]
-    (rows, labels), uses = Y.shape, Y.sum(axis=0)
-    if not uses.any():
-        return "no row has a label"
-    always = [data.label_names[label] for label in np.flatnonzero(uses == rows)]
-    labelled = int(Y.any(axis=1).sum())
-    if rows > 2 and np.isin(uses, (0, rows)).all():
-        return f"every row has the same labels ({listing(always)})"
-    if rows < _ENOUGH_ROWS:
-        return None
-    if labels > 1 and np.isin(uses, (0, labelled)).all():
-        return "every row that has labels has the same ones"
-    if always:
-        return f"every row has {listing(always)}"
-    if np.minimum(uses, rows - uses).sum() <= 0.05 * rows and uses.max() > rows / 2:
-        return "nearly every row has the same labels"
-    if (uses == 1).sum() >= 0.9 * uses.sum():
-        return "nearly every label is on one row only"
-    if labels > 1 and uses.sum() == labelled:
-        return "no row has more than one label"
-    return None
+    (rows, labels), uses, labelled = Y.shape, Y.sum(axis=0), Y.any(axis=1).sum()
+    always = listing([data.label_names[label] for label in np.flatnonzero(uses == rows)])
+    sure = {"no row has a label": not labelled}
+    sure[f"every row has the same labels ({always})"] = rows > 2 and np.isin(uses, (0, rows)).all()
+    likely = {
+        "every row that has labels has the same ones": labels > 1 and np.isin(uses, (0, labelled)).all(),
+        f"every row has {always}": always,
+        "nearly every row has the same labels": np.minimum(uses, rows - uses).sum() <= rows / 20 < uses.max() / 10,
+        "nearly every label is on one row only": (uses == 1).sum() >= 0.9 * uses.sum(),
+        "no row has more than one label": labels > 1 and uses.sum() == labelled,
+    }
+    signs = sure | likely if rows >= _ENOUGH_ROWS else sure
+    return next(filter(signs.get, signs), None)
 
 
 def load_rows(

@@ -9,10 +9,9 @@ import os
 import re
 import warnings
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
@@ -58,7 +57,7 @@ _OPENERS: dict[bytes, Callable[..., Any]] = {
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
 }
 _CHUNK = 2**22
-_R_BINARY = re.compile(rb"RDX[23]\n|X\n\0")
+_R_STARTS = (b"RDX2\n", b"RDX3\n", b"X\n\0")
 
 
 @dataclass(frozen=True)
@@ -163,8 +162,6 @@ def open_sources(path: Path, encoding: str | None = None) -> list[Source]:
 
 def read_file(path: Path) -> bytes:
     """A file's bytes, decompressed if they are compressed."""
-    if os.path.isdir(path):
-        raise DataError(f"{path} is a folder. Name a data file in it.")
     try:
         limits.BYTES.check(path.stat().st_size, f"The size of {path.name}")
         if path.is_file():
@@ -174,7 +171,7 @@ def read_file(path: Path) -> bytes:
         raise DataError(f"There is no file {path}.{suggestion(path.name, beside)}") from error
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}") from error
-    raise DataError(f"{path} is not a regular file. Save the data to a file first.")
+    raise DataError(f"{path} is a folder, a pipe or a device. Name a regular file.")
 
 
 @contextmanager
@@ -190,10 +187,9 @@ def reading(name: str, kind: str) -> Iterator[None]:
         raise DataError(f"Cannot read {name} as {kind}: it is locked, damaged or cut short ({cause}).") from error
 
 
-def require(source: Source, *packages: str) -> None:
-    for package in packages:
-        if importlib.util.find_spec(package) is None:
-            raise DataError(f"{source.name} needs the package {package}. Install it, or mlrun's `formats` extra.")
+def require(source: Source, package: str) -> None:
+    if importlib.util.find_spec(package) is None:
+        raise DataError(f"{source.name} needs the package {package}. Install it, or mlrun's `formats` extra.")
 
 
 def open_stream(data: bytes) -> IO[bytes]:
@@ -203,21 +199,19 @@ def open_stream(data: bytes) -> IO[bytes]:
 
 
 def is_r_binary(data: bytes) -> bool:
-    with suppress(OSError, EOFError, zlib.error, lzma.LZMAError), open_stream(data) as stream:
-        return bool(_R_BINARY.match(stream.read(8)))
-    return False
+    """Whether what `decompress` gave is a binary R file. Only these are still compressed."""
+    return data.startswith((*_OPENERS, *_R_STARTS))
 
 
 def decompress(name: str, data: bytes) -> bytes:
     """R's binary files stay compressed, as they may not fit in memory otherwise."""
-    if not data.startswith(tuple(_OPENERS)) or is_r_binary(data):
+    if not data.startswith(tuple(_OPENERS)):
         return data
-    return _read_within_limit(name, partial(open_stream, data))
-
-
-def _read_within_limit(name: str, open_it: Callable[[], IO[bytes]]) -> bytes:
-    content = io.BytesIO()
-    with reading(name, "a compressed file"), open_it() as stream:
+    with reading(name, "a compressed file"), open_stream(data) as stream:
+        content = io.BytesIO()
+        content.write(stream.read(8))
+        if content.getvalue().startswith(_R_STARTS):
+            return data
         while content.write(stream.read(_CHUNK)):
             limits.BYTES.check(content.tell(), f"The decompressed size of {name}")
     return content.getvalue()
@@ -233,59 +227,49 @@ def _unzip(name: str, data: bytes, wanted: str | None) -> list[Source]:
 
     def read(member: str) -> bytes:
         limits.BYTES.check(archive.getinfo(member).file_size, f"The decompressed size of {member} in {name}")
-        return decompress(member, _read_within_limit(member, partial(archive.open, member)))
+        with reading(name, "a zip archive"), archive.open(member) as stream:
+            return decompress(member, stream.read(archive.getinfo(member).file_size))
 
     # macOS adds a hidden twin of every file to its archives.
     members = [member for member in archive.namelist() if not uncompressed(member).name.startswith(".")]
-    if wanted is not None and wanted not in members:
-        raise DataError(f"{name} has no file {wanted}. It holds {listing(members)}.")
     files = [member for member in members if uncompressed(member).suffix.lower() in FORMAT_BY_SUFFIX]
     files = [member for member in files if uncompressed(member).stem.lower() not in ("readme", "license", "licence")]
-    if not wanted and not files:
-        raise DataError(f"{name} holds no data file; it has {listing(members) or 'nothing in it'}.")
+    if wanted not in members if wanted else not files:
+        raise DataError(f"{name} has no {wanted or 'data file'}. It holds {listing(members) or 'nothing'}.")
     chosen = [wanted] if wanted else _choose_members(name, files)
     left_out = [] if wanted else [member for member in files if member not in chosen]
     notices = (f"Read {listing(chosen)} from {name} and left out {listing(left_out)}.",) if left_out else ()
 
     def source(member: str) -> Source:
-        beside = {uncompressed(xml).name: partial(read, xml) for xml in _xml_members(member, members)}
+        beside = {key: partial(read, xml) for key, xml in _xml_members(member, members).items()}
         return Source(PurePosixPath(member).name, read(member), beside, archived=True, notices=notices)
 
     return list(map(source, chosen))
 
 
-def _xml_members(member: str, members: list[str]) -> list[str]:
-    """The XML files in a member's folder, and those elsewhere that cannot be mistaken for another's."""
-    path = uncompressed(member)
-    rivals = {other.parent for other in map(uncompressed, members) if other.name == path.name} - {path.parent}
-    found = [xml for xml in members if xml.lower().endswith(".xml") and uncompressed(xml).parent not in rivals]
-    names = Counter(uncompressed(xml).name.lower() for xml in found)
-    return [
-        xml for xml in found if uncompressed(xml).parent == path.parent or names[uncompressed(xml).name.lower()] == 1
-    ]
+def _xml_members(member: str, members: list[str]) -> dict[str, str]:
+    """Find by name the XML files in a member's folder, and those elsewhere that cannot be mistaken for another's."""
+    path, paths = uncompressed(member), {other: uncompressed(other) for other in members}
+    rivals = {other.parent for other in paths.values() if other.name == path.name} - {path.parent}
+    found = {xml: at for xml, at in paths.items() if at.suffix.lower() == ".xml" and at.parent not in rivals}
+    names = Counter(at.name.lower() for at in found.values())
+    return {at.name: xml for xml, at in found.items() if at.parent == path.parent or names[at.name.lower()] == 1}
 
 
 def _choose_members(name: str, files: list[str]) -> list[str]:
-    # Beside other data, JSON files and workbooks are taken for descriptions of it.
-    rest = [member for member in files if uncompressed(member).suffix.lower() not in (".json", ".xlsx", ".xls")]
-    files = rest if any(uncompressed(member).suffix.lower() != ".txt" for member in rest) else files
-    parts = {member: found[1].lower() for member in files if (found := _PART.search(uncompressed(member).stem))}
-    # Beside other data, a .txt file is taken for notes unless it is named as a part.
-    files = [member for member in files if uncompressed(member).suffix.lower() != ".txt" or member in parts] or files
+    paths = {member: uncompressed(member.lower()) for member in files}
+    parts = {member: found[1][:2] for member in files if (found := _PART.search(paths[member].stem))}
+    # Beside other data, JSON files and workbooks are descriptions, and so is a .txt file unless it is named as a part.
+    if any(path.suffix not in (".json", ".xlsx", ".xls", ".txt") for path in paths.values()):
+        files = [member for member in files if paths[member].suffix not in (".json", ".xlsx", ".xls")]
+    files = [member for member in files if paths[member].suffix != ".txt" or member in parts] or files
     whole = [member for member in files if member not in parts]
-    train = [member for member, part in parts.items() if part.startswith("tr")]
-    test = [member for member in parts if member not in train]
-    families = {family(uncompressed(member).stem).lower() for member in files}
-    if len(files) == 1 or (len(whole) == 1 and len(families) == 1):
+    if len(files) == 1 or (len(whole) == 1 and len({family(paths[member].stem) for member in files}) == 1):
         return whole or files
-    if not whole and len(train) == len(test) == 1 and _without_part(train[0]) == _without_part(test[0]):
-        return train + test
+    rests = {tuple(filter(None, (_PART.sub("", step) for step in paths[one].with_suffix("").parts))) for one in files}
+    if sorted(parts.get(member) == "tr" for member in files) == [False, True] and not whole and len(rests) == 1:
+        return sorted(files, key=lambda member: parts[member] != "tr")
     raise DataError(f"{name} holds several data files: {listing(files)}. Name one, as in {name}/{files[0]}")
-
-
-def _without_part(member: str) -> list[str]:
-    """A member's path, less the words that mark a train or test part in its folders and its name."""
-    return [rest for step in uncompressed(member.lower()).with_suffix("").parts if (rest := _PART.sub("", step))]
 
 
 def decode_lines(name: str, data: bytes) -> str:

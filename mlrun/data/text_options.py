@@ -12,7 +12,7 @@ import numpy as np
 from mlrun.arrays import Array
 from mlrun.data.catalogue.fetch import data_folder, is_offline
 from mlrun.data.dataset import Dataset
-from mlrun.data.source import user_path
+from mlrun.data.source import read_file, user_path
 from mlrun.decoding import decode_text
 from mlrun.errors import DataError
 from mlrun.progress import Report, progress_bar, silent
@@ -35,7 +35,7 @@ def with_stop_words(data: Dataset, stop_words: StopWords | None) -> Dataset:
         stop_words = stop_words.split(",")
     if isinstance(stop_words, str | os.PathLike):
         path = user_path(stop_words)
-        lines = decode_text(path.name, _read(path, "stop words")).splitlines()
+        lines = decode_text(path.name, read_file(path)).splitlines()
         stop_words = [word for line in lines for word in line.partition("#")[0].replace(",", " ").split()]
     return replace(data, stop_words=tuple(sorted({word.strip() for word in stop_words} - {""})))
 
@@ -61,29 +61,18 @@ def vectors_of(texts: Sequence[str], model: str, report: Report = silent) -> Arr
     return embed_texts(texts, model, data_folder() / "embeddings", is_offline(), report)
 
 
-def _read(path: Path, what: str) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise DataError(f"Cannot read the file of {what}, {path}: {error.strerror}.") from None
-
-
 def _own_vectors(path: Path, data: Dataset) -> Array:
-    content, rows = _read(path, "vectors"), len(data.Y)
+    content, rows = read_file(path), len(data.Y)
     try:
         if content.startswith(np.lib.format.MAGIC_PREFIX):
             vectors = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False).astype(np.float64)
         else:
             vectors = _table_of_numbers(decode_text(path.name, content), data)
     except (ValueError, TypeError, MemoryError, SyntaxError) as error:
-        raise DataError(
-            f"{path.name} is not a file of vectors ({error}). Give a .npy file, or a CSV file of numbers."
-        ) from None
+        raise DataError(f"{path.name} is not a file of vectors ({error}). Give .npy, or CSV with numbers.") from None
     if vectors.ndim != 2 or len(vectors) != rows or vectors.shape[1] < 2:
-        raise DataError(
-            f"{path.name} must hold a vector for each of the {plural(rows, 'row')} of {data.name}, in the same order. "
-            f"Its shape is {vectors.shape}."
-        )
+        wanted = f"a vector for each of the {plural(rows, 'row')} of {data.name}, in the same order"
+        raise DataError(f"{path.name} must hold {wanted}. Its shape is {vectors.shape}.")
     if not (finite := np.isfinite(vectors).all(axis=1)).all():
         raise DataError(f"Vector {finite.argmin() + 1} of {path.name} has a missing or infinite value.")
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -99,8 +99,8 @@ def test_what_is_missing_is_named(embedding_model, monkeypatch):
     folder = embedding_model(WORDS)
     (folder / "model.onnx").write_bytes(b"damaged")
     for options, message in [
-        ({"embed": "absent.npy"}, "Cannot read the file of vectors"),
-        ({"stop_words": "absent.txt"}, "Cannot read the file of stop words"),
+        ({"embed": "absent.npy"}, "There is no file absent.npy"),
+        ({"stop_words": "absent.txt"}, "There is no file absent.txt"),
         ({"embed": "nobody/no-model"}, "MLRUN_OFFLINE is set.\n.*hf download nobody/no-model"),
         ({"embed": "."}, "needs tokenizer.json"),
         ({"embed": folder}, "cannot be used"),

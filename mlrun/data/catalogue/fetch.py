@@ -10,12 +10,10 @@ import re
 import tempfile
 import uuid
 import warnings
-import zipfile
 from collections.abc import Callable
 from dataclasses import fields
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote, urlsplit
 from urllib.request import url2pathname
 
@@ -31,8 +29,7 @@ from mlrun.errors import UnavailableError
 from mlrun.files import write_atomically
 
 _RIVER_YEAST = "sha256:fd17cb9b53acaaf5e82a9e0795e2667167775915c0e32c1f6fe0fadb0d3bd703"
-_ARRAYS = ("X", "Y", "known", "candidates")
-_CSR = ("data", "indices", "indptr")
+_CSR = ("data", "indices", "indptr", "shape")
 RETRIES = 3
 TIMEOUTS = (10, 30)  # seconds to connect, and between two pieces of the answer
 
@@ -41,32 +38,22 @@ def load_benchmark(entry: Benchmark) -> Dataset:
     if entry.name == SYNTHETIC:
         return make_synthetic()
     bundled = river_yeast() if entry.name == "yeast" else None
-    try:
-        contents = obtain_files(entry, public=not bundled)
-    except UnavailableError:
-        if not bundled:
-            raise
-        return _parse_river_yeast(bundled, entry.labels)
-    return cached(entry, partial(_parse, contents))
-
-
-def obtain_files(entry: Benchmark, *, public: bool = True) -> dict[str, bytes]:
-    """All of a dataset's files. One error names every file that is missing, so one trip gets them all."""
     contents, missing = {}, []
     for file in entry.files:
         try:
-            contents[file.name] = obtain(file, public=public)
+            contents[file.name] = obtain(file, public=not bundled)
         except UnavailableError as error:
             missing.append(str(error))
-    if missing:
+    if missing and bundled:
+        header, *rows = bundled.decode().splitlines()
+        names, values, cut = header.split(","), np.loadtxt(rows, delimiter=","), -entry.labels
+        X, Y = values[:, :cut].copy(), values[:, cut:].astype(LABEL_DTYPE)
+        return Dataset("yeast", X, Y, names[:cut], names[cut:], label_origin="the last columns of river's copy")
+    if missing:  # one error names them all, so that one trip gets them all
         raise UnavailableError("\n".join(missing))
-    return contents
-
-
-def _parse(contents: dict[str, bytes]) -> Dataset:
     xml = {name: partial(bytes, data) for name, data in contents.items() if name.endswith(".xml")}
-    parts = [Source(name, decompress(name, data), xml) for name, data in contents.items() if name not in xml]
-    return read_sources(parts, Options())
+    parts = (Source(name, decompress(name, data), xml) for name, data in contents.items() if name not in xml)
+    return cached(entry, lambda: read_sources(list(parts), Options()))
 
 
 def river_yeast() -> bytes | None:
@@ -76,24 +63,27 @@ def river_yeast() -> bytes | None:
     return content if path and path.is_file() and matches(content := read_file(path), _RIVER_YEAST) else None
 
 
-def _parse_river_yeast(content: bytes, labels: int) -> Dataset:
-    header, *rows = content.decode().splitlines()
-    names, values = header.split(","), np.loadtxt(rows, delimiter=",")
-    X, Y = values[:, :-labels].copy(), values[:, -labels:].astype(LABEL_DTYPE)
-    origin = f"the last {labels} columns of the copy in the river package"
-    return Dataset("yeast", X, Y, names[:-labels], names[-labels:], label_origin=origin)
-
-
 def cached(entry: Benchmark, parse: Callable[[], Dataset]) -> Dataset:
     """Return the stored result of `parse`. A damaged, stale or unwritable cache only costs the time to parse."""
     key = hashlib.sha256(repr((entry.files, _readers_digest())).encode()).hexdigest()
     path = data_folder() / "parsed" / f"{entry.name}.npz"
-    with contextlib.suppress(OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
-        if stored := _load(path, key):
-            return stored
+    with contextlib.suppress(Exception), path.open("rb") as stream, np.load(stream) as stored:
+        if stored["key"] == key:
+            details = json.loads(stored["details"].tobytes())
+            details |= {name: tuple(details[name]) for name in ("notices", "text_columns")}
+            details |= {name: stored[name] for name in ("X", "Y", "known", "candidates") if name in stored}
+            if "X" not in details:
+                *parts, shape = (stored[name] for name in _CSR)
+                details["X"] = sparse.csr_array(tuple(parts), tuple(shape.tolist()))
+            return Dataset(**details | {"Y": details["Y"].astype(LABEL_DTYPE)})
     data = parse()
+    values = {field.name: getattr(data, field.name) for field in fields(data)} | {"Y": data.Y.astype(np.int8)}
+    arrays = {name: getattr(data.X, name) for name in _CSR} if sparse.issparse(data.X) else {}
+    arrays |= {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+    text = json.dumps({name: value for name, value in values.items() if name not in ("X", *arrays)})
+    np.savez(buffer := io.BytesIO(), key=key, details=np.frombuffer(text.encode(), np.uint8), **arrays)
     with contextlib.suppress(OSError):
-        write_atomically(path, _pack(data, key))
+        write_atomically(path, buffer.getvalue())
     return data
 
 
@@ -102,31 +92,6 @@ def _readers_digest() -> str:
     """A corrected reader must not be hidden by what the old one stored."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-
-
-def _pack(data: Dataset, key: str) -> bytes:
-    details = {field.name: getattr(data, field.name) for field in fields(data)}
-    arrays: dict[str, Any] = {name: value for name in _ARRAYS if (value := details.pop(name)) is not None}
-    arrays["Y"] = data.Y.astype(np.int8)
-    if sparse.issparse(data.X):
-        del arrays["X"]
-        arrays |= {name: getattr(data.X, name) for name in _CSR}
-    buffer = io.BytesIO()
-    np.savez(buffer, key=key, details=np.frombuffer(json.dumps(details).encode(), np.uint8), **arrays)
-    return buffer.getvalue()
-
-
-def _load(path: Path, key: str) -> Dataset | None:
-    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as stored:
-        if stored["key"] != key:
-            return None
-        details = json.loads(stored["details"].tobytes())
-        details |= {name: stored[name] for name in _ARRAYS if name in stored}
-        if "X" not in details:
-            shape = (len(details["Y"]), len(details["feature_names"]))
-            details["X"] = sparse.csr_array(tuple(stored[name] for name in _CSR), shape=shape)
-    details |= {name: tuple(details[name]) for name in ("notices", "text_columns")}
-    return Dataset(**details | {"Y": details["Y"].astype(LABEL_DTYPE)})
 
 
 def is_offline() -> bool:
@@ -163,17 +128,18 @@ def matches(data: bytes, digest: str) -> bool:
 
 def obtain(file: File, *, public: bool = True) -> bytes:
     """A file's checked content. A copy is kept in the data folder, if that can be written."""
-    home = data_folder() / file.name
-    offline = is_offline()
-    tried = ""
+    home, offline, tried = data_folder() / file.name, is_offline(), ""
     for place in filter(None, [home, mirror_place(file), file.url if public and not offline else None]):
         try:
             data = _checked(place, file) if isinstance(place, Path) else _download(place, file)
         except (OSError, ValueError) as error:
             tried += f"\n  {place}: {getattr(error, 'strerror', None) or error}"
             continue
-        if place != home:
-            _keep(home, data)
+        with contextlib.suppress(OSError):
+            if place != home and home.exists() and home.read_bytes() != data:  # it may be the user's own work
+                home.rename(home.with_name(f"{home.name}.{uuid.uuid4().hex[:8]}.unverified"))
+            if place != home:
+                write_atomically(home, data)
         return data
     tried = re.sub(r"(?<=://)[^/\s]*@", "", tried)  # a mirror's password
     tried += "\n  MLRUN_OFFLINE is set, so the public URL was not tried" if offline else ""
@@ -206,14 +172,6 @@ def _download(url: str, file: File) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         files = pooch.create(folder, "", registry={file.name: None}, urls={file.name: url}, retry_if_failed=RETRIES)
         return Path(files.fetch(file.name, downloader=attempt)).read_bytes()
-
-
-def _keep(home: Path, data: bytes) -> None:
-    with contextlib.suppress(OSError):
-        # A different file of the same name may be the user's own work.
-        if home.exists() and home.read_bytes() != data:
-            home.rename(home.with_name(f"{home.name}.{uuid.uuid4().hex[:8]}.unverified"))
-        write_atomically(home, data)
 
 
 def availability(entry: Benchmark) -> str:

@@ -5,8 +5,7 @@ from functools import reduce
 
 from mlrun.data.dataset import Dataset, pool
 from mlrun.data.formats.arff import read_arff
-from mlrun.data.formats.fasttext import read_fasttext
-from mlrun.data.formats.libsvm import read_libsvm
+from mlrun.data.formats.lines import read_fasttext, read_libsvm
 from mlrun.data.formats.matrices import read_variables_file
 from mlrun.data.source import FORMAT_BY_SUFFIX, FileFormat, Options, Source, is_r_binary
 from mlrun.data.table.reader import TABLE_FORMATS, read_table, table_format

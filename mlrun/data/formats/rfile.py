@@ -1,11 +1,11 @@
 """R's saved objects, through rdata's parser.
 
 mldr stores sparse data as dense columns, so a file of 3 MB can decompress to 5 GB. It is therefore read as a stream,
-and each column is packed as soon as it has been read.
+and each column is packed into runs of equal values as soon as it has been read.
 """
 
 import re
-import struct
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import IO, Any, NamedTuple
 
@@ -19,42 +19,24 @@ from mlrun.data.source import Source, open_stream
 from mlrun.errors import DataError
 
 _XDR = re.compile(rb"(RDX[23]\n)?X\n")
-_INTEGER, _TWO_INTEGERS = struct.Struct(">i"), struct.Struct(">ii")
 _CHARACTER = np.dtype([("flags", ">u4"), ("size", ">i4"), ("value", "u1")])
 _CHUNK = 2**20
 _OBJECT_BYTES = 500  # about what rdata needs for one object
 
 
-class _Packed(NamedTuple):
-    """A vector in which most values are the same one."""
+class _Runs(NamedTuple):
+    """A vector as values and how often each repeats. In one of strings, they index `words`, of which None is NA."""
 
-    size: int
-    common: Any
-    places: Array
-    others: Array
-
-
-class _Strings(NamedTuple):
-    """A string vector as codes into its distinct values, of which None is NA."""
-
-    codes: Array | _Packed
-    values: list[bytes | None]
+    values: Array
+    counts: Array | int
+    words: Sequence[bytes | None] = ()
 
 
-def _pack(vector: Array) -> Array | _Packed:
-    if len(vector) < 64 or np.ma.isMaskedArray(vector):
-        return vector
-    common = sorted(vector[:: len(vector) // 4].tolist())[2]
-    places = np.flatnonzero(vector != common).astype(np.int32)
-    return _Packed(len(vector), common, places, vector[places]) if 4 * len(places) < len(vector) else vector
-
-
-def _unpack(vector: Array | _Packed) -> Array:
-    if not isinstance(vector, _Packed):
-        return vector
-    full = np.full(vector.size, vector.common, dtype=vector.others.dtype)
-    full[vector.places] = vector.others
-    return full
+def _pack(vector: Array) -> _Runs:
+    ends = np.append(np.flatnonzero(vector[1:] != vector[:-1]), len(vector) - 1)
+    if np.ma.isMaskedArray(vector) or 3 * len(ends) > len(vector):
+        return _Runs(vector, 1)
+    return _Runs(vector[ends], np.diff(ends, prepend=-1).astype(np.int32))
 
 
 class _StreamParser(ParserXDR):
@@ -86,7 +68,7 @@ class _StreamParser(ParserXDR):
             limits.BYTES.check(self.kept, f"The memory that {self.name} needs")
 
     def parse_int(self) -> int:
-        return _INTEGER.unpack(self._take(4))[0]
+        return int.from_bytes(self._take(4), signed=True)
 
     def parse_string(self, length: int) -> bytes:
         self._keep(length)
@@ -110,45 +92,43 @@ class _StreamParser(ParserXDR):
         length = self.parse_int()
         # Only a string vector holds CHAR items. The type is the last byte of an item's flags.
         if length > 0 and self._has(4) and self.data[self.at + 3] == RObjectType.CHAR.value:
-            codes, values = self._single_characters(length) or self._any_strings(length)
-            return _Strings(self._packed(codes), values)
+            return self._kept(self._single_characters(length) or self._any_strings(length))
         items = []
         for _ in range(length):
             items.append(item := self.parse_R_object(reference_list, bytecode_rep_list))
             if isinstance(item.value, np.ndarray):
                 self._keep(-item.value.nbytes)
-                item.value = self._packed(item.value)
+                item.value = self._kept(_pack(item.value))
         return items
 
-    def _packed(self, vector: Array) -> Array | _Packed:
-        packed = _pack(vector)
-        self._keep(packed.places.nbytes + packed.others.nbytes if isinstance(packed, _Packed) else packed.nbytes)
-        return packed
+    def _kept(self, runs: _Runs) -> _Runs:
+        self._keep(runs.values.nbytes + np.asarray(runs.counts).nbytes)
+        return runs
 
-    def _single_characters(self, length: int) -> tuple[Array, list[bytes | None]] | None:
+    def _single_characters(self, length: int) -> _Runs | None:
         if not self._has(length * _CHARACTER.itemsize):
             return None
         items = np.frombuffer(self.data, _CHARACTER, length, self.at)
         if (items["size"] != 1).any():
             return None
         self.at += items.nbytes
-        present = np.bincount(items["value"]) > 0
-        codes = (np.cumsum(present) - 1).astype(np.uint8)[items["value"]]
-        return codes, [bytes([value]) for value in np.flatnonzero(present)]
+        runs = _pack(items["value"])
+        present, codes = np.unique(runs.values, return_inverse=True)
+        return _Runs(codes.astype(np.uint8), runs.counts, [bytes([value]) for value in present])
 
-    def _any_strings(self, length: int) -> tuple[Array, list[bytes | None]]:
+    def _any_strings(self, length: int) -> _Runs:
         seen: dict[bytes | None, int] = {}
         codes, counts = [], []
         while length:
             head = self._take(8)
-            size = _TWO_INTEGERS.unpack(head)[1]
+            size = int.from_bytes(head[4:], signed=True)
             value = None if size == -1 else self._take(size)
             if value not in seen:
                 self._keep(size + 100)
             codes.append(seen.setdefault(value, len(seen)))
             counts.append(1 + self._skip_repeats(head + (value or b""), length - 1))
             length -= counts[-1]
-        return np.repeat(np.array(codes, dtype=np.min_scalar_type(len(seen))), counts), list(seen)
+        return _Runs(np.array(codes, np.min_scalar_type(len(seen))), np.array(counts, np.int32), list(seen))
 
     def _skip_repeats(self, item: bytes, most: int) -> int:
         """Pass over copies of `item`, in long steps first, and count them."""
@@ -203,14 +183,11 @@ def attributes(node: RObject) -> dict[str, RObject]:
 
 
 def coded_strings(node: RObject) -> tuple[Array, list[str | None]]:
-    """A string vector as codes, and the texts that they index; None is NA."""
-    if isinstance(node.value, _Strings):
-        codes, values = _unpack(node.value.codes), node.value.values
-    else:
-        seen: dict[bytes | None, int] = {}
-        codes = np.array([seen.setdefault(item.value, len(seen)) for item in node.value], dtype=np.intp)
-        values = list(seen)
-    return codes, [None if value is None else _text(value) for value in values]
+    """Give a string vector as codes, and the texts that they index; None is NA."""
+    runs = node.value
+    if not isinstance(runs, _Runs):  # rdata's own parser read it
+        runs = _Runs(np.arange(len(runs)), 1, [item.value for item in runs])
+    return np.repeat(runs.values, runs.counts), [None if word is None else _text(word) for word in runs.words]
 
 
 def strings(node: RObject) -> list[str]:
@@ -219,7 +196,8 @@ def strings(node: RObject) -> list[str]:
 
 
 def numbers(node: RObject) -> Array:
-    return np.ma.filled(_unpack(node.value).astype(np.float64), np.nan)
+    runs = node.value if isinstance(node.value, _Runs) else _Runs(node.value, 1)
+    return np.repeat(np.ma.filled(runs.values.astype(np.float64), np.nan), runs.counts)
 
 
 def members(node: RObject) -> dict[str, RObject]:

@@ -26,8 +26,8 @@ from mlrun.data.labels import (
 from mlrun.data.source import FORMAT_BY_SUFFIX, ColumnNames, Options, Source
 from mlrun.data.table.column_types import holds_text, type_features, type_yes_no
 from mlrun.data.table.layout import Grid, find_grid, join, read_delimited
-from mlrun.data.table.tags import TAGS_NAMES, Tags, read_tags, suggest_paths
-from mlrun.data.table.values import TagCells, parse_vectors, read_vectors
+from mlrun.data.table.tags import TAGS_NAMES, Tags, read_tags
+from mlrun.data.table.values import TagCells, read_vectors, suggest_paths
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted
 
@@ -61,10 +61,10 @@ def open_grid(table: Table, options: Options, notices: list[str], like: Dataset 
         text = read_delimited(table, options.separator, notices, like)
         return replace(find_grid(table.name, text.records, options, text.separator, notices, like), parsed=text)
 
-    from mlrun.data.table import stored, workbook  # they import pandas
+    from mlrun.data.table import stored  # it imports pandas
 
     if kind == "Excel":
-        return workbook.read_sheet(table, options, notices, like)
+        return stored.read_sheet(table, options, notices, like)
     spreads = partial(_spreads, options, like)
     if kind == "JSON":
         return stored.read_json(table, spreads, notices)
@@ -206,10 +206,9 @@ def find_target(frame: Frame, table: Table, options: Options) -> Target:
         raise DataError(f"`tag_separator` does not apply to {origin}. Leave it out, or name a column with `tags`.")
     if not any(any(frame.columns[index].levels) for index in labels):
         raise DataError(f"{frame.name} has no labels in {listing(frame.names_of(labels))}: those columns are empty.")
-    if len(labels) == 1 and not _is_yes_no(frame, labels[0]):
-        vectors = parse_vectors((column := TagCells(frame, labels)).given)
-        if any(vector[1:] for vector in vectors.values()):
-            return read_vectors(column, vectors)
+    lone = len(labels) == 1 and not _is_yes_no(frame, labels[0])
+    if lone and (vectors := read_vectors(TagCells(frame, labels), in_doubt=True)):
+        return vectors
     for index in labels:
         type_yes_no(frame, index, label_meanings(frame, index))
     names = frame.names_of(labels)

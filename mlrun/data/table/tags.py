@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -13,20 +13,10 @@ from mlrun.arrays import Array
 from mlrun.data import limits
 from mlrun.data.cells import is_date, is_missing, looks_like_number, spelling_key
 from mlrun.data.dataset import LABEL_DTYPE
-from mlrun.data.frame import Frame, truth
+from mlrun.data.frame import truth
 from mlrun.data.labels import Target
 from mlrun.data.table.layout import SPELLED
-from mlrun.data.table.values import (
-    TagCells,
-    Value,
-    are_vectors,
-    is_bracketed,
-    names_at,
-    parse_value,
-    parse_vectors,
-    paths_in,
-    read_vectors,
-)
+from mlrun.data.table.values import TagCells, Value, is_bracketed, names_at, parse_value, read_vectors, suggest_paths
 from mlrun.errors import DataError
 from mlrun.wording import listing, quoted
 
@@ -66,13 +56,8 @@ def read_tags(column: TagCells, separator: str | None) -> Target:
     if placeholders := _placeholders(column.given):
         frame.notices.append(f"Read {listing(placeholders)} in column {column.name} as no tags.")
         column.given = [cell for cell in column.given if cell not in placeholders]
-    vectors = parse_vectors(column.given) if len(column.columns) == 1 else {}
-    if certain := are_vectors(vectors):
-        return read_vectors(column, vectors)
-    if certain is None and not separator:
-        question = "For a 0 or 1 for each label, give it as `labels`; for the numbers of tags, set `tag_separator`"
-        raise column.fault(max(vectors, key=len), f"can be read in two ways. {question}")
-
+    if len(column.columns) == 1 and (vectors := read_vectors(column, in_doubt=False if separator else None)):
+        return vectors
     _cut_cells(column, separator)
     _refuse_spreadsheet_damage(column)
     if not separator:
@@ -180,18 +165,6 @@ def _usual_path(objects: list[dict[str, Value]]) -> tuple[str, ...]:
     verdicts = {shared.get(name) for name in ("value", "present", "selected", "score")} - set(found[:1])
     denies = any(truth(str(value)) is False for item in objects for name, value in item.items() if name in verdicts)
     return () if denies else tuple(found[:1])
-
-
-def suggest_paths(frame: Frame, columns: Iterable[int]) -> str:
-    """Suggest the dotted paths in these columns whose values could be tags, as they differ and recur."""
-    paths = []
-    for column in (frame.columns[index] for index in columns):
-        values = [parse_value(cell) for cell in column.levels[:200] if cell.startswith(("[", "{"))]
-        for path in dict.fromkeys(path for value in values for path in paths_in(value) if path):
-            names = [str(name) for value in values for name in names_at(value, path.split(".")[1:]) or []]
-            if 1 < len(set(names)) < len(names):
-                paths.append(column.name + path)
-    return f" For nested tags, give `tags` a dotted path: {listing(paths)}." if paths else ""
 
 
 def _find_separator(column: TagCells) -> str:

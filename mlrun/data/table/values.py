@@ -6,7 +6,7 @@ import json
 import re
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TypeAlias
 
@@ -95,11 +95,23 @@ def names_at(value: Value, keys: Sequence[str]) -> list[Value] | None:
     return names_at(value.get(keys[0]), keys[1:]) if isinstance(value, dict) else None
 
 
-def paths_in(value: Value) -> list[str]:
+def _paths_in(value: Value) -> list[str]:
     """The dotted path to each plain value, with a dot before every key."""
     if isinstance(value, dict):
-        return [f".{key}{path}" for key, item in value.items() for path in paths_in(item)]
-    return [path for item in value for path in paths_in(item)] if isinstance(value, list) else [""]
+        return [f".{key}{path}" for key, item in value.items() for path in _paths_in(item)]
+    return [path for item in value for path in _paths_in(item)] if isinstance(value, list) else [""]
+
+
+def suggest_paths(frame: Frame, columns: Iterable[int]) -> str:
+    """Suggest the dotted paths in these columns whose values could be tags, as they differ and recur."""
+    paths = []
+    for column in (frame.columns[index] for index in columns):
+        values = [parse_value(cell) for cell in column.levels[:200] if cell.startswith(("[", "{"))]
+        for path in dict.fromkeys(path for value in values for path in _paths_in(value) if path):
+            names = [str(name) for value in values for name in names_at(value, path.split(".")[1:]) or []]
+            if 1 < len(set(names)) < len(names):
+                paths.append(column.name + path)
+    return f" For nested tags, give `tags` a dotted path: {listing(paths)}." if paths else ""
 
 
 class TagCells:
@@ -125,7 +137,7 @@ class Vectors(Target):
     """Labels that were read from one column of vectors."""
 
 
-def parse_vectors(cells: list[str]) -> dict[str, list[float]]:
+def _parse_vectors(cells: list[str]) -> dict[str, list[float]]:
     """Find the numbers in each cell that has any. Return nothing if a cell holds something else."""
     digits, vectors = all(map(DIGITS.fullmatch, cells)), {}
     for cell in cells:
@@ -143,7 +155,7 @@ def parse_vectors(cells: list[str]) -> dict[str, list[float]]:
     return vectors
 
 
-def are_vectors(vectors: dict[str, list[float]]) -> bool | None:
+def _are_vectors(vectors: dict[str, list[float]]) -> bool | None:
     """Tell vectors from lists of the numbers of tags. Return None if they could be either."""
     lengths = set(map(len, vectors.values()))
     if max(lengths, default=0) < 2:
@@ -160,8 +172,14 @@ def are_vectors(vectors: dict[str, list[float]]) -> bool | None:
     return None if 2 * repeats > len(vectors) else False
 
 
-def read_vectors(column: TagCells, vectors: dict[str, list[float]]) -> Vectors:
-    """Read a column of vectors as labels. A cell's missing item is an unknown label."""
+def read_vectors(column: TagCells, in_doubt: bool | None) -> Vectors | None:
+    """Read a column as vectors, if it holds them. `in_doubt` decides where they could be tags; None asks the user."""
+    vectors = _parse_vectors(column.given)
+    if (shown := _are_vectors(vectors)) is None and in_doubt is None:
+        question = "For a 0 or 1 for each label, give it as `labels`; for the numbers of tags, set `tag_separator`"
+        raise column.fault(max(vectors, key=len), f"can be read in two ways. {question}")
+    if not (in_doubt if shown is None else shown):
+        return None
     frame, width = column.frame, Counter(map(len, vectors.values())).most_common(1)[0][0]
     if all(map(DIGITS.fullmatch, vectors)) and not any(map(_LEADING_ZERO.match, vectors)):
         width = max(map(len, vectors.values()))  # as numbers, they lost their leading zeros

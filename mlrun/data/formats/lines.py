@@ -1,7 +1,9 @@
-"""LIBSVM multi-label files, and the Extreme Classification ones that add a line of sizes."""
+"""Files whose lines name their own labels: LIBSVM, Extreme Classification (which adds sizes) and fastText."""
 
 import math
 import re
+import unicodedata
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,9 @@ from scipy import sparse
 from mlrun.data import limits
 from mlrun.data.cells import blocks, by_index, csr_from_pairs, parse_number, parse_pairs
 from mlrun.data.dataset import Dataset, as_features
-from mlrun.data.labels import label_matrix
+from mlrun.data.features import assemble
+from mlrun.data.frame import Column, Frame
+from mlrun.data.labels import Target, label_matrix
 from mlrun.data.source import Source
 from mlrun.errors import DataError
 from mlrun.wording import plural, quoted
@@ -19,6 +23,8 @@ _FORM = "A row starts with the numbers of its labels, as in 2,5 1:0.5 7:1"
 _SIZES = re.compile(r"([0-9]{1,12})\s+([0-9]{1,12})\s+([0-9]{1,12})")
 _INDEX = re.compile(r"\+?([0-9]{1,12})(\.0*)?")
 _LABELS = re.compile(r"([^\s:,]++(?:\s*,\s*[^\s:,]++)*,?(?:\s+|$))?(?:qid:\S+\s*)?")
+# People also put commas between the labels, and between them and the text.
+_LABEL_WORD = re.compile(r"(?<![^\s,])__label__(\S*?)(?:,(?=__label__)|\s*,(?!\S)|(?!\S))\s*")
 
 
 class Part(NamedTuple):
@@ -104,3 +110,31 @@ def _read_features(bodies: list[str], places: list[str], width: int) -> sparse.c
         limits.WIDTH.check(max((float(key) + 1 for key, _ in words), default=0), f"An index in {where}")
         pairs += zip(by_index(words, width, where), values, strict=True)
     return csr_from_pairs(np.array(pairs, dtype=float).reshape(-1, 2), counts, width)
+
+
+def read_fasttext(sources: list[Source]) -> Dataset:
+    frame, rows = read_text_frame(sources)
+    names = sorted(set().union(*rows))
+    if not names or not any(frame.strings(0)):
+        raise DataError(f"{frame.name} has no labels or no text. A line reads: __label__a __label__b some words")
+    target = Target([], "the words that start with __label__", names, label_matrix(rows, names, frame.name))
+    return replace(assemble(frame, target, {0: "text"}), layout={"format": "fastText"})
+
+
+def read_text_frame(sources: list[Source]) -> tuple[Frame, list[list[str]]]:
+    """Read the text and the labels of each line that is not empty."""
+    notices: list[str] = []
+    rows, texts = [], list[str]()
+    for source in sources:
+        lines, before = unicodedata.normalize("NFC", source.text(notices)).rstrip().split("\n"), len(texts)
+        for number, line in enumerate(lines, 1):
+            labels, text = _LABEL_WORD.findall(line), _LABEL_WORD.sub("", line).strip()
+            if "" in labels or "," in "".join(labels) or "__label__" in " ".join([text, *labels]):
+                raise DataError(f"{source.name} line {number}: write each label as one word, with no comma in it.")
+            if labels or text:
+                rows.append(labels)
+                texts.append(text)
+        if empty := len(lines) + before - len(texts):
+            notices.append(f"Skipped {plural(empty, 'empty line')} in {source.name}.")
+    name, codes = sources[0].name, np.arange(len(texts), dtype=float)[:, np.newaxis]
+    return Frame(name, [Column("text", "string", texts)], codes, lambda _: name, before or None, notices), rows
