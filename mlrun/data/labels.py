@@ -54,8 +54,7 @@ class Target:
 def named_labels(frame: Frame, labels: LabelColumns | None, source: Source | None) -> tuple[list[int], str] | None:
     """Find the columns that `labels` names, or else a MULAN file beside `source`, and a phrase that says so."""
     if labels is None:
-        xml = source and _xml_beside(source)
-        return xml and _labels_from_xml(frame, xml)
+        return _labels_from_xml(frame, xml) if source and (xml := _xml_beside(source)) else None
     if not isinstance(labels, bool | list | tuple) and re.fullmatch(r"[-+]?[0-9]{1,9}", str(labels).strip()):
         return labels_by_count(frame, int(str(labels)), "labels")
     if isinstance(labels, os.PathLike) or (isinstance(labels, str) and labels.lower().endswith(".xml")):
@@ -149,6 +148,7 @@ def _matches(wanted: str, names: list[str]) -> list[int]:
         lambda name: name == wanted or (name.startswith(wanted) and heading(name) == wanted),
         lambda name: loose in (name.casefold(), heading(name).casefold()),
         lambda name: fnmatch.fnmatchcase(name.casefold(), loose),
+        lambda name: fnmatch.fnmatchcase(name.casefold(), loose.replace("[", "[[]")),  # as in Q3[*]
         lambda name: name.casefold().startswith(f"{loose}."),
     ]
     found = ([index for index, name in enumerate(names) if rule(name)] for rule in rules)

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -31,6 +31,7 @@ from mlrun.data.source import (
     user_path,
 )
 from mlrun.data.table.column_types import type_features
+from mlrun.data.table.layout import NO_SEPARATOR
 from mlrun.data.table.reader import TABLE_FORMATS, Table, open_grid, read_table
 from mlrun.data.text_options import Embed, StopWords, with_stop_words, with_vectors
 from mlrun.errors import DataError
@@ -155,8 +156,8 @@ def _label_fault(data: Dataset) -> str | None:
     Y = data.Y if data.known is None else data.Y[data.known.any(axis=1)]
     (rows, labels), uses, labelled = Y.shape, Y.sum(axis=0), Y.any(axis=1).sum()
     always = listing([data.label_names[label] for label in np.flatnonzero(uses == rows)])
-    sure = {"no row has a label": not labelled}
-    sure[f"every row has the same labels ({always})"] = rows > 2 and np.isin(uses, (0, rows)).all()
+    same = rows > 2 and np.isin(uses, (0, rows)).all()
+    sure = {"no row has a label": not labelled, f"every row has the same labels ({always})": same}
     likely = {
         "every row that has labels has the same ones": labels > 1 and np.isin(uses, (0, labelled)).all(),
         f"every row has {always}": always,
@@ -198,7 +199,8 @@ def load_rows(
 
 
 def _read_rows(path: Data, like: Dataset, options: Options) -> Dataset:
-    table, *parts = [path] if _is_data_frame(path) else open_sources(user_path(path), options.encoding)
+    tables: list[Any] = [path] if _is_data_frame(path) else open_sources(user_path(path), options.encoding)
+    table, *parts = tables
     if parts:
         raise DataError(f"{path} holds a train and a test file. Name one, as in {path}/{parts[0].name}")
     name, kind, notices = "DataFrame", "Parquet", []
@@ -208,7 +210,7 @@ def _read_rows(path: Data, like: Dataset, options: Options) -> Dataset:
     if like.layout.get("format") == "fastText" and kind in ("CSV", "LIBSVM") and not FORMAT_BY_SUFFIX.get(table.suffix):
         first = re.split(r"[,;|\t]", table.text([]).lstrip().partition("\n")[0].casefold())
         kind = kind if "text" in (cell.strip('" ') for cell in first) else "fastText"  # plain lines have no header
-    texts, ids = None, (None, None)
+    texts = id_column = row_ids = None
     if kind in ("LIBSVM", "MATLAB", "NumPy"):
         if like.texts is not None:
             raise DataError(f"{table.name} is a {kind} file, which cannot hold the text that {like.name} has.")
@@ -220,12 +222,12 @@ def _read_rows(path: Data, like: Dataset, options: Options) -> Dataset:
         X, texts = encode_features(frame, list(features.values()), categories), join_texts(frame, text)
         others = sorted(set(range(len(frame.columns))) - {*features.values(), *text})
         same = [index for index in others if frame.columns[index].name.casefold() == (like.id_column or "").casefold()]
-        ids = identify_rows(frame, same, [index for index in others if is_identifier(frame, index)])
+        id_column, row_ids = identify_rows(frame, same, [index for index in others if is_identifier(frame, index)])
         notices += frame.notices
     X = csr(as_features(X)) if sparse.issparse(like.X) else dense(as_features(X))
     Y = np.zeros((X.shape[0], len(like.label_names)), LABEL_DTYPE)
     rows = Dataset(name, X, Y, like.feature_names, like.label_names, known=Y > 0, notices=tuple(dict.fromkeys(notices)))
-    return replace(rows, texts=texts, text_columns=like.text_columns, id_column=ids[0], row_ids=ids[1])
+    return replace(rows, texts=texts, text_columns=like.text_columns, id_column=id_column, row_ids=row_ids)
 
 
 def _own_frame(source: Source, kind: str) -> Frame:
@@ -249,26 +251,31 @@ def _match(frame: Frame, like: Dataset) -> tuple[dict[str, int], list[int]]:
     found = {name: position.get(name, position.get(name.casefold(), -1)) for name in columns}
     if absent := [name for name, index in found.items() if index < 0]:
         lacking = f"{plural(len(absent), 'column')} of {like.name}: {listing(absent)}"
-        raise DataError(f"{frame.name} lacks {lacking}. Its columns are {listing(frame.names)}.")
+        hint = " If each line is one text, set `header` to false." if columns == [*like.text_columns[:1]] else ""
+        raise DataError(f"{frame.name} lacks {lacking}. Its columns are {listing(frame.names)}.{hint}")
     text, features = columns[: len(like.text_columns)], columns[len(like.text_columns) :]
     return {name: found[name] for name in features}, [found[name] for name in text]
 
 
 def _table_frame(table: Table, like: Dataset, options: Options) -> Frame:
     """Read a table of new rows. Type only the columns that `like` uses, and as it typed them."""
+    needed = _columns_of(like)
     if options.header is False and options.separator is None and isinstance(table, Source):
         # No header can show that a guess is wrong. Only a suffix says that the separator is another.
         trained = like.layout.get("separator") or None
         by_suffix = {".tsv": "\t", ".csv": "," if trained == "\t" and b"\t" not in table.data else trained}
-        options = replace(options, separator=by_suffix.get(table.suffix, trained))
-    grid, needed = replace(open_grid(table, options, [], like), plain_rows=not like.layout), _columns_of(like)
+        plain_lines = len(needed) == 1 and not needed[0].startswith("column")
+        options = replace(options, separator=NO_SEPARATOR if plain_lines else by_suffix.get(table.suffix, trained))
+    grid = replace(open_grid(table, options, [], like), plain_rows=not like.layout)
+    if options.header is False and len(grid.columns) == len(needed) == 1:
+        grid = replace(grid, columns=dict(zip(needed, grid.columns.values(), strict=True)))
     if "header" not in grid.layout:  # a field of an object is empty where the object is null, or has only other fields
         objects = {name.partition(".")[0] for name, cells in grid.columns.items() if "." in name or not any(cells)}
         names = set(map(str.casefold, grid.columns))
         absent = [name for name in needed if name.casefold() not in names and name.partition(".")[0] in objects]
         grid.columns.update(dict.fromkeys(absent, ("",) * len(grid.places)))
     if not grid.plain_rows and like.id_column in grid.columns:
-        items = grid.items(like.id_column)
+        items = grid.items(like.id_column, like.text_columns)
         differ = (grid.conflicts(items, name) for name in needed if name in grid.columns)
         if items.max() + 1 < len(items) and (like.layout.get("merged") or not any(differ)):
             grid = grid.merged(like.id_column, like.text_columns)

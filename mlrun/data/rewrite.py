@@ -16,6 +16,7 @@ from mlrun.data.formats.detect import detect_format
 from mlrun.data.labels import Target
 from mlrun.data.source import Options, open_sources, user_path
 from mlrun.data.table.edits import Changes, Edits, edit_cells
+from mlrun.data.table.layout import Grid
 from mlrun.data.table.reader import TABLE_FORMATS, Reading, find_target, open_grid, read_grid, table_format
 from mlrun.errors import DataError
 from mlrun.wording import listing, plural, quoted
@@ -82,9 +83,9 @@ class TableFile:
             with suppress(DataError):
                 labels = None if labels and find_target(grid.frame(), revised, options).names == labels else labels
             new = read_grid(grid, revised, replace(options, labels=labels or options.labels)).data
-            for name, cells in self.grid.columns.items():
-                if name not in edits.cells and list(cells) != list(grid.columns.get(name, cells)):
-                    raise DataError(f"The column {quoted(name)} would change.")
+            others = [name for name in self.grid.columns if name not in edits.cells]
+            if _filled_rows(self.grid, others) != _filled_rows(grid, others):
+                raise DataError("Its other columns would change.")
             _compare_labels(old, new, changes, edits)
         except DataError as error:
             raise DataError(f"The revised {revised.name} would not read back, so it was not written. {error}") from None
@@ -123,6 +124,11 @@ def _by_table_row(reading: Reading, changes: Changes) -> Changes:
                 by_row.setdefault(row, {})[name] = present
         seen.add(item)
     return by_row
+
+
+def _filled_rows(grid: Grid, names: list[str]) -> list[tuple[str, ...]]:
+    """A row that only continues an item is gone once it loses its tag."""
+    return list(filter(any, zip(*(grid.columns.get(name, ()) for name in names), strict=False)))
 
 
 def _compare_labels(old: Dataset, new: Dataset, changes: Changes, edits: Edits) -> None:

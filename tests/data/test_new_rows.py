@@ -133,3 +133,13 @@ def test_rows_of_one_item_are_joined_again():
     like = load_dataset(SAMPLES / "variant_rows.csv", id="Handle")
     new = load_rows(SAMPLES / "variant_rows.csv", like)
     assert (new.texts, new.row_ids) == (like.texts, like.row_ids)
+
+
+def test_plain_lines_suit_any_model_of_one_text(load, write):
+    lines, like = ["late, again", "broken, sadly"], load("a.csv", "text,tags\none,a\n")
+    new = write("b.txt", "\n".join(lines))
+    with pytest.raises(DataError, match="set `header` to false"):
+        load_rows(new, like)
+    assert load_rows(new, like, header=False).texts == lines
+    text_last = load("a.tsv", "a\tone\nb\ttwo\n", header=False, tags="column1", text="column2")
+    assert load_rows(new, text_last).texts == lines

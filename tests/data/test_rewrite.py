@@ -286,3 +286,21 @@ def test_formulas_are_computed_again_and_a_table_takes_in_a_new_column():
     book = openpyxl.load_workbook(io.BytesIO(rewrite_labels(SAMPLES / "excel_table.xlsx", [(0, "tag_new")])))
     area = book.active.tables["T"]
     assert (area.ref, area.autoFilter.ref, area.column_names[-1]) == ("A1:D13", "A1:D13", "tag_new")
+
+
+def test_stored_numbers_stay_numbers(write):
+    with pytest.raises(DataError, match="Give it a number"):
+        rewrite_labels(SAMPLES / "numbered_tags.jsonl", [(2, "07")])
+    with pytest.raises(DataError, match="one number a row"):
+        rewrite_labels(write("a.jsonl", '{"x": 5, "label": 2}\n{"x": 6, "label": 3}'), [(0, "3")])
+
+
+def test_a_padded_row_that_loses_its_tags_does_not_become_unknown(write):
+    path = write("a.csv", "x,t1,t2\n5,a,NA\n6,a,b\n7,b,NA\n")
+    assert rewrite_labels(path, remove=[(0, "a")], tags="t?") == b"x,t1,t2\n5,,\n6,a,b\n7,b,NA\n"
+
+
+def test_an_object_of_flags_in_parquet_takes_a_new_tag(tmp_path, write):
+    pytest.importorskip("pyarrow")
+    pd.DataFrame({"x": [5, 6], "cats": [{"a": 1, "b": 0}, {"a": 0, "b": 1}]}).to_parquet(path := tmp_path / "a.parquet")
+    assert load_dataset(write("b.parquet", rewrite_labels(path, [(1, "c")]))).Y.tolist() == [[1, 0, 0], [0, 1, 1]]

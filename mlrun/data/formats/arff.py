@@ -105,7 +105,7 @@ def _unescape(match: re.Match[str]) -> str:
 
 def _read_header(name: str, lines: Iterator[tuple[int, str]]) -> tuple[str, list[Column]]:
     """Take the lines up to @data, and return the relation's name and the attributes."""
-    relation, columns = "", {}
+    relation, columns = "", dict[str, Column]()
     for number, line in lines:
         where = f"{name} line {number}"
         if common := _COMMON.fullmatch(line):

@@ -100,7 +100,7 @@ def _read_features(bodies: list[str], places: list[str], width: int) -> sparse.c
     counts = [body.count(":") for body in bodies]
     if (rows := parse_pairs(" ".join(filter(None, bodies)) + " ", ": ", counts, width)) is not None:
         return rows
-    pairs = []
+    pairs: list[tuple[int, float | None]] = []
     for body, where in zip(bodies, places, strict=True):
         words = [word.partition(":")[::2] for word in body.split()]
         values = [np.nan if text == "?" else parse_number(text) for _, text in words]

@@ -12,7 +12,7 @@ from itertools import islice
 from statistics import mode
 from typing import Any, NamedTuple, TypeAlias
 
-from mlrun.data.cells import STRING, is_missing, parse_finite, spelling_key
+from mlrun.data.cells import STRING, is_missing, spelling_key
 from mlrun.data.frame import truth
 from mlrun.data.labels import Target, shared_prefix
 from mlrun.data.table.layout import SAMPLE, Grid
@@ -126,8 +126,8 @@ def _edit_tags(
         edits.renamed = {name: re.sub("[,;]? ", "-", name) for name in edits.renamed}
     if clash := [name for name in edits.renamed.values() if set(name) & set(separators)]:
         raise DataError(f"The tag {quoted(clash[0])} cannot be written where {separators!r} separates tags.")
-    write = partial(_write_nested, column) if column.keys else partial(_write_flags, column)
-    write = write if column.keys or column.denied else _flat_writer(column)
+    objects = partial(_write_nested if column.keys else _write_flags, column)
+    write = objects if column.keys or column.denied else _flat_writer(column)
     # Where an empty cell means no tags, a first [] would make those cells unknown.
     has_blanks = any(not cell and row not in changes for cells in columns.values() for row, cell in enumerate(cells))
     empty = column.none or ("" if separators or has_blanks else "{}" if column.denied else "[]")
@@ -139,10 +139,12 @@ def _edit_tags(
             free.sort(key=lambda name: tag not in used_in[name])  # by choice, to a column that has this tag elsewhere
             added[free.pop(0) if free else edits.model].append(tag)
         removed = {spelling_key(name) for name in labels if not labels[name]}
+        left = {spelling_key(tag) for cells in columns.values() for tag in tags.get(cells[row], ())} - removed
+        emptied = not left and not added  # an NA that padded the row would now make it unknown
         for name, cells in columns.items():
-            had, more = tags.get(cells[row], []), added[name]
-            kept = [tag for tag in had if spelling_key(tag) not in removed]
-            if more or kept != had:
+            had, more = tags.get(cells[row], []), added.get(name, [])
+            kept = [tag for tag in had if spelling_key(tag) in left]
+            if more or kept != had or (emptied and cells[row] and is_missing(cells[row])):
                 mark = [UNKNOWN] if row in unknown and UNKNOWN not in kept and not any(column.denied.values()) else []
                 edits.cells[name][row] = write(cells[row], kept + more + mark) or empty
     cells = [edits.cells[edits.model].get(row, cell) for row, cell in enumerate(columns[edits.model])]
@@ -179,7 +181,7 @@ def _flat_writer(column: TagCells) -> Callable[[str, list[str]], str]:
 def _as_number(name: str) -> str:
     if name == UNKNOWN:
         raise DataError("A list of numbers cannot say that a row's other tags stay unknown. Tag that row by hand.")
-    if parse_finite(name) is None:
+    if not re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", name):
         raise DataError(f"The tags of this file are numbers, so {quoted(name)} cannot join them. Give it a number.")
     return name
 
@@ -241,7 +243,7 @@ def _with_only(model: Any, keys: Sequence[str], name: str) -> Any:
         items = sorted(model, key=lambda item: (name not in map(str, found := names_at(item, keys) or []), not found))
         return [_with_only(items[0], keys, name)]
     if not keys:
-        return int(_as_number(name)) if isinstance(model, int) else name
+        return json.loads(_as_number(name)) if isinstance(model, int) else name
     fields = model if name in names or _holds_list(model, keys) else dict.fromkeys(model)
     return fields | {keys[0]: _with_only(model[keys[0]], keys[1:], name)}
 

@@ -25,7 +25,7 @@ from mlrun.wording import listing, plural, quoted
 # In order of preference: a file that splits evenly at both ; and , has decimal commas.
 _SEPARATORS = ("\t", ";", ",", "|")
 SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_NO_SEPARATOR = "\x1f"
+NO_SEPARATOR = "\x1f"
 SAMPLE = 200
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
 _RULE = re.compile(r":?-{3,}:?")  # Markdown and SQL clients underline the header
@@ -82,13 +82,18 @@ class Grid:
         frame = Frame(self.name, columns, values, self.places.__getitem__, self.train_rows, self.notices)
         return replace(frame, row_numbers=self.row_numbers, index_name=self.index_name, is_table=not self.plain_rows)
 
-    def items(self, key: str) -> Array:
-        """Number the rows so that those of one part with the same identifier share a number."""
+    def items(self, key: str, texts: Collection[str]) -> Array:
+        """Number the rows by item. A row with neither an identifier nor any of its `texts` continues the one above."""
         numbers: dict[object, int] = {}
-        ids = (
-            row if is_missing(id) else (row < (self.train_rows or 0), id) for row, id in enumerate(self.columns[key])
-        )
-        return np.array([numbers.setdefault(one, len(numbers)) for one in ids])
+        items: list[int] = []
+        for row, cell in enumerate(self.columns[key]):
+            continues = not cell and row not in (0, self.train_rows) and texts
+            if continues and not any(self.columns[name][row] for name in texts if name in self.columns):
+                items.append(items[-1])
+            else:
+                item = row if is_missing(cell) else (row < (self.train_rows or 0), cell)
+                items.append(numbers.setdefault(item, len(numbers)))
+        return np.array(items)
 
     def conflicts(self, items: Array, name: str) -> int:
         """Count the values of a column that differ from the first one of their item."""
@@ -97,7 +102,7 @@ class Grid:
 
     def merged(self, key: str, texts: Collection[str]) -> "Grid":
         """Make one row of each item, with the first value of a column, or all its distinct `texts`."""
-        items, columns = self.items(key), self.columns.copy()
+        items, columns = self.items(key, texts), self.columns.copy()
         first = np.unique(items, return_index=True)[1].tolist()
         self.notices.append(f"Rows with the same {quoted(key)} are one item: {len(items):,} rows gave {len(first):,}.")
         for name, cells in self.columns.items():
@@ -160,7 +165,7 @@ def read_delimited(source: Source, separator: str | None, notices: list[str], li
         if len(separator) != 1 or separator in '"\r\n':
             raise DataError(f"The separator is {separator!r}; give one character, or the word tab.")
     elif sole_column and text.lstrip().partition("\n")[0].strip('" ').casefold() == sole_column.casefold():
-        separator = _NO_SEPARATOR
+        separator = NO_SEPARATOR
     separator = separator or (hint[1] if hint and hint[1] != '"' else _find_separator(text, like))
     limits.WIDTH.check(text.partition("\n")[0].count(separator), f"The width of {name}")
     limits.CELLS.check(text.count(separator), f"The size of {name}")
@@ -178,7 +183,7 @@ def _find_separator(text: str, like: Dataset | None) -> str:
 
     trained = like.layout.get("separator") if like else None
     best = max([*_SEPARATORS, trained or ","], key=evenness)
-    return best if evenness(best) else _NO_SEPARATOR if like and like.text_columns and not like.feature_names else " "
+    return best if evenness(best) else NO_SEPARATOR if like and like.text_columns and not like.feature_names else " "
 
 
 def _split(name: str, text: str, separator: str, notices: list[str], quotes: bool = True) -> Delimited:
@@ -191,13 +196,14 @@ def _split(name: str, text: str, separator: str, notices: list[str], quotes: boo
                 records.append(Record(cells, f"{name} line {line + 1}", number, range(line, reader.line_num)))
             line = reader.line_num
     except csv.Error as error:
-        if not quotes or separator not in ("\t", _NO_SEPARATOR):
+        if not quotes or separator not in ("\t", NO_SEPARATOR):
             advice = 'Close it, and write a quote inside a quoted cell as "".'
             raise DataError(f"{name} line {line + 1} opens a quote that its cell does not close. {advice}") from error
     else:
         # Many programs write TSV without quoting. Quotes are strays if each line that they join is a whole row.
-        tabs = [one.count("\t") if one else None for one in text.split("\n")] if separator == "\t" else []
-        joined = {tabs[at] for record in records if tabs and record.lines[1:] for at in record.lines} - {None}
+        spans = [record.lines for record in records if separator == "\t" and len(record.lines) > 1]
+        tabs = [one.count("\t") if one else None for one in text.split("\n")] if spans else []
+        joined = {tabs[at] for span in spans for at in span} - {None}
         if not any(joined) or joined != {mode(filter(None, tabs))}:
             return Delimited(records, separator, quotes)
     notices.append(f"The quotes in {name} do not enclose whole cells, so they were read as ordinary characters.")
@@ -238,7 +244,7 @@ def find_grid(
     if not records:
         raise DataError(f"{name} has a header and no rows.")
     named = max(index for index, cell in enumerate(names) if cell) + 1
-    for cells, place, *_ in records:
+    for cells, place, _, _ in records:
         if len(cells) < named or any(cells[len(names) :]):
             advice = f"Give every row all its cells, and put quotes round a cell that contains {separator!r}."
             raise DataError(f"{place} has {plural(len(cells), 'cell')}, but the header has {named:,}. {advice}")
@@ -254,9 +260,10 @@ def find_grid(
 
 def _lacks_row_names(header: Record, rows: list[Record]) -> bool:
     """R's write.table numbers the rows, and gives the header no cell for that column."""
-    numbers = {row.cells[0] for row in rows if len(row.cells) == header.filled + 1 and row.cells[0].isdecimal()}
-    numbered = 1 < len(numbers) == len(rows) and rows[0].cells[0] == "1"
-    return numbered and 1 < header.filled == len(header.cells) and any(row.cells[-1] for row in rows)
+    if not 1 < header.filled == len(header.cells) or len(rows) < 2 or rows[0].cells[0] != "1":
+        return False
+    numbers = {row.cells[0] for row in rows if len(row.cells) == len(header.cells) + 1 and row.cells[0].isdecimal()}
+    return len(numbers) == len(rows) and any(row.cells[-1] for row in rows)
 
 
 def _find_start(records: list[Record], width: int) -> int:
@@ -286,13 +293,13 @@ def _without_footer(records: list[Record], notices: list[str]) -> list[Record]:
     # A row with only its first cell may be a text without tags, unless it lacks several cells that every row has.
     needed = sum(map(all, zip(*(cells[1:] for cells in body), strict=False)))
 
-    def is_note(at: int) -> bool:
-        cells = records[at].cells
-        odd = needed > 1 or len(cells) < records[0].filled or _NOTE.match(cells[0]) or _under_numbers(cells, body)
-        # In a double-spaced file, an empty row sets nothing apart.
-        return bool(odd) and records[at].number - records[at - 1].number > 1 == records[1].number - records[0].number
+    def is_note(row: list[str]) -> bool:
+        return bool(needed > 1 or len(row) < records[0].filled or _NOTE.match(row[0]) or _under_numbers(row, body))
 
-    end = next(filter(is_note, range(end, len(records))), len(records))
+    # In a double-spaced file, an empty row sets nothing apart.
+    gaps = [at for at in range(end, len(records)) if records[at].number > records[at - 1].number + 1]
+    single = gaps and records[1].number == records[0].number + 1
+    end = next((at for at in gaps if single and is_note(records[at].cells)), len(records))
     first, *rest = filter(None, last := records[end - 1].cells)
     totals = end > 2 and _TOTAL.fullmatch(first) and all(map(looks_like_number, rest))
     # A row may also have the text "sum", and labels of 0 and 1.

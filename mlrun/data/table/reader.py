@@ -80,6 +80,8 @@ def _spreads(options: Options, like: Dataset | None, name: str) -> bool | None:
         return any(column.casefold().startswith(f"{name.casefold()}.") for column in used)
     given = (options.labels, options.tags, options.text, options.ignore)
     names = [part for one in given for part in (one if isinstance(one, list | tuple) else str(one or "").split(","))]
+    if f"{name}.".casefold() in str(options.labels).casefold():  # its fields are the labels
+        return True
     pattern = "|".join([*(re.escape(str(part).strip()) for part in names), *TAGS_NAMES])
     return False if re.fullmatch(pattern, name, re.IGNORECASE) else None
 
@@ -118,10 +120,11 @@ def read_grid(grid: Grid, table: Table, options: Options) -> Reading:
     features = _choose_columns(frame, target, options, roles)
     text = frame.names_of(with_role(roles, "text"))
     key = None if grid.plain_rows else _shared_identifier(grid, frame, roles, features)
-    items = np.arange(len(frame)) if key is None else grid.items(frame.columns[key].name)
+    items = np.arange(len(frame)) if key is None else grid.items(frame.columns[key].name, text)
     if key is not None:
         roles[key], features = "id", [index for index in features if index != key]
-        filled = np.array([list(map(bool, grid.columns[name])) for name in frame.names_of(target.columns)]).any(axis=0)
+        cells = [grid.columns[name] for name in frame.names_of(target.columns)]
+        filled = np.array(list(map(any, zip(*cells, strict=True))))
         target, grid = target.united(items, filled), grid.merged(frame.columns[key].name, text)
         frame = grid.frame()
     marks, blanks = type_features(frame, grid, features, options.decimal)
@@ -170,10 +173,11 @@ def _shared_identifier(grid: Grid, frame: Frame, roles: dict[int, str], features
     rows, text = len(frame), with_role(roles, "text")
     for index in with_role(roles, "id") or (index for index in range(len(frame.columns)) if index not in roles):
         column, given = frame.columns[index], index in roles
-        likely = given or names_items(column.name) or (text and 10 * len(column.levels) > rows)
-        if not likely or len(column.levels) == rows or (items := grid.items(column.name)).max() + 1 == rows:
-            continue
+        likely = given or names_items(column.name) or (text and rows < 10 * len(column.levels) < 10 * rows)
+        items = grid.items(column.name, frame.names_of(text)) if likely else np.arange(rows)
         key, repeats = quoted(column.name), rows - items.max() - 1
+        if not repeats:
+            continue
         conflicts = {i: grid.conflicts(items, frame.columns[i].name) for i in text + features if i != index}
         differing = frame.names_of(filter(conflicts.get, features))
         if given and differing:
@@ -241,8 +245,9 @@ def _guess_labels(frame: Frame, roles: dict[int, str]) -> tuple[list[int], str]:
         tags = [index for index, name in free.items() if re.fullmatch(pattern, heading(name), re.IGNORECASE)]
         tags = [index for index in tags if not _is_yes_no(frame, index)]
         headings = {heading(free[index]) for index in tags}
-        if len(headings) > 1:
-            raise DataError(f"{frame.name} could have its tags in {listing(frame.names_of(tags))}. Choose with `tags`.")
+        numbered = [i for i in free if re.sub(r"[-_ .]?[0-9]+$", "", free[i]) in headings and not _is_yes_no(frame, i)]
+        if len(found := sorted(headings | {heading(free[index]) for index in numbered})) > 1:
+            raise DataError(f"{frame.name} could have its tags in {listing(found)}. Choose with `tags`, one or all.")
         if tags:
             return [index for index, name in free.items() if heading(name) in headings], "tags"
     if len(labels := [index for index, name in free.items() if _LABEL_NAME.fullmatch(name)]) > 1:
@@ -253,7 +258,7 @@ def _guess_labels(frame: Frame, roles: dict[int, str]) -> tuple[list[int], str]:
     elif last > 1:
         hint = f" The last {last} hold only yes or no: if they are the labels, give `labels` as -{last}."
     else:
-        hint = " If those are a row of data, set `header` to false."
+        hint = " If those are the first row of a text file or a sheet, set `header` to false."
     raise DataError(
         f"{frame.name} does not say where its labels are. Give `labels` (a count, a pattern or names) for a "
         f"column per label, or `tags` for columns that name tags. Its columns are {listing(frame.names, 12)}."

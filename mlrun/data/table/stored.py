@@ -31,10 +31,10 @@ Spreads: TypeAlias = Callable[[str], bool | None]
 Rows: TypeAlias = list[dict[str, Any]]
 _NOT_SPACE = re.compile(r"\S")
 _TAGS = re.compile("|".join(TAGS_NAMES), re.IGNORECASE)
-_UNCOMPUTED = re.compile(rb'<c [^<>]*?\br="(\w+)"[^<>]*>\s*<f\b[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
+_UNCOMPUTED = re.compile(rb"<c\s[^<>]*?\br=.(\w+)[^<>]*>\s*<f\b[^<>]*(?:/>|>[^<]*</f>)\s*(?:<v ?/>|<v></v>)?\s*</c>")
 _ROW = re.compile(rb'<row r="([^"]+)"')
 _FILLED = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^<>]*(?<!/)><[^/]')
-_MERGED = re.compile(rb'<mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
+_MERGED = re.compile(rb"""<mergeCell\s[^<>]*?["']([A-Z]+[0-9]+:[A-Z]+[0-9]+)""")
 
 
 def grid_of(name: str, table: pd.DataFrame, spreads: Spreads, notices: list[str], row_word: str = "row") -> Grid:
@@ -147,7 +147,7 @@ def _parse_documents(name: str, text: str) -> tuple[dict[int, Any], list[int]]:
             cause = f"{error.msg} (column {error.colno})"
             raise DataError(f"{name} line {error.lineno} is not valid JSON: {cause}.") from None
         except (RecursionError, ValueError) as error:
-            cause = error if isinstance(error, DataError) else "is nested too deeply, or has too long a number"
+            cause = str(error) if isinstance(error, DataError) else "is nested too deeply, or has too long a number"
             raise DataError(f"{name} line {line} {cause}.") from None
         lines.append(line)
     return documents, lines

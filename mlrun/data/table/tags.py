@@ -40,6 +40,7 @@ _VAGUE = {"unknown", "missing", "tbd", "nothing", "untagged", "unassigned", "unc
 _JOINT = re.compile(r"\s*(\t|<br ?/?>|\\n|__|\sand\s|[^\w\s.'()-]+)\s*")
 _WITH_VALUE = re.compile(r".+?[:=] ?([^:=]+)")
 _DRESSED_VECTOR = re.compile(r"""[0b='"]*([01]+(\.0)?|1(\.[01]+)?E\+[0-9]+|[01]([-_;][01])+|[YN]{3,}|[TF]{3,})['"]?""")
+_MADE_OF_NUMBERS = re.compile(r"[0-9]+\.(?!0$)[0-9]+|[0-9]{1,2}[-. ]+[^\W\d]{3}|[^\W\d]{3}[- ][0-9]{1,2}")
 _SHEET_ERROR = re.compile(r"#(DIV/0|NAME|NULL|NUM|REF|VALUE)[!?]")
 _CONJUNCTION = re.compile(r"(?:^| )(?:and|&) ", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|#[0-9]+);")
@@ -130,7 +131,7 @@ def _read_lists(column: TagCells, values: dict[str, Value]) -> dict[str, list[st
         yes_or_no = all(flag is None or truth(str(flag)) is not None for item in objects for flag in item.values())
         if yes_or_no and all(isinstance(value, dict) or value == [] for value in values.values()):
             column.denied = {cell: [name for name in said[cell] if said[cell][name] is False] for cell in said}
-            values = {cell: list(filter(said[cell].get, said[cell])) for cell in said}
+            values = {cell: [name for name in said[cell] if said[cell][name]] for cell in said}
         else:
             column.keys = _usual_path(objects)
             if others := sorted({name for item in objects for name in item} - set(column.keys)):
@@ -189,7 +190,8 @@ def _find_separator(column: TagCells) -> str:
         return "\n"
     # Tags recur in many combinations. The words of a name such as "machine learning" do not.
     words = Counter(word for cell in cells for word in set(cell.split()))
-    if 2 * sum(words[word] > 1 for word in words) <= len(words) and len(words) > len(cells):
+    few = 2 * sum(words[word] > 1 for word in words) <= len(words) and len(words) > len(cells)
+    if few or (spaced == cells and len(cells) <= min(len(words), len(column.cells) / 5)):
         raise column.fault(spaced[0], 'has spaces. Set `tag_separator` to " " if they separate tags, or else to ","')
     notice = f'Split tags such as {quoted(spaced[0])} at their spaces; if they are names, set `tag_separator` to ",".'
     column.frame.notices.append(notice)
@@ -246,21 +248,24 @@ def _is_open(text: str) -> bool:
 
 
 def _join_pieces(column: TagCells) -> None:
-    """Pieces that only ever stand together may be one tag with a comma in it. Letter case tells, or else the user."""
-    rows = [column.tags.get(cell, []) for cell in column.cells if column.separators == ","]
+    """Pieces that only ever stand together may be one tag that was cut. Letter case tells, or else the user."""
+    rows = [column.tags.get(cell, []) for cell in column.cells if column.separators in (",", ";")]
     uses, pairs = Counter(tag for row in rows for tag in row), Counter(pair for row in rows for pair in pairwise(row))
     capitals = not any(row[0][0].islower() for row in rows if row) and any(tag[0].isupper() for tag in uses)
-    for first, second in (pair for pair, count in pairs.items() if uses[pair[0]] == count == uses[pair[1]] > 1):
-        cells = [cell for cell, several in column.tags.items() if second in several]
-        if capitals and second[0].islower():
-            for several in map(column.tags.__getitem__, cells):
+    bound = {pair: count for pair, count in pairs.items() if count == uses[pair[1]]}
+    # One start may have several endings, as in "Yes, often" and "Yes, rarely".
+    endings = Counter(pair[0] for row in rows for pair in pairwise(row) if pair in bound and pair[1][0].islower())
+    for (first, second), count in bound.items():
+        having = (cell for cell, several in column.tags.items() if second in several)
+        if capitals and second[0].islower() and endings[first] == uses[first] > 1:
+            for several in map(column.tags.__getitem__, having):
                 at = several.index(second)
-                several[at - 1 : at + 1] = [f"{several[at - 1]}, {second}"]
-            column.frame.notices.append(f"Kept the comma inside {quoted(f'{first}, {second}')}.")
-        elif uses[first] >= max(5, len(rows) / 50) and len(uses) > 3:
+                several[at - 1 : at + 1] = [f"{several[at - 1]}{column.separators} {second}"]
+            column.frame.notices.append(f"Read {quoted(first)} and {quoted(second)}, which follows it, as one tag.")
+        elif count == uses[first] >= max(5, len(rows) / 50) and len(uses) > 3 and column.separators == ",":
             mend = 'If they are one tag, take that comma out of the file; if not, set `tag_separator` to ","'
             doubt = f"has the pieces {quoted(first)} and {quoted(second)}, which only ever stand together"
-            raise column.fault(cells[0], f"{doubt}. {mend}")
+            raise column.fault(next(having), f"{doubt}. {mend}")
 
 
 def _drop_padding(column: TagCells) -> None:
@@ -284,7 +289,10 @@ def _refuse_spreadsheet_damage(column: TagCells) -> None:
     for cell, several in tags.items():
         if any(map(_SHEET_ERROR.fullmatch, several)):
             raise column.fault(cell, "holds a spreadsheet's error. Correct it, or write ? for unknown")
-    changed = [cell for cell in tags if is_date(cell) or re.fullmatch(r"[0-9]+\.(?!0$)[0-9]+", cell)]
+    changed = [cell for cell in tags if is_date(cell) or _MADE_OF_NUMBERS.fullmatch(cell)]
+    codes = {tag for several in tags.values() if several[1:] for tag in several}
+    if codes and all(len(code) <= 3 for code in codes):  # 101,102 looks like a number with thousands
+        changed += [cell for cell in tags if cell[3:] and cell.isdecimal() and cell[-3:] in codes]
     others = [several for cell, several in tags.items() if cell not in changed] if changed else []
     numbers = {spelling_key(tag) for several in others for tag in several}
     lists = any(len(several) > 1 for several in others) or all(set(cell.split(".")) <= numbers for cell in changed)

@@ -76,7 +76,7 @@ def _write_delimited(source: Source, grid: Grid, columns: list[tuple[int, int, d
         return cell_pattern.findall("".join(lines[at] for at in spans[number]).rstrip("\r\n") + separator)
 
     # Quotes that are not needed show that a column has them on every cell.
-    needless, rows = re.compile(f' *"[^"\r\n{mark}]*"').fullmatch, {}
+    needless, rows = re.compile(f' *"[^"\r\n{mark}]*"').fullmatch, dict[int, list[str]]()
     for position, model, texts in columns:
         always = any(needless(cell) for n in grid.row_numbers[:SAMPLE] for cell in cut(int(n))[model : model + 1])
         for number, new in texts.items():
@@ -182,14 +182,17 @@ def _edited(rows: Rows, paths: dict[str, list[Any]], edits: Edits) -> Rows:
     for column, cells in edits.cells.items():
         path = paths.get(column) or [*model[:-1], column.removeprefix("".join(f"{key}." for key in model[:-1]))]
         values = (reduce(_field, known, row) for known in (path, model) for row in rows)
-        examples = [value for value in values if value is not None and value == value] or [""]
-        example = next((value for value in examples if isinstance(value, list | dict)), examples[0])
+        examples = [value for value in values if value is not None and value == value]
+        example = max(examples, key=lambda value: isinstance(value, list | dict), default="")
+        only_numbers = examples and all(isinstance(value, int | float) for value in examples)
         for row, text in cells.items():
             holder = result[row]
             for key in path[:-1]:
                 holder[key] = holder.get(key) or {}
                 holder = holder[key]
-            holder[path[-1]] = _stored_like(example, text)
+            holder[path[-1]] = value = _stored_like(example, text)
+            if isinstance(value, str) and only_numbers:
+                raise DataError(f"Column {quoted(column)} holds one number a row, so {quoted(text)} cannot be stored.")
     return result
 
 

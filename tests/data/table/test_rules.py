@@ -9,6 +9,8 @@ import pytest
 
 from mlrun import DataError, load_dataset
 from mlrun.arrays import dense
+from mlrun.data import load_rows, rewrite_labels
+from tests.data.archives import unzipped, zipped
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -189,3 +191,61 @@ def test_a_rating_may_use_the_numbers_of_the_tags(table):
 
 def test_an_empty_category_is_none_of_the_values(load):
     assert dense(load("a.csv", "c,tags\nred,a\nblue,b\ngreen,a\n,b\n").X)[3].tolist() == [0, 0, 0]
+
+
+def test_a_row_with_neither_identifier_nor_text_continues_the_item_above(write):
+    path = write("a.csv", "key,text,tag\np,one,a\n,,b\nq,two,b\n,three,a\n")
+    data = load_dataset(path, id="key")
+    assert (data.texts, data.Y.tolist()) == (["one", "two", "three"], [[1, 1], [0, 1], [1, 0]])
+    assert load_rows(path, data).texts == data.texts
+    assert rewrite_labels(path, remove=[(0, "b")], id="key") == path.read_bytes().replace(b",,b", b",,")
+
+
+@pytest.mark.parametrize("second", ["tags.1", "tags2", "tags_2"])
+def test_numbered_columns_beside_the_tags_are_not_passed_over(load, second):
+    table = f"text,tags,{second}\none,a,b\ntwo,b,\n"
+    with pytest.raises(DataError, match="Choose with `tags`"):
+        load("a.csv", table)
+    assert load("a.csv", table, tags=f"tags,{second}").Y.tolist() == [[1, 1], [0, 1]]
+
+
+def test_a_pattern_may_hold_brackets(load):
+    assert load("a.csv", "text,Q[1],Q[2]\none,a,b\ntwo,b,\n", tags="Q[*]").Y.tolist() == [[1, 1], [0, 1]]
+
+
+def test_the_fields_of_an_object_of_tags_can_be_the_labels(load):
+    rows = '{"x": 5, "cats": {"a": 1, "b": 0}}\n{"x": 7, "cats": {"a": 0, "b": 1}}'
+    assert load("a.jsonl", rows, labels="cats.*").label_names == ["cats.a", "cats.b"]
+
+
+@pytest.mark.parametrize(("cells", "none"), [(["a|b"], "[]"), (['{"a": 1}', '{"b": 1}'], "{}")])
+def test_any_empty_collection_makes_an_empty_cell_unknown(cells, none):
+    data = load_dataset(pd.DataFrame({"text": "word", "tags": [*cells, none, None]}))
+    assert data.known.all(axis=1).tolist()[-2:] == [True, False]
+
+
+@pytest.mark.parametrize("cells", [["101,102,103", "101102"], ["1,2,3", "1-Mar"], ["1,2,3", "Jan-03"]])
+def test_codes_that_a_spreadsheet_made_one_number_or_a_date_are_refused(cells):
+    with pytest.raises(DataError, match=f"spreadsheet seems to have made '{cells[1]}'"):
+        load_dataset(pd.DataFrame({"text": "word", "tags": cells}))
+
+
+@pytest.mark.parametrize("mark", ",;")
+def test_options_may_share_their_start(mark):
+    options = [f"Yes{mark} often", f"Yes{mark} rarely", "Other"]
+    cells = [*options, f"{options[0]}{mark} Other", f"Other{mark} {options[1]}"]
+    assert load_dataset(pd.DataFrame({"text": "word", "tags": cells})).label_names == sorted(options)
+
+
+def test_a_few_names_that_share_words_are_not_split():
+    table = pd.DataFrame({"text": "word", "tags": ["late parcel", "wrong parcel", "late refund", "wrong refund"] * 5})
+    with pytest.raises(DataError, match="has spaces"):
+        load_dataset(table)
+    assert len(load_dataset(table, tag_separator=",").label_names[0].split()) == 2
+
+
+def test_merged_cells_are_noticed_in_either_quotes(load):
+    members = unzipped((SAMPLES / "prefixed_merged.xlsx").read_bytes())
+    content = zipped({name: xml.replace(b'"B3:B5"', b"'B3:B5'") for name, xml in members.items()})
+    with pytest.raises(DataError, match="merged cells B3:B5"):
+        load("a.xlsx", content, labels="tag_*")
