@@ -18,7 +18,12 @@ from mlrun.protocol.settings import Condition
 DATASETS = "arts", "education", "health", "reference", "slashdot", "enron", "delicious"
 MOST_ROWS, MOST_LABELS = 5000, 250
 GRIDS = {
-    "mcul-o": {"lambda4": [0.03, 0.1, 0.3], "lambda3": [0.2, 1.0, 5.0], "lambda2": [10.0, 100.0]},
+    "mcul-o": {
+        "lambda1": [100.0, 1000.0],
+        "lambda4": [0.03, 0.1, 0.3],
+        "lambda3": [0.2, 1.0, 5.0],
+        "lambda2": [10.0, 100.0],
+    },
     "lsml": {"rho": [1.0, 2.0, 4.0, 8.0]},
     "glocal": {"lambda5": [0.125, 0.3, 1.0], "k": [0.6, 1.0]},
     "br": {"alpha": [1.0, 3.0, 10.0]},

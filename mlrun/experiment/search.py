@@ -1,7 +1,7 @@
 """The search of a grid. It knows nothing of methods: it asks for the validation results of one point on one fold."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations, product
 from typing import Any, TypeAlias
 
@@ -16,7 +16,7 @@ Trial: TypeAlias = Callable[[Point], Array | None]
 """Fits a point on one inner fold. It gives the metric, where higher is better, on all the validation rows and then on
 each of some blocks of them. It gives None if the fit broke down."""
 
-EVIDENCE = 1.25  # standard errors; more than 1, since the leader is the best of many
+EVIDENCE = 1.5  # standard errors; more than 1, since the leader is the best of many
 NEGLIGIBLE = 2e-4  # of the metric's size; points that differ by less lie on a plateau
 DIAGONAL_AXES = 3  # the first axes, which are also tried two at a time
 
@@ -59,6 +59,16 @@ class Race:
             self.leader = position
         return gain >= -self._negligible()
 
+    def follow(self, positions: Iterable[Position]) -> None:
+        """Try these points in turn, up to the first that is worse than the leader."""
+        for position in positions:
+            if not self.challenge(position):
+                return
+
+    def is_behind(self, position: Position) -> bool:
+        """Whether a point was tried, and trails the leader by more than a standard error."""
+        return bool(self.results[position]) and sum(self.gain(position, self.leader)) < 0
+
     def _is_hopeless(self, position: Position) -> bool:
         gain, error = self.gain(position, self.leader)
         return self.results[position][-1] is None or (self.drops and gain + error < self._negligible())
@@ -86,18 +96,21 @@ def search(grid: Grid, trials: Sequence[Trial], start: Position, budget: float, 
 
 
 def _walk(race: Race, sizes: list[int]) -> None:
-    """Go from the leader in each direction for as long as that is no worse, until no direction leads to a better."""
-    before = None
+    """Go from the leader in each direction for as long as that is no worse, until no direction leads to a better.
+
+    So that a small budget reaches several axes, the first pass turns round only where the first step was clearly worse.
+    """
+    before, first_pass = None, True
     while race.leader != before:
-        before = race.leader
+        before = None if first_pass else race.leader
         for line in _lines(len(sizes)):
             origin = race.leader
-            for direction in (line, -line):
-                for position in _steps(origin, direction, sizes):
-                    if not race.challenge(position):
-                        break
-                if race.leader != origin:
-                    break
+            forward = list(_steps(origin, line, sizes))
+            race.follow(forward)
+            undecided = first_pass and forward and not race.is_behind(forward[0])
+            if race.leader == origin and not undecided:
+                race.follow(_steps(origin, -line, sizes))
+        first_pass = False
 
 
 def _lines(axes: int) -> list[Array]:

@@ -47,10 +47,10 @@ def _powers_of_two(low: int, high: int) -> list[float]:
 
 ALPHAS = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10000.0]
 MCUL_GRID = {
+    "lambda1": _decades(0, 3),
     "lambda4": [0.01, 0.03, 0.1, 0.3, 1.0, 10.0],
     "lambda3": [0.04, 0.2, 1.0, 5.0, 25.0, 125.0],
     "lambda2": _decades(0, 2),
-    "lambda1": _decades(0, 3),
     "lambda0": _decades(-1, 1),
 }
 LSML_GRID: Grid = {

@@ -2,7 +2,7 @@
 
 from mlrun.metrics.classification import classification_metrics
 from mlrun.metrics.ranking import average_precision, coverage, macro_auc, one_error, ranking_loss
-from mlrun.metrics.top import mean_average_precision, ndcg_at_k, p_at_k, psp_at_k
+from mlrun.metrics.top import mean_average_precision, ndcg_at_k, p_at_1, p_at_3, p_at_5, p_at_k, psp_at_k
 
 __all__ = [
     "average_precision",
@@ -12,6 +12,9 @@ __all__ = [
     "mean_average_precision",
     "ndcg_at_k",
     "one_error",
+    "p_at_1",
+    "p_at_3",
+    "p_at_5",
     "p_at_k",
     "psp_at_k",
     "ranking_loss",

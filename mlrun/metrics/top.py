@@ -4,6 +4,7 @@ Precision and nDCG are as in LibMultiLabel, and propensity scoring is as in napk
 label counts as 0. Ties count against the method.
 """
 
+from functools import partial
 from numbers import Integral
 from typing import Literal, TypeAlias
 
@@ -58,6 +59,9 @@ def _checked(k: int) -> int:
 def p_at_k(Y: Array, scores: Array, k: int, known: Array | None = None) -> float:
     """Return the number of relevant labels among a row's k best, divided by k, averaged over rows."""
     return Top(Ranking(Y, scores, known=known)).precision(k)
+
+
+p_at_1, p_at_3, p_at_5 = (partial(p_at_k, k=k) for k in (1, 3, 5))
 
 
 def ndcg_at_k(Y: Array, scores: Array, k: int, known: Array | None = None) -> float:
