@@ -1,7 +1,7 @@
 """Where the search should start: mean average precision on datasets that the method's study does not use.
 
 Each has one 80/20 split with 10% of the positives missing or, for the partial-label methods, two false labels a row.
-The registry's `STARTS` come from these tables.
+MCUL's defaults and the registry's `STARTS` come from these tables.
 """
 
 from itertools import product

@@ -38,9 +38,9 @@ class MCUL(DiscoveringEstimator):
     n_unobserved: CountOrZero = 0
     lambda0: Weight = 0.1
     lambda1: Positive = 100.0
-    lambda2: Weight = 10.0
+    lambda2: Weight = 100.0
     lambda3: Weight = 1.0
-    lambda4: Weight = 0.1
+    lambda4: Weight = 0.03
     max_iter: Count = 100
     tol: Weight = 1e-4
     bounds: Literal["min-max", "clip"] = "min-max"
