@@ -3,18 +3,25 @@ BIN := .venv/bin
 # With a mirror every dataset must be there. Without one, those that cannot be downloaded are skipped.
 RUN := $(BIN)/mlrun run $(if $(MLRUN_MIRROR),,--skip-unavailable)
 COMPARE := $(BIN)/python -m benchmarks.published
-SIDE_RUNS := sweep variants tuned-by-loss reference discovery-random harder rivals
+SIDE_RUNS := sweep variants tuned-by-loss reference discovery-random harder rivals standard-splits
 
 .PHONY: install demo test lint bench reproduce reproduce-full
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[demo,formats,dask,embed,skmultilearn,dev]'
+
+# Without the pinned versions, some of which have no wheels for older Macs.
+.venv/demo: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --prefer-binary --editable '.[demo]'
 	touch $@
 
-demo: install
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --prefer-binary --constraint constraints.txt --editable '.[demo,formats,dask,embed,skmultilearn,dev]'
+	touch $@ .venv/demo
+
+demo: .venv/demo
 	$(BIN)/mlrun run configs/demo.yaml
 
 test: install
@@ -39,7 +46,7 @@ bench: install .venv-peer/installed
 reproduce: install
 	$(RUN) configs/small.yaml --fresh
 	$(RUN) configs/small-partial.yaml --fresh
-	$(COMPARE) results/small results/paper results/small-partial results/partial
+	$(COMPARE) results/small results/paper/small results/small-partial results/partial/small-partial
 
 .venv/rivals: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[rivals]'

@@ -12,6 +12,9 @@ RUNS = {
     "paper/reference": "BR and MLkNN under the protocol of published figures",
     "paper/harder": "Nine methods on five small datasets, clean and under five kinds of harder damage",
     "paper/rivals": "Stack and logistic regression beside a random forest and LibMultiLabel",
+    "paper/small": "The first five folds of medical, which `make reproduce` compares",
+    "partial/small-partial": "The first five folds of emotions and yeast, which `make reproduce` compares",
+    "paper/standard-splits": "Stack, logistic regression and napkinXC on the standard splits of bibtex and delicious",
 }
 
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from mlrun import revisions
 from mlrun.data.dataset import Dataset, as_features
-from mlrun.experiment import tuning as learner
 from mlrun.experiment.cell import Workbench
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.methods.registry import REGISTRY
 from mlrun.methods.stack.network import _Adam
+from mlrun.metrics.measures import Measures
 from mlrun.protocol.settings import Condition, Split
 
 METHODS = {name: Method(name, name) for name in REGISTRY} | {
@@ -82,9 +82,9 @@ def _numbers(name, case):
     _, _, condition, tuning = CASES[case]
     method = replace(METHODS[name], params=PARAMS.get((name, case), {}))
     # A change to the short fits of tuning may leave the choice alone on this data, so their scores count too.
-    with mock.patch.object(learner, "_judge", wraps=learner._judge) as judge:
+    with mock.patch.object(Measures, "__init__", autospec=True, side_effect=Measures.__init__) as judge:
         outcome = _workbench(case).run(Cell(case, Split(), condition, method, tuning, save_scores=True))
-    tried = [_sketch(call.args[2]) for call in judge.call_args_list]
+    tried = [_sketch(call.args[2]) for call in judge.call_args_list if len(call.args[2])]
     found = {column: [value] for column, value in outcome.values.items() if isinstance(value, float)}
     found = {column: value for column, value in found.items() if not column.endswith("_seconds")}
     found |= {part: _sketch(scores) for part, scores in outcome.scores.items() if part != "rows"}

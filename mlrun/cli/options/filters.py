@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.cli.results import names_option  # noqa: F401

@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.cli.results import stats  # noqa: F401

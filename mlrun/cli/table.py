@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.cli.results import table  # noqa: F401

@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.experiment.plan import plan  # noqa: F401

@@ -1,3 +1,0 @@
-"""FORWARD."""
-
-from mlrun.experiment.store import write_rows  # noqa: F401
