@@ -36,11 +36,6 @@ class Target:
     Y: Array
     known: Array | None = None
 
-    @property
-    def states(self) -> Array:
-        """1 where a label is present, 0 where it is absent and -1 where it is unknown."""
-        return self.Y.astype(np.int8) - (0 if self.known is None else ~self.known)
-
     def united(self, items: Array, filled: Array) -> Self:
         """Give each item the union of its rows' labels. Empty rows count only if an item has no others."""
         rows = sparse.csr_array((np.ones(len(items), LABEL_DTYPE), (items, np.arange(len(items)))))

@@ -8,14 +8,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mlrun.arrays import Array
 from mlrun.data.catalogue.entries import find_entry
 from mlrun.data.cells import spelling_key
 from mlrun.data.dataset import Dataset
 from mlrun.data.formats.detect import detect_format
-from mlrun.data.labels import Target
 from mlrun.data.source import Options, open_sources, user_path
-from mlrun.data.table.edits import Changes, Edits, edit_cells
+from mlrun.data.table.edits import Changes, Edits, edit_cells, label_states
 from mlrun.data.table.layout import Grid
 from mlrun.data.table.reader import TABLE_FORMATS, Reading, find_target, open_grid, read_grid, table_format
 from mlrun.errors import DataError
@@ -135,7 +133,7 @@ def _compare_labels(old: Dataset, new: Dataset, changes: Changes, edits: Edits) 
     """Each label must be present, absent or unknown as it was, but for the changes."""
     if len(new.Y) != len(old.Y) or new.texts != old.texts:
         raise DataError("Its rows or its text would be read in another way. Name the columns with `text` and `id`.")
-    before, after = _states(old), _states(new)
+    before, after = (dict(zip(map(spelling_key, d.label_names), label_states(d).T, strict=True)) for d in (old, new))
     for row, labels in changes.items():
         for name, present in labels.items():
             key = spelling_key(edits.renamed.get(name, name))
@@ -150,8 +148,3 @@ def _compare_labels(old: Dataset, new: Dataset, changes: Changes, edits: Edits) 
                 f"{quoted(key)} would be misread in {old.row_names[0]} {old.row_names[1][wrong.argmax()]}. "
                 "Choose another name, set `tag_separator`, or write ? in the cells whose tags are unknown."
             )
-
-
-def _states(data: Dataset) -> dict[str, Array]:
-    states = Target([], "", data.label_names, data.Y, data.known).states
-    return dict(zip(map(spelling_key, data.label_names), states.T, strict=True))

@@ -234,7 +234,7 @@ def _unzip(name: str, data: bytes, wanted: str | None) -> list[Source]:
     members = [member for member in archive.namelist() if not uncompressed(member).name.startswith(".")]
     files = [member for member in members if uncompressed(member).suffix.lower() in FORMAT_BY_SUFFIX]
     files = [member for member in files if uncompressed(member).stem.lower() not in ("readme", "license", "licence")]
-    if wanted not in members if wanted else not files:
+    if not (wanted in members if wanted else files):
         raise DataError(f"{name} has no {wanted or 'data file'}. It holds {listing(members) or 'nothing'}.")
     chosen = [wanted] if wanted else _choose_members(name, files)
     left_out = [] if wanted else [member for member in files if member not in chosen]

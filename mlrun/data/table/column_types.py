@@ -19,7 +19,7 @@ from mlrun.data.cells import (
 )
 from mlrun.data.dataset import Dataset
 from mlrun.data.frame import Frame, truth
-from mlrun.data.labels import heading
+from mlrun.data.labels import Target, heading, label_meanings, target_from_columns
 from mlrun.data.table.layout import Grid
 from mlrun.data.table.values import is_bracketed
 from mlrun.errors import DataError
@@ -48,7 +48,16 @@ def holds_text(frame: Frame, index: int) -> bool:
     return name.casefold() == "text" or (varied and (long or named))
 
 
-def type_yes_no(frame: Frame, index: int, meanings: list[bool | None], blank_is_no: bool | None = None) -> bool:
+def read_label_columns(frame: Frame, columns: list[int], origin: str) -> Target:
+    names = frame.names_of(columns)
+    for index in columns:
+        _type_yes_no(frame, index, label_meanings(frame, index))
+    if repeated := [heading(name) for name in names if heading(name) != name and heading(name) in names]:
+        raise DataError(f"{frame.name} has two columns named {quoted(repeated[0])}. Rename one of these labels.")
+    return target_from_columns(frame, columns, origin)
+
+
+def _type_yes_no(frame: Frame, index: int, meanings: list[bool | None], blank_is_no: bool | None = None) -> bool:
     """Type a yes/no column, and return whether an empty cell means no. It does unless no is written out."""
     blank_is_no = False not in meanings if blank_is_no is None else blank_is_no
     cells = zip(frame.columns[index].levels, meanings, strict=True)
@@ -69,7 +78,7 @@ def type_features(
         name, cells = frame.columns[index].name, frame.columns[index].levels
         present, blank = [cell for cell in cells if not is_missing(cell)], trained.get(name.casefold())
         if (blank is not None and None not in map(truth, present)) or _is_flag(present):
-            blanks[name] = type_yes_no(frame, index, list(map(truth, cells)), blank)
+            blanks[name] = _type_yes_no(frame, index, list(map(truth, cells)), blank)
         elif not present:
             frame.recode(index, "empty", [None] * len(cells))
         elif all(map(is_date, present)):

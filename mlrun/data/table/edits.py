@@ -12,7 +12,9 @@ from itertools import islice
 from statistics import mode
 from typing import Any, NamedTuple, TypeAlias
 
+from mlrun.arrays import Array
 from mlrun.data.cells import STRING, is_missing, spelling_key
+from mlrun.data.dataset import Dataset
 from mlrun.data.frame import truth
 from mlrun.data.labels import Target, shared_prefix
 from mlrun.data.table.layout import SAMPLE, Grid
@@ -70,6 +72,11 @@ def edit_cells(grid: Grid, target: Target, changes: Changes) -> Edits:
     return edits
 
 
+def label_states(labels: Target | Dataset) -> Array:
+    """Give 1 where a label is present, 0 where it is absent and -1 where it is unknown."""
+    return labels.Y.astype("int8") - (0 if labels.known is None else ~labels.known)
+
+
 def _yes_and_no(cells: Iterable[str]) -> dict[bool, str]:
     """The commonest spelling of each. Where no is never written, it is an empty cell if there is one."""
     counts = Counter(cells)
@@ -101,7 +108,7 @@ def _edit_columns(edits: Edits, grid: Grid, target: Target, changes: Changes, un
 
 
 def _edit_vectors(edits: Edits, cells: Sequence[str], target: Target, changes: Changes, unknown: set[int]) -> None:
-    names, states = [*target.names, *edits.renamed], target.states.tolist()
+    names, states = [*target.names, *edits.renamed], label_states(target).tolist()
     edits.renamed = {name: f"label{names.index(name) + 1}" for name in edits.renamed}
     digits = all(DIGITS.fullmatch(cell) or is_missing(cell) for cell in cells)
     filled = [row for row, cell in enumerate(cells) if not is_missing(cell) and cell != "[]"]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import compress
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, get_args
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,17 +14,9 @@ from mlrun.data.cells import is_missing
 from mlrun.data.dataset import Dataset
 from mlrun.data.features import assemble, claim_roles, find_leaks, is_identifier, names_items, with_role
 from mlrun.data.frame import Frame, truth
-from mlrun.data.labels import (
-    Target,
-    find_columns,
-    heading,
-    label_meanings,
-    named_labels,
-    split_names,
-    target_from_columns,
-)
-from mlrun.data.source import FORMAT_BY_SUFFIX, ColumnNames, Options, Source
-from mlrun.data.table.column_types import holds_text, type_features, type_yes_no
+from mlrun.data.labels import Target, find_columns, heading, named_labels, split_names
+from mlrun.data.source import FORMAT_BY_SUFFIX, ColumnNames, FileFormat, Options, Source
+from mlrun.data.table.column_types import holds_text, read_label_columns, type_features
 from mlrun.data.table.layout import Grid, find_grid, join, read_delimited
 from mlrun.data.table.tags import TAGS_NAMES, Tags, read_tags
 from mlrun.data.table.values import TagCells, read_vectors, suggest_paths
@@ -35,20 +27,17 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Table: TypeAlias = "Source | DataFrame"
-TableFormat = Literal["CSV", "Excel", "Parquet", "JSON"]
-TABLE_FORMATS = get_args(TableFormat)
+TABLE_FORMATS = ("CSV", "Excel", "Parquet", "JSON")
 
 _LABEL_NAME = re.compile(r"(label|tag|class)([-_ .:].+|[0-9]+)", re.IGNORECASE)
 
 
-def table_format(source: Source) -> TableFormat:
+def table_format(source: Source) -> FileFormat:
     """Tell the format by the content where that is certain, and else by the suffix."""
-    if source.data.startswith(b"PAR1\x15"):
-        return "Parquet"
     if source.data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         return "Excel"
     named = FORMAT_BY_SUFFIX.get(source.suffix)
-    if named == "Parquet":
+    if named == "Parquet" or source.data.startswith(b"PAR1\x15"):
         return "Parquet"
     starts_as_json = re.match(rb'\W*?\{\s*"[^"\n]*"\s*:', source.data[:1000].replace(b"\0", b""))
     return "JSON" if named == "JSON" or (starts_as_json and named != "CSV") else "CSV"
@@ -213,12 +202,7 @@ def find_target(frame: Frame, table: Table, options: Options) -> Target:
     lone = len(labels) == 1 and not _is_yes_no(frame, labels[0])
     if lone and (vectors := read_vectors(TagCells(frame, labels), in_doubt=True)):
         return vectors
-    for index in labels:
-        type_yes_no(frame, index, label_meanings(frame, index))
-    names = frame.names_of(labels)
-    if repeated := [heading(name) for name in names if heading(name) != name and heading(name) in names]:
-        raise DataError(f"{frame.name} has two columns named {quoted(repeated[0])}. Rename one of these labels.")
-    return target_from_columns(frame, labels, origin)
+    return read_label_columns(frame, labels, origin)
 
 
 def _given_tags(frame: Frame, wanted: ColumnNames) -> TagCells:

@@ -210,11 +210,8 @@ def _doubts(column: TagCells) -> Iterator[tuple[str, str, str]]:
     tags = column.tags
     cell_of = {tag: cell for cell in reversed(tags) for tag in tags[cell]}
     lists = [cell for cell in tags if len(tags[cell]) > 1]
-    if (
-        not lists
-        and any(len(tag.removesuffix(".0")) > 1 for tag in cell_of)
-        and all(map(_DRESSED_VECTOR.fullmatch, cell_of))
-    ):
+    several_places = any(tag.removesuffix(".0")[1:] for tag in cell_of)
+    if several_places and not lists and all(map(_DRESSED_VECTOR.fullmatch, cell_of)):
         yield next(filter(tags.get, tags)), "looks like vectors, which are written as in [1, 0, 0]", ""
     values = {tag: pair[1] for tag in cell_of if (pair := _WITH_VALUE.fullmatch(tag))}
     if len(values) == len(cell_of) and all(truth(v) is not None or looks_like_number(v) for v in values.values()):
@@ -249,20 +246,20 @@ def _is_open(text: str) -> bool:
 
 def _join_pieces(column: TagCells) -> None:
     """Pieces that only ever stand together may be one tag that was cut. Letter case tells, or else the user."""
-    rows = [column.tags.get(cell, []) for cell in column.cells if column.separators in (",", ";")]
+    rows = [column.tags.get(cell, []) for cell in column.cells if column.separators == ","]
     uses, pairs = Counter(tag for row in rows for tag in row), Counter(pair for row in rows for pair in pairwise(row))
     capitals = not any(row[0][0].islower() for row in rows if row) and any(tag[0].isupper() for tag in uses)
-    bound = {pair: count for pair, count in pairs.items() if count == uses[pair[1]]}
+    bound = {pair: count for pair, count in pairs.items() if count == uses[pair[1]] > 1}
     # One start may have several endings, as in "Yes, often" and "Yes, rarely".
     endings = Counter(pair[0] for row in rows for pair in pairwise(row) if pair in bound and pair[1][0].islower())
     for (first, second), count in bound.items():
         having = (cell for cell, several in column.tags.items() if second in several)
-        if capitals and second[0].islower() and endings[first] == uses[first] > 1:
+        if capitals and second[0].islower() and endings[first] == uses[first]:
             for several in map(column.tags.__getitem__, having):
                 at = several.index(second)
-                several[at - 1 : at + 1] = [f"{several[at - 1]}{column.separators} {second}"]
+                several[at - 1 : at + 1] = [f"{several[at - 1]}, {second}"]
             column.frame.notices.append(f"Read {quoted(first)} and {quoted(second)}, which follows it, as one tag.")
-        elif count == uses[first] >= max(5, len(rows) / 50) and len(uses) > 3 and column.separators == ",":
+        elif count == uses[first] >= max(5, len(rows) / 50) and len(uses) > 3:
             mend = 'If they are one tag, take that comma out of the file; if not, set `tag_separator` to ","'
             doubt = f"has the pieces {quoted(first)} and {quoted(second)}, which only ever stand together"
             raise column.fault(next(having), f"{doubt}. {mend}")
@@ -292,7 +289,7 @@ def _refuse_spreadsheet_damage(column: TagCells) -> None:
     changed = [cell for cell in tags if is_date(cell) or _MADE_OF_NUMBERS.fullmatch(cell)]
     codes = {tag for several in tags.values() if several[1:] for tag in several}
     if codes and all(len(code) <= 3 for code in codes):  # 101,102 looks like a number with thousands
-        changed += [cell for cell in tags if cell[3:] and cell.isdecimal() and cell[-3:] in codes]
+        changed += [cell for cell in tags if cell.isdecimal() and {cell[-6:-3], cell[-3:]} <= codes]
     others = [several for cell, several in tags.items() if cell not in changed] if changed else []
     numbers = {spelling_key(tag) for several in others for tag in several}
     lists = any(len(several) > 1 for several in others) or all(set(cell.split(".")) <= numbers for cell in changed)

@@ -230,11 +230,12 @@ def test_codes_that_a_spreadsheet_made_one_number_or_a_date_are_refused(cells):
         load_dataset(pd.DataFrame({"text": "word", "tags": cells}))
 
 
-@pytest.mark.parametrize("mark", ",;")
-def test_options_may_share_their_start(mark):
-    options = [f"Yes{mark} often", f"Yes{mark} rarely", "Other"]
-    cells = [*options, f"{options[0]}{mark} Other", f"Other{mark} {options[1]}"]
-    assert load_dataset(pd.DataFrame({"text": "word", "tags": cells})).label_names == sorted(options)
+def test_options_may_share_their_start():
+    options = ["Other", "Yes, often", "Yes, rarely"]
+    cells = [*options, "Yes, often, Other", "Other, Yes, rarely"]
+    assert load_dataset(pd.DataFrame({"text": "word", "tags": cells})).label_names == options
+    keywords = pd.DataFrame({"text": "word", "tags": ["Climate, policy", "Climate, ocean"]})
+    assert load_dataset(keywords).label_names == ["Climate", "ocean", "policy"]
 
 
 def test_a_few_names_that_share_words_are_not_split():
