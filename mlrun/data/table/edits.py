@@ -196,7 +196,8 @@ def _as_number(name: str) -> str:
 def _example(column: TagCells, name: str = "") -> tuple[Any, Callable[[object], str]]:
     """Load an object that has this tag, or else one that has any."""
     having = (cell for cell, tags in column.tags.items() if name in tags and is_bracketed(cell))
-    return _load(next(having, "") or next(cell for cell, tags in column.tags.items() if tags and is_bracketed(cell)))
+    others = (cell for cell, tags in column.tags.items() if tags and is_bracketed(cell))
+    return _load(next(having, "") or next(others, ""))
 
 
 def _write_flags(column: TagCells, cell: str, tags: list[str]) -> str:
@@ -208,7 +209,7 @@ def _write_flags(column: TagCells, cell: str, tags: list[str]) -> str:
     wanted = {spelling_key(tag): tag for tag in tags}
     for name, flag in list(flags.items()):
         if wanted.pop(spelling_key(name), None):
-            flags[name] = yes
+            flags[name] = flag if truth(str(flag)) else yes
         elif truth(str(flag)):
             flags[name] = no
             if not any(column.denied.values()):

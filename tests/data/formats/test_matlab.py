@@ -100,7 +100,7 @@ def test_faults_are_named(saved, variables, message):
 
 
 def test_cut_short(saved, load):
-    with pytest.raises(DataError, match="as a MATLAB file.*cut short"):
+    with pytest.raises(DataError, match=r"as a MATLAB file.*cut short"):
         load("b.mat", saved(data=X, target=Y).read_bytes()[:-20])
 
 
