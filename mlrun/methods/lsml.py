@@ -95,7 +95,7 @@ class LSML(MultiLabelEstimator):
 
         def scores(point: Point) -> Array:
             model = self._at(point)
-            name = "path", type(self), valid.name, fingerprint(Y), repr(model.get_params())
+            name: tuple[object, ...] = "path", type(self), valid.name, fingerprint(Y), repr(model.get_params())
             return train.shared(name, lambda: compute(model))
 
         return scores

@@ -6,7 +6,7 @@ from sklearn.preprocessing import normalize
 from mlrun.arrays import compact
 from mlrun.methods import PMLNI, pml_ni
 from mlrun.methods.numerics.features import Features
-from mlrun.methods.numerics.krylov import Krylov
+from mlrun.methods.pml_ni import Krylov
 from tests.methods import printed_partial as printed
 from tests.methods.partial_cases import AWKWARD, SHAPES, plus_one, problem
 

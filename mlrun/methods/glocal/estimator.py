@@ -59,7 +59,7 @@ class Glocal(MultiLabelEstimator):
         def scores(point: Point) -> Array:
             model = self._at(point)
             model.set_params(k=model._latent_size(Y.shape[1]), random_state=fixed_seed(model.random_state))
-            name = "path", type(self), valid.name, labels, repr(model.get_params())
+            name: tuple[object, ...] = "path", type(self), valid.name, labels, repr(model.get_params())
             # Single precision is enough to choose among points, unless weak penalties or many labels magnify errors.
             safe = min(model.lambda0, model.lambda3, model.lambda4, model.lambda5) >= 0.1 and Y.shape[1] <= 1000
             dtype = np.float32 if safe else np.float64
