@@ -19,16 +19,17 @@ import re
 import sys
 import sysconfig
 import traceback
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, partial, wraps
 from importlib import metadata
 from importlib.machinery import EXTENSION_SUFFIXES, PathFinder
 from importlib.util import decode_source
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, TypeAlias
@@ -43,7 +44,7 @@ from mlrun.errors import DataError
 from mlrun.wording import nearest
 
 Dependencies: TypeAlias = dict[str, str | None]
-"""A digest for each `package NAME` and `file BASE:PATH`, or None if it is absent. See `Code._file_name`."""
+"""A digest for each `package NAME`, `variable NAME` and `file BASE:PATH`, or None if it is absent."""
 
 # The built-in methods stand on these too. They count only where they hold the class, and run.json has their versions.
 _PLATFORM = {"numpy", "scipy", "sklearn", "pandas", "joblib", "numba"}
@@ -53,8 +54,9 @@ _SYSTEM: tuple[str, ...] = tuple(map(os.path.dirname, (sysconfig.get_path("stdli
 _SYSTEM += ("/proc", "/sys", "/etc", "/bin", "/lib", "/usr/bin", "/usr/lib")
 # Python's audit events that name a file, each with the position of that argument.
 _EVENTS = {"exec": 0, "open": 0, "os.listdir": 0, "os.scandir": 0, "os.rename": 1, "subprocess.Popen": 1}
-_EVENTS |= {"ctypes.dlopen": 0, "sqlite3.connect": 0}
+_EVENTS |= {"ctypes.dlopen": 0, "sqlite3.connect": 0, "os.putenv": 0}
 _WRITING = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_TRUNC
+_PRESENT = "present"  # stands for the digest of a file that was only looked for
 
 
 def split_target(target: object) -> tuple[str, str]:
@@ -112,6 +114,7 @@ class Code:
                     loaded[place] = self._load(place, name)
             except ImportError as error:
                 raise DataError(f"cannot import {place}: {error}") from None
+            _records[self.entry].assigned.clear()  # what a module sets as it loads is set in every process
         if not callable(found := getattr(loaded[place], name, None)):
             choices = [key for key, value in vars(loaded[place]).items() if callable(value)]
             raise DataError(f"{place} has no {what} {name!r}; {nearest(name, choices)}")
@@ -164,14 +167,14 @@ class Code:
         for path, state in _records[self.entry].inputs(places):
             if path not in in_key and (name := self._file_name(path, places)):
                 used[name] = state
-        return used
+        return used | {name: self._look(name) for name in _records[self.entry].settings()}
 
     def is_current(self, used: Dependencies) -> bool:
         """Return whether everything is still as it was recorded."""
         seen = _records[self.entry].seen
         for name in used.keys() - seen.keys():
             seen[name] = self._look(name)
-        return all(seen[name] == state for name, state in used.items())
+        return all(seen[name] == state or (seen[name] and state == _PRESENT) for name, state in used.items())
 
     def _used_packages(self) -> set[str]:
         used = self.packages | _records[self.entry].packages
@@ -204,6 +207,8 @@ class Code:
     def _look(self, name: str) -> str | None:
         kind, _, place = name.partition(" ")
         folders = self._folders()
+        if kind == "variable":
+            return digest(os.environ.get(place))
         if kind == "package":
             return _package_digest(place, folders.values())
         base, _, path = place.partition(":")
@@ -327,18 +332,21 @@ class _Record:
     packages: set[str] = field(default_factory=set)
     read: dict[Path, str | None] = field(default_factory=dict)
     """The digest of each file when it was first read."""
-    written: set[Path] = field(default_factory=set)
+    written: Counter[Path] = field(default_factory=Counter)
     maybe_written: set[Path] = field(default_factory=set)
+    variables: Counter[str] = field(default_factory=Counter)
+    assigned: set[str] = field(default_factory=set)
+    """The environment variables that it read, and those that it set."""
     seen: Dependencies = field(default_factory=dict)
     """What `Code.is_current` has looked at."""
 
-    def note(self, name: Any, maybe_written: bool = False) -> Path:
+    def note(self, name: Any, maybe_written: bool = False, looked_for: bool = False) -> Path:
         path = Path(os.fsdecode(name))
         if path.is_absolute() or os.getcwd() != self.start:
             path = Path(os.path.abspath(path))
-        if path not in self.read and not _is_system(path):
-            self.read[path] = _file_digest(path)
-            if maybe_written:
+        if self.read.get(path, _PRESENT) == _PRESENT and not _is_system(path):
+            self.read[path] = _PRESENT if looked_for and os.access(path, os.F_OK) else _file_digest(path)
+            if maybe_written or (looked_for and self.read[path] is None):
                 self.maybe_written.add(path)
         return path
 
@@ -360,10 +368,19 @@ class _Record:
                 self.note(file)
         outputs = {*self.written, *(path.parent for path in self.written)}
         for path, state in self.read.items():
-            if path in self.maybe_written and _file_digest(path) != state:
-                self.written.add(Path(os.path.abspath(path)))
-            elif Path(os.path.abspath(path)) not in outputs and (state is None or path.exists()):
+            whole = Path(os.path.abspath(path))
+            if state is None and self.written[whole] == 1:  # it supplied a missing file, and reads that from now on
+                yield path, _file_digest(path)
+            elif path in self.maybe_written and _file_digest(path) != state:
+                self.written[whole] = 2
+            elif whole not in outputs and (state is None or path.exists()):
                 yield path, state
+
+    def settings(self) -> list[str]:
+        """Return the variables that it asked for by name. Each copy of the environment reads all of them once."""
+        copies = median(self.variables[name] for name in os.environ)
+        asked = {name for name, reads in self.variables.items() if reads > copies or name not in os.environ}
+        return [f"variable {name}" for name in asked - self.assigned if not name.endswith("_THREADS")]
 
 
 _records: dict[str, _Record] = defaultdict(_Record)
@@ -392,15 +409,39 @@ def _observer() -> _Record | None:
 
 @cache
 def _install_hooks() -> None:
-    """Audit events miss the import of a module that is already loaded, so the two import functions are wrapped."""
+    """No audit event tells of a variable, a test for a file or a second import, so those functions are wrapped."""
     sys.addaudithook(_on_event)
     builtins.__import__ = partial(_import, builtins.__import__)
     importlib.import_module = partial(_import, importlib.import_module)
+    for owner, names in (os.path, ("exists", "isfile", "isdir")), (Path, ("exists", "is_file", "is_dir")):
+        for name in names:
+            _watch(owner, name, lambda record, path, *_: record.note(path, looked_for=True))
+    _watch(type(os.environ), "__getitem__", lambda record, _, name: record.variables.update([str(name)]))
+
+
+def _watch(owner: Any, name: str, note: Callable[..., Any]) -> None:
+    """Have `note` told of each call that the user's own code makes to a function."""
+
+    @wraps(function := getattr(owner, name))
+    def watched(*arguments: Any, **named: Any) -> Any:
+        if record := _observer():
+            with _unobserved(), suppress(TypeError, ValueError, OSError):
+                if _is_own(_caller(sys._getframe(1), {"os", "collections"})):
+                    note(record, *arguments)
+        return function(*arguments, **named)
+
+    setattr(owner, name, watched)
+
+
+def _caller(frame: FrameType, skipped: Collection[str] = ()) -> str:
+    """Return the package of the frame, or of the nearest caller that is not skipped."""
+    packages = (_top(each.f_globals.get("__name__") or "") for each, _ in traceback.walk_stack(frame))
+    return next((package for package in packages if package not in skipped), "")
 
 
 def _import(load: Callable[..., ModuleType], *arguments: Any, **named: Any) -> ModuleType:
     record = _observer()
-    if record is None or (importer := _top(sys._getframe(1).f_globals.get("__name__") or "")) in _NOT_FOLLOWED:
+    if record is None or (importer := _caller(sys._getframe(1))) in _NOT_FOLLOWED:
         return load(*arguments, **named)
     try:
         module = load(*arguments, **named)
@@ -422,15 +463,17 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _note_event(record: _Record, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
-    caller, name = _top(frame.f_globals.get("__name__") or ""), arguments[_EVENTS[event]]
+    caller, name = _caller(frame), arguments[_EVENTS[event]]
     flags = arguments[2] if event == "open" else 0
     if event in ("exec", "ctypes.dlopen"):
         if os.path.isfile(file := getattr(name, "co_filename", name)) and _is_own_file(file):
             record.note_named_files([name], record.note(file).parent)
     elif caller in ("tokenize", "numba"):  # they read the lines of a traceback, and a compiler's cache
         return
+    elif event == "os.putenv":
+        record.assigned.add(os.fsdecode(name))
     elif event == "os.rename" or flags & _WRITING:
-        record.written.add(Path(os.path.abspath(os.fsdecode(name))))
+        record.written[Path(os.path.abspath(os.fsdecode(name)))] += 2 if flags & os.O_APPEND else 1
     elif event == "subprocess.Popen":
         for word in filter(os.path.isfile, [word for part in name for word in (part, *os.fsdecode(part).split())]):
             record.note(word, maybe_written=True)
@@ -442,9 +485,7 @@ def _note_event(record: _Record, event: str, arguments: tuple[Any, ...], frame: 
             os.unlink(name)  # Python would trust it after an edit of the same size within the same second
     elif not os.path.isdir(name):
         path = record.note(name, maybe_written=event == "sqlite3.connect" or bool(flags & os.O_RDWR))
-        callers = (_top(each.f_globals.get("__name__") or "") for each, _ in traceback.walk_stack(frame))
-        reader = next((package for package in callers if package not in _NOT_FOLLOWED), "")
-        if path in record.read and not _is_own(reader):
+        if path in record.read and not _is_own(reader := _caller(frame, _NOT_FOLLOWED)):
             _package_files[reader][path] = record.read[path]
 
 
@@ -645,8 +686,8 @@ class _Describer(pickle.Pickler):
             return [value.func if isinstance(value, cached_property) else value.__func__]
         if not isinstance(value, type | FunctionType | ModuleType):
             # A cached or compiled function pickles as its name, or with an id that is new in every process.
-            wraps = callable(value) and "__wrapped__" in getattr(value, "__dict__", ())
-            return [value.__wrapped__] if wraps else None
+            is_wrapper = callable(value) and "__wrapped__" in getattr(value, "__dict__", ())
+            return [value.__wrapped__] if is_wrapper else None
         name = getattr(value, "__qualname__", value.__name__)
         if id(value) in self._seen:
             return name

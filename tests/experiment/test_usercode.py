@@ -108,6 +108,8 @@ def test_an_edit_to_a_module_or_a_data_file_is_seen(lab, file, top, fit):
     [
         ("signs/b", "sign = (-1) ** len(os.listdir('signs'))"),
         ("option.txt", "try: sign = -len(Path('option.txt').read_text())\nexcept OSError: sign = 1"),
+        ("option.txt", "sign = -1 if os.path.exists('option.txt') else 1"),
+        ("option.txt", "sign = -1 if (HERE / 'option.txt').is_file() else 1"),
         ("option.py", "try: import option; sign = -1\nexcept ImportError: sign = 1"),
     ],
 )
@@ -116,6 +118,48 @@ def test_a_file_that_appears_is_seen(lab, file, fit):
     method("", fit)
     lab.config("[signed.py:Signed]")
     follows(lab, lambda: write(file, "1"))
+
+
+def test_a_file_that_is_only_looked_for_counts_by_its_presence(lab):
+    write("marker", "")
+    method("", "sign = 1 if Path('marker').exists() else -1")
+    lab.config("[signed.py:Signed]")
+    lab.run()
+    write("marker", "edited")
+    assert "Computed" not in lab.run().err
+    follows(lab, Path("marker").unlink)
+
+
+@pytest.mark.parametrize(
+    ("top", "fit"),
+    [
+        ("", "sign = int(os.environ.get('SIGN', 1))"),
+        ("SIGN = int(os.getenv('SIGN') or 1)", "sign = SIGN"),
+        ("os.environ.setdefault('SIGN', '1')", "sign = int(os.environ['SIGN'])"),
+    ],
+)
+def test_an_environment_variable_is_seen(lab, monkeypatch, top, fit):
+    monkeypatch.setenv("SIGN", "to be removed after the test")
+    monkeypatch.delenv("SIGN")
+    method(top, fit)
+    lab.config("[signed.py:Signed]")
+    follows(lab, lambda: monkeypatch.setenv("SIGN", "-1"))
+
+
+def test_a_copy_of_the_environment_is_no_dependency(lab):
+    method("", "sign = 1; subprocess.run('true', env={**os.environ, 'A': 'b'}); os.getenv('OMP_NUM_THREADS')")
+    lab.config("[signed.py:Signed]")
+    lab.run()
+    assert {row["dependencies"] for row in lab.rows()} == {""}
+
+
+def test_a_missing_file_that_the_method_supplied_counts_from_then_on(lab):
+    fit = (
+        "if not os.path.exists('sign.txt'): Path('sign.txt').write_text('1')\nsign = int(Path('sign.txt').read_text())"
+    )
+    method("", fit)
+    lab.config("[signed.py:Signed]")
+    follows(lab, lambda: write("sign.txt", "-1"))
 
 
 def test_a_file_that_a_compiled_library_reads_is_seen(lab):
@@ -131,7 +175,8 @@ def test_a_file_that_a_compiled_library_reads_is_seen(lab):
 
 def test_what_a_method_writes_itself_is_no_dependency(lab):
     fit = """
-with open('log.txt', 'a') as log: log.write('fit')
+if not os.path.isdir('logs'): os.mkdir('logs')
+with open('logs/log.txt', 'a') as log: log.write(str(os.path.exists('logs/log.txt')))
 Path('count').write_text(Path('count').read_text() + '.')
 Path('draft').write_text(str(X.sum())); os.replace('draft', 'checkpoint'); Path('checkpoint').read_text()
 with tempfile.TemporaryDirectory() as folder:
