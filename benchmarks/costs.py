@@ -20,11 +20,11 @@ from benchmarks.harness import PAPER, header, row, seconds, traced
 from mlrun import Dataset, load_dataset
 from mlrun.arrays import compact
 from mlrun.experiment import costs
-from mlrun.experiment.cell import Workbench
+from mlrun.experiment.cell import FoldRunner
 from mlrun.experiment.costs import PROCESS_BYTES, Sizes, Weights, cell_sizes, weighted
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.methods.registry import REGISTRY
-from mlrun.protocol import Split
+from mlrun.protocol.settings import Split
 
 MEASURED = Path("results/costs.jsonl")
 # A catalogue dataset, how many times its rows, features and labels are repeated, and the search.
@@ -71,7 +71,7 @@ def measure(data: Dataset, name: str, search: str) -> dict[str, Any]:
     cell = Cell(data.name, Split(), PAPER, Method(name, name), Tuning(search))
 
     def run() -> None:
-        Workbench(data, cell.split).run(cell)
+        FoldRunner(data, cell.split).run(cell)
 
     _, spent, megabytes = traced(run)
     if spent < 2:  # tracing slows only the Python, which is most of a short cell

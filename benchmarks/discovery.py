@@ -12,7 +12,7 @@ from benchmarks.harness import PAPER, header, paper_fold, row
 from mlrun import load_dataset
 from mlrun.methods.discover.estimator import Discover
 from mlrun.metrics.discovery import agreement, match
-from mlrun.protocol import Condition
+from mlrun.protocol.settings import Condition
 
 DEVELOPMENT = "medical", "bibtex", "corel5k", "stackex-chess", "stackex-cooking"
 

@@ -13,7 +13,9 @@ import mlrun
 from benchmarks.harness import ROOT, header, row
 from mlrun.arrays import Array
 from mlrun.methods import BR
-from mlrun.protocol import Condition, Split, make_fold, make_labels
+from mlrun.protocol.folds import make_fold
+from mlrun.protocol.labels import make_labels
+from mlrun.protocol.settings import Condition, Split
 
 METHODS, REPEATS = ["br", "llsf", "dlcl"], [0, 1]
 

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mlrun import load_dataset
-from mlrun.experiment.cell import Workbench
+from mlrun.experiment.cell import FoldRunner
 from mlrun.experiment.spec import Cell, Method, Tuning
-from mlrun.protocol import Condition, Fold, Labels, Split, make_fold, make_labels
+from mlrun.protocol.folds import Fold, make_fold
+from mlrun.protocol.labels import Labels, make_labels
+from mlrun.protocol.settings import Condition, Split
 
 ROOT = Path(__file__).parents[1]
 PAPER = Condition(unobserved=0.1, missing_rate=0.1)
@@ -76,5 +78,5 @@ def run_cells(name: str, method: Method, tuning: Tuning, condition: Condition = 
     data = load_dataset(name)
     for split in (Split(fold=fold) for fold in range(5)):
         start = time.process_time()
-        values = Workbench(data, split).run(Cell(name, split, condition, method, tuning)).values
+        values = FoldRunner(data, split).run(Cell(name, split, condition, method, tuning)).values
         yield values | {"seconds": time.process_time() - start}

@@ -10,7 +10,7 @@ from mlrun.methods import DLCL, LLSF, LSML, PARTICLE, PMLMA, PMLNI, Schirn
 from mlrun.methods.numerics.algebra import prime_blas
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.pml_cc import Group, centres, distance_gap, memberships
-from mlrun.protocol import Condition
+from mlrun.protocol.settings import Condition
 from tests.methods import printed_baselines
 from tests.methods import printed_partial as printed
 

@@ -29,8 +29,8 @@ from mlrun.methods.discover.rehearsal import logistic_weights
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.ridge import Ridge
 from mlrun.metrics.discovery import agreement, matched_mean
-from mlrun.protocol import Preparation
 from mlrun.protocol.labels import clear_positives
+from mlrun.protocol.preparation import Preparation
 
 SEED = 2026  # the search was designed on other splits and draws of the same files
 DRAWS = 10  # each tag is hidden in one of them

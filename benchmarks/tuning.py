@@ -9,7 +9,7 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from benchmarks.harness import PAPER, header, row
 from mlrun import load_dataset
-from mlrun.experiment.cell import Workbench
+from mlrun.experiment.cell import FoldRunner
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.experiment.tuning import Learner
 from mlrun.methods.numerics.features import Features
@@ -28,7 +28,7 @@ def precisions(name: str, methods: list[str], repeats: int, condition: Condition
     """The mean of each method, by search."""
     data, found = load_dataset(name), []
     for split in (Split(repeat=r, fold=f, duplicates="independent") for r in range(repeats) for f in range(5)):
-        bench = Workbench(data, split)
+        bench = FoldRunner(data, split)
         for method in methods:
             for search in (Tuning("none"), Tuning("auto")):
                 values = bench.run(Cell(name, split, condition, Method(method, method), search)).values

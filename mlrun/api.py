@@ -3,21 +3,20 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
 from mlrun.experiment.config.load import load_config
+from mlrun.experiment.config.reader import as_list
 from mlrun.experiment.interrupts import stoppable
 from mlrun.experiment.run import Workers, execute
 from mlrun.experiment.store import locked
-from mlrun.experiment.study import Subset, prepare
+from mlrun.experiment.study import Study, Subset
 from mlrun.report.results import read_results
 from mlrun.report.tables.frames import write_tables
 from mlrun.result_files import FAILURES
 from mlrun.wording import plural
-
-T = TypeVar("T", str, int)
 
 
 def run(
@@ -42,10 +41,10 @@ def run(
     arguments are the command's options. Failed cells and skipped datasets give a warning.
     """
     workers, experiment = Workers(jobs, scheduler, time_limit, pdb, memory), load_config(config)
-    subset = Subset(_listed(datasets), _listed(methods), _listed(repeat), _listed(fold))
+    subset = Subset(*map(as_list, (datasets, methods, repeat, fold)))
     folder = Path(out or experiment.folder)
     with stoppable(), locked(folder):
-        study = prepare(experiment, folder, fresh, subset)
+        study = Study(experiment, folder, fresh, subset)
         failed = execute(study, workers)
         if study.has_rows:
             write_tables(folder)
@@ -54,7 +53,3 @@ def run(
     if study.skipped:
         warnings.warn(f"these datasets could not be downloaded: {', '.join(study.skipped)}", stacklevel=2)
     return read_results(folder) if study.has_rows else pd.DataFrame()
-
-
-def _listed(wanted: T | Sequence[T]) -> Sequence[T]:
-    return [wanted] if isinstance(wanted, str | int) else list(wanted)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
-from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from mlrun.console import err
 
 LOG_SECONDS = 15
 
@@ -20,18 +21,18 @@ def silent(doing: str, share: float) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Report]:
-    console, logged = Console(stderr=True, markup=False, highlight=False), time.monotonic()
+    logged = time.monotonic()
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    bar = Progress(*columns, console=console, transient=True, refresh_per_second=2)
+    bar = Progress(*columns, console=err, transient=True, refresh_per_second=2)
     task = bar.add_task("", total=1)
 
     def log(doing: str, share: float) -> None:
         nonlocal logged
         if time.monotonic() - logged > LOG_SECONDS:
             logged = time.monotonic()
-            console.print(f"{share:.0%} {doing}")
+            err.print(f"{share:.0%} {doing}")
 
-    if console.is_terminal:
+    if err.is_terminal:
         with bar:
             yield lambda doing, share: bar.update(task, description=doing, completed=share)
     else:

@@ -117,10 +117,10 @@ class Manifest(Environment):
 
 
 def as_row(values: Mapping[str, object]) -> Row:
-    return {column: as_text(value) for column, value in values.items()}
+    return {column: _as_text(value) for column, value in values.items()}
 
 
-def as_text(value: object) -> str:
+def _as_text(value: object) -> str:
     if isinstance(value, dict):
         return json.dumps(value, sort_keys=True, default=lambda other: getattr(other, "tolist", other.__str__)())
     # A metric that does not apply is None or NaN. Python's floats print with every digit they need.
@@ -184,14 +184,11 @@ def _rows(content: bytes, path: Path) -> list[Row]:
             if path.name != FAILURES:  # the first release recorded no revisions
                 row |= {column: row.get(column) or "1" for column in revisions.COLUMNS}
             rows.append(row)
+        if rows and header[-1] == "key" and text[-1] not in "\r\n" and len(rows[-1]["key"]) != KEY_LENGTH:
+            raise csv.Error
     except DataError:
         raise
     except (csv.Error, ValueError):
-        raise _damaged(path, lines.line_num) from None
-    if rows and header[-1] == "key" and text[-1] not in "\r\n" and len(rows[-1]["key"]) != KEY_LENGTH:
-        raise _damaged(path, lines.line_num)
+        advice = "delete the line and its cell will run again"
+        raise DataError(f"{path}, line {lines.line_num} is damaged; {advice}") from None
     return rows
-
-
-def _damaged(path: Path, line: int) -> DataError:
-    return DataError(f"{path}, line {line} is damaged; delete the line and its cell will run again")

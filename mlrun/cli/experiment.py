@@ -1,9 +1,10 @@
 """The commands that work on a config: `run`, `export`, `methods` and `init`."""
 
 import inspect
+from collections import Counter, defaultdict
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,6 +14,10 @@ from mlrun.console import notice, out
 from mlrun.experiment.interrupts import stoppable
 from mlrun.files import writing_to
 from mlrun.wording import plural
+
+if TYPE_CHECKING:  # the commands import these when they run, so that --help is quick
+    from mlrun.experiment.run import Workers
+    from mlrun.experiment.study import Study
 
 ConfigFile = Annotated[Path, typer.Argument(help="The experiment's YAML file.", show_default=False)]
 
@@ -47,11 +52,10 @@ def run(
     pdb: Annotated[bool, typer.Option("--pdb", help="Open the debugger at the first failure, then stop.")] = False,
 ) -> None:
     """Run or resume an experiment, then say which method is best."""
-    from mlrun.cli.dry_run import print_plan
     from mlrun.experiment.config.load import load_config
     from mlrun.experiment.run import Workers, execute
     from mlrun.experiment.store import locked
-    from mlrun.experiment.study import Subset, prepare
+    from mlrun.experiment.study import Study, Subset
     from mlrun.report.screen import print_summary
     from mlrun.report.tables.frames import write_tables
 
@@ -59,11 +63,11 @@ def run(
     subset = Subset(datasets or (), methods or (), repeat or (), fold or ())
     folder, study, failed = out or experiment.folder, None, 0
     if dry_run:
-        print_plan(study := prepare(experiment, folder, fresh, subset), workers)
+        _print_plan(study := Study(experiment, folder, fresh, subset), workers)
     else:
         try:
             with stoppable(), locked(folder):
-                failed = execute(study := prepare(experiment, folder, fresh, subset), workers)
+                failed = execute(study := Study(experiment, folder, fresh, subset), workers)
                 if study.has_rows:
                     write_tables(folder)
         except (KeyboardInterrupt, OSError) as error:
@@ -77,6 +81,51 @@ def run(
         notice(f"Skipped, because they could not be downloaded: {', '.join(study.skipped)}")
     if failed or (study.skipped and not skip_unavailable):
         raise typer.Exit(1)
+
+
+def _print_plan(study: "Study", workers: "Workers") -> None:
+    """Print what `--dry-run` finds."""
+    from mlrun.experiment.costs import duration, size
+    from mlrun.report.tables import Table, words
+    from mlrun.report.tables.terminal import print_grid, print_notes
+
+    forecast = study.forecast
+    tasks, processes = workers.admit(study.pending, forecast)
+    planned, pending = (
+        Counter(task.group for task in study.asked),
+        Counter(task.group for task in tasks if not task.problem),
+    )
+    fits = {name: pending[name] * forecast.costs[name].fits for name in planned}
+    timed = Counter({name: count for name, count in pending.items() if forecast.knows_speed(name)})
+
+    rows = []
+    for method in dict.fromkeys(method for _, method in planned):
+        names = [name for name in planned if name[1] == method]
+        left = Counter({name: pending[name] for name in names})
+        counts = (f"{sum(each[name] for name in names):,.0f}" for each in (planned, pending, fits))
+        time = "?" if left - timed else duration(forecast.seconds(left))
+        costs = [forecast.costs[name] for name in names]
+        memory = size(max(cost.bytes for cost in costs)) if all(cost.known for cost in costs) else "?"
+        rows.append(words(method, *counts, time, memory))
+    print_grid(out, Table("", ["Method", "Cells", "To run", "Fits", "Core time", "Most memory"], rows))
+    out.print()
+    if len(study.datasets) > 1 and timed:
+        seconds = dict.fromkeys(study.datasets, 0.0)
+        for name, count in timed.items():
+            seconds[name[0]] += forecast.seconds(Counter({name: count}))
+        slowest = max(seconds, key=seconds.__getitem__)
+        dataset, method = max(timed, key=lambda name: forecast.costs[name].bytes)
+        most_time = f"{slowest} takes the most core time ({duration(seconds[slowest])})"
+        print_notes(out, [f"{most_time}, and {method} on {dataset} the most memory."])
+    out.print(
+        f"{planned.total():,} cells, {pending.total():,} to run, {sum(fits.values()):,.0f} fits: "
+        f"roughly {duration(forecast.seconds(timed) / processes)} with --jobs {processes}."
+    )
+    if untimed := dict.fromkeys(method for _, method in pending - timed):
+        notice(f"That leaves out {', '.join(untimed)}. To time a class, run it once with --repeat 0 --fold 0.")
+    for name in planned:
+        if refused := [task for task in tasks if task.problem and task.group == name]:
+            notice(f"{plural(len(refused), 'cell')} would fail, the first {refused[0].name}: {refused[0].problem}")
 
 
 class FoldFormat(StrEnum):
@@ -98,17 +147,21 @@ def export(
 ) -> None:
     """Write the folds for programs in other languages."""
     from mlrun.experiment.config.load import load_config, load_sources
-    from mlrun.experiment.exchange import export_folds
-    from mlrun.experiment.plan import describe, settings_by_split
+    from mlrun.experiment.exchange import export_fold
+    from mlrun.experiment.plan import describe, scenarios_of, splits
 
     experiment = load_config(config)
     folder = out or Path("folds") / experiment.name
     datasets, skipped = load_sources(experiment.datasets)
-    folds = {name: settings_by_split(experiment, describe(experiment, name, data)) for name, data in datasets.items()}
-    written = 0
+    folds, written = defaultdict(list), 0
+    for name, data in datasets.items():
+        for scenario in scenarios_of(experiment, record := describe(experiment, name, data)):
+            for split in splits(experiment, record, scenario):
+                folds[name, split].append(scenario)
     with writing_to(folder):
-        for name, data in datasets.items():
-            written += export_folds(name, data, folds[name], folder, f".{file_format}", test_labels)
+        for (name, split), scenarios in folds.items():
+            export_fold(name, datasets[name], split, scenarios, folder, f".{file_format}", test_labels)
+            written += len(scenarios)
     notice(
         f"Wrote {plural(written, 'file')} to {folder}. For each, save `scores` (test rows x observed labels) "
         "under the same name in another folder, and add {scores: THAT_FOLDER, label: NAME} to `methods`."

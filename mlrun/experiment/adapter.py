@@ -39,6 +39,7 @@ class Adapter(MultiLabelEstimator):
     def __init__(self, make: Callable[..., Any]) -> None:
         self._make = make
         self._models: list[Any] = []
+        self._has_rule = False
 
     def check_params(self) -> None:
         if not hasattr(model := self._make(), "fit"):
@@ -48,12 +49,11 @@ class Adapter(MultiLabelEstimator):
             with suppress(ValueError):  # compiled code may have no signature
                 inspect.signature(model.fit).bind("X", "Y", **optional)
         except TypeError as error:
+            names = ", ".join(_OPTIONAL_ARGUMENTS)
+            raise DataError(f"`fit` must take (X, Y), and may also name {names}: {error}") from None
+        if (tags := _tags(first := _steps(model)[0])) and tags.input_tags.string and not tags.input_tags.two_d_array:
             raise DataError(
-                f"`fit` must take (X, Y), and may also name {', '.join(_OPTIONAL_ARGUMENTS)}: {error}"
-            ) from None
-        if _reads_text(model):
-            raise DataError(
-                f"{type(_steps(model)[0]).__name__} wants texts, but mlrun has already turned them into features, "
+                f"{type(first).__name__} wants texts, but mlrun has already turned them into features, "
                 "from the training rows alone; leave that step out"
             )
 
@@ -73,18 +73,25 @@ class Adapter(MultiLabelEstimator):
         model = self._make()
         last = _steps(model)[-1]
         self._library = type(last).__module__.partition(".")[0]
-        self._first_row, self._constant, self._one_per_label = Y[0], Y.min(axis=0) == Y.max(axis=0), False
-        self._sparse = _takes_sparse(model, self._library) or features.n * features.d > _MOST_DENSE_VALUES
+        self._never_present, self._one_per_label = Y.sum(axis=0) == 0, False
+        takes_sparse = self._library == "skmultilearn" or bool((tags := _tags(model)) and tags.input_tags.sparse)
+        self._sparse = takes_sparse or features.n * features.d > _MOST_DENSE_VALUES
+
+        # A chain's `order` counts all the labels. Given its labels in that order, it needs to know of no others.
+        order = getattr(last, "order", None) if self._library in _LIBRARIES else None
+        self._is_reordered = isinstance(order, list | tuple | np.ndarray)
+        labels = np.array(order) if self._is_reordered else np.arange(Y.shape[1])
+        if sorted(labels) != list(range(Y.shape[1])):
+            raise DataError(f"`order` must list each of the {Y.shape[1]} observed labels once, from 0")
 
         # Library classifiers fail on a label with one class, or score it as present. A researcher's own
         # method sees every label unless it cannot.
-        labels = _chain_order(last, Y.shape[1]) if self._library in _LIBRARIES else np.arange(Y.shape[1])
-        varying = labels[~self._constant[labels]]
+        varying = labels[Y.min(axis=0)[labels] < Y.max(axis=0)[labels]]
         self._labels = varying if self._library in _LIBRARIES else labels
         try:
             self._fit_models(features, Y, known)
         except (ValueError, TypeError, NotImplementedError) as refusal:
-            self._one_per_label = _takes_one_label(model) and _raised_by_scikit_learn(refusal)
+            self._one_per_label = _wants_one_label(model, refusal)
             if not self._one_per_label and len(self._labels) == len(varying):
                 raise
             self._labels = varying
@@ -98,15 +105,16 @@ class Adapter(MultiLabelEstimator):
 
     def _fit_models(self, features: Features, Y: Array, known: Array | None) -> None:
         self._models, self._rows, held_out = [], np.arange(features.n), None
-        if _wants_validation(self._make()) and features.groups().any():
+        fit = self._make().fit
+        if takes(fit, "X_val") and takes(fit, "Y_val") and features.groups().any():
             self._rows, held_out = kfold(features.groups(), _VALIDATION_PARTS, 0, generator("validation", features.n))
         X = self._input(features if held_out is None else features.rows(self._rows))
         if not self._labels.size:
             return
         for labels in self._labels if self._one_per_label else [self._labels]:
             model = self._make()
-            if self._library in _LIBRARIES and _has_order(chain := _steps(model)[-1]):
-                chain.order = None  # the labels come in that order
+            if self._is_reordered:
+                _steps(model)[-1].order = None  # the labels come in that order
             targets, mask = Y[:, labels].astype(int), None if known is None else known[:, labels]
             arguments = _mask_argument(model, "known", mask, targets, self._rows)
             if held_out is not None:
@@ -124,9 +132,8 @@ class Adapter(MultiLabelEstimator):
         self.ignores_known = not takes(last.fit, "known") or getattr(last, "ignores_known", False)
         self.keeps_unlabelled_rows = not self.ignores_known
         used = super().training_rows(features, Y, known)
-        self._given_rows = (
-            np.arange(features.n) if known is None or used[0] is features else np.flatnonzero(known.any(axis=1))
-        )
+        is_whole = known is None or used[0] is features
+        self._given_rows = np.arange(features.n) if is_whole else np.flatnonzero(np.any(known, axis=1))
         return used
 
     def training_confidences(self, features: Features) -> Array:
@@ -149,14 +156,23 @@ class Adapter(MultiLabelEstimator):
     def _own_predictions(self, features: Features, scores: Array) -> Array:
         if not self._has_rule:
             raise DataError("threshold: own needs a `predict` that gives 0 and 1; use `fitted` or a number")
-        X, width = self._input(features), 1 if self._one_per_label else len(self._labels)
-        blocks = [_checked_shape(model, model.predict(X), "predictions", features.n, width) for model in self._models]
-        return self._for_every_label(np.hstack([np.empty((features.n, 0)), *blocks])) > 0.5
+        return self._for_every_label(self._outputs(features, "predictions", lambda model, X: model.predict(X))) > 0.5
 
     def _scores(self, features: Features) -> Array:
-        X, width = self._input(features), 1 if self._one_per_label else len(self._labels)
-        blocks = [self._model_scores(model, X, width) for model in self._models]
-        return self._for_every_label(np.hstack([np.empty((features.n, 0)), *blocks]))
+        return self._for_every_label(self._outputs(features, "scores", self._model_scores))
+
+    def _outputs(self, features: Features, what: str, ask: Callable[[Any, Matrix], Any]) -> Array:
+        """Ask each fitted model, and return a column for each label that was fitted."""
+        X, rows, width = self._input(features), features.n, 1 if self._one_per_label else len(self._labels)
+        blocks = [np.empty((rows, 0))]
+        for model in self._models:
+            name = type(model).__name__
+            if (values := ask(model, X)) is None:
+                raise DataError(f"{name} gave None for its {what}; is a `return` missing?")
+            blocks.append(_floats(values).reshape(rows, -1)[:, -1:] if width == 1 else _floats(values))
+            if (shape := blocks[-1].shape) != (rows, width):
+                raise DataError(f"{name} gave {what} of shape {shape} for {rows} rows and {width} labels")
+        return np.hstack(blocks)
 
     def __getattr__(self, name: str) -> Any:
         """What the wrapped estimator may offer beyond scores, and only if it does."""
@@ -177,48 +193,34 @@ class Adapter(MultiLabelEstimator):
         # Much existing code knows only SciPy's older matrix type, with 32-bit indices.
         return sparse.csr_matrix((X.data, X.indices, X.indptr), X.shape, copy=True) if self._sparse else dense(X)
 
-    def _model_scores(self, model: Any, X: Matrix, width: int) -> Array:
+    def _model_scores(self, model: Any, X: Matrix) -> Any:
         if _scores_by_probability(model):
             scores = model.predict_proba(X)
-            if isinstance(scores, list) and np.ndim(scores[0]) == 2:  # a matrix per label, with a column per class
-                scores = np.column_stack([dense(matrix)[:, -1] for matrix in scores])
-                if not self._one_per_label and scores.shape[1] == width:  # of a label that is 0 throughout, that is 0's
-                    scores = np.where(self._constant[self._labels], self._first_row[self._labels], scores)
-        elif hasattr(model, "decision_function"):
+            if not isinstance(scores, list) or np.ndim(scores[0]) != 2:
+                return scores
+            # A matrix for each label, with a column for each class that training showed.
+            last = np.column_stack([dense(matrix)[:, -1] for matrix in scores])
+            return np.where(self._never_present[self._labels], 0, last) if last.shape[1] == len(self._labels) else last
+        if hasattr(model, "decision_function"):
             scores = model.decision_function(X)
-            if self._one_per_label or self._library == "sklearn":
-                scores = (1 + scores) / 2  # margins are about -1 and 1
-        elif not hasattr(model, "predict"):
+            has_margins = self._one_per_label or self._library == "sklearn"  # of about -1 and 1
+            return (1 + scores) / 2 if has_margins else scores
+        if not hasattr(model, "predict"):
             raise DataError(f"{type(model).__name__} needs `decision_function`, `predict_proba` or `predict`")
-        else:
-            scores = model.predict(X)
-            if np.isin(dense(scores), (0, 1)).all():
-                warnings.warn("it gives only 0/1 predictions, whose ties count against it", stacklevel=1)
-        return _checked_shape(model, scores, "scores", X.shape[0], width)
+        if self._has_rule:
+            warnings.warn("it gives only 0/1 predictions, whose ties count against it", stacklevel=1)
+        return model.predict(X)
 
     def _for_every_label(self, scores: Array) -> Array:
         """A label that training never showed ranks last, and one that every row had ranks first."""
         low, high = scores.min(initial=0.0), scores.max(initial=1.0)
-        full = np.tile(np.where(self._first_row, high, low), (len(scores), 1))
+        full = np.tile(np.where(self._never_present, low, high), (len(scores), 1))
         full[:, self._labels] = scores
         return full
 
 
 def _floats(values: Any) -> Array:
     return np.asarray(dense(values), dtype=float)
-
-
-def _checked_shape(model: Any, values: Any, what: str, rows: int, width: int) -> Array:
-    if values is None:
-        raise DataError(f"{type(model).__name__} gave None for its {what}; is a `return` missing?")
-    values = _floats(values)
-    if width == 1:
-        values = values.reshape(rows, -1)[:, -1:]
-    if values.shape != (rows, width):
-        raise DataError(
-            f"{type(model).__name__} gave {what} of shape {values.shape} for {rows} rows and {width} labels"
-        )
-    return values
 
 
 def _predicts_labels(model: Any, X: Matrix) -> bool:
@@ -235,15 +237,6 @@ def _predicts_labels(model: Any, X: Matrix) -> bool:
         return False
 
 
-def _wants_validation(model: Any) -> bool:
-    return takes(model.fit, "X_val") and takes(model.fit, "Y_val")
-
-
-def _reads_text(model: Any) -> bool:
-    tags = _tags(_steps(model)[0])
-    return bool(tags and tags.input_tags.string and not tags.input_tags.two_d_array)
-
-
 def _steps(model: Any) -> list[Any]:
     return [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
 
@@ -255,19 +248,12 @@ def _tags(model: Any) -> Tags | None:
         return None
 
 
-def _takes_sparse(model: Any, library: str) -> bool:
-    return library == "skmultilearn" or bool((tags := _tags(model)) and tags.input_tags.sparse)
-
-
-def _takes_one_label(model: Any) -> bool:
-    """By its tags. A class that merely inherits them may still take a matrix, so that is tried first."""
-    declared = [tags for step in _steps(model) if (tags := _tags(step))]
-    return any(tags.target_tags.required and not tags.target_tags.multi_output for tags in declared)
-
-
-def _raised_by_scikit_learn(error: Exception) -> bool:
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    return frame.f_globals.get("__name__", "").startswith("sklearn.")
+def _wants_one_label(model: Any, refusal: Exception) -> bool:
+    """Whether scikit-learn refused a matrix of labels. The tags alone do not tell, as a class may just inherit them."""
+    *_, (frame, _) = traceback.walk_tb(refusal.__traceback__)
+    declared = [tags.target_tags for step in _steps(model) if (tags := _tags(step))]
+    by_tags = any(each.required and not each.multi_output for each in declared)
+    return by_tags and frame.f_globals.get("__name__", "").startswith("sklearn.")
 
 
 def _scores_by_probability(model: Any) -> bool:
@@ -286,18 +272,6 @@ def _has_probabilities(model: Any) -> bool:
         return False
     wraps = type(model).__module__.startswith("skmultilearn") and hasattr(model, "classifier")
     return not wraps or _has_probabilities(model.classifier)
-
-
-def _has_order(model: Any) -> bool:
-    return isinstance(getattr(model, "order", None), list | tuple | np.ndarray)
-
-
-def _chain_order(model: Any, labels: int) -> Array:
-    """A chain's `order` counts all the labels. Given its labels in that order, it needs to know of no others."""
-    order = np.array(model.order) if _has_order(model) else np.arange(labels)
-    if sorted(order) != list(range(labels)):
-        raise DataError(f"`order` must list each of the {labels} observed labels once, from 0")
-    return order
 
 
 def _mask_argument(model: Any, name: str, known: Array | None, Y: Array, rows: Array) -> dict[str, Any]:

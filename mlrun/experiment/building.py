@@ -54,7 +54,13 @@ def _build(spec: Any, code: Code, offered: Mapping[str, int]) -> Any:
     if set(spec) - {"class", "params"} or not isinstance(spec.get("params", {}), dict):
         raise DataError(f"the parameters of {spec['class']} go in a mapping under `params`")
     cls = code.find(spec["class"])
-    params, deep = _push_down(deepcopy(spec.get("params", {})))
+    params, deep = deepcopy(spec.get("params", {})), {}
+    for name in [name for name in params if "__" in name]:
+        outer, _, rest = name.partition("__")
+        if isinstance(params.get(outer), dict) and "class" in params[outer]:  # not all have a working `set_params`
+            params[outer].setdefault("params", {})[rest] = params.pop(name)
+        else:
+            deep[name] = params.pop(name)
     accepted = inspect.signature(cls).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
         for name in params.keys() - accepted.keys():
@@ -68,22 +74,6 @@ def _build(spec: Any, code: Code, offered: Mapping[str, int]) -> Any:
     if hasattr(estimator, "_parameter_constraints") and hasattr(estimator, "_validate_params"):
         estimator._validate_params()  # scikit-learn would wait for the first fit
     return estimator
-
-
-def _push_down(params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Move each `a__b` into the nested class `a`, since not every estimator has a working `set_params`.
-
-    Returns the constructor's parameters, and those left for `set_params`.
-    """
-    own = {name: value for name, value in params.items() if "__" not in name}
-    deep = {}
-    for name in (name for name in params if "__" in name):
-        outer, _, rest = name.partition("__")
-        if isinstance(own.get(outer), dict) and "class" in own[outer]:
-            own[outer].setdefault("params", {})[rest] = params[name]
-        else:
-            deep[name] = params[name]
-    return own, deep
 
 
 class Prototype:

@@ -9,7 +9,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
@@ -24,8 +23,8 @@ from mlrun.methods.numerics.features import CACHE_BYTES
 from mlrun.methods.numerics.ridge import LARGEST_SPECTRUM
 from mlrun.methods.particle import LARGEST_GRAM
 from mlrun.methods.pml_ma import anchor_count
-from mlrun.methods.registry import REGISTRY
-from mlrun.protocol import hidden_labels, split_rows
+from mlrun.protocol.folds import split_rows
+from mlrun.protocol.labels import hidden_labels
 
 Group = tuple[str, str]  # a dataset and a method
 PROCESS_BYTES = 250e6  # Python with its libraries loaded
@@ -38,6 +37,9 @@ class Weights(TypedDict):
     """What a fit of the tuning costs, as a share of the final fit."""
     seconds: dict[str, float]
     bytes: dict[str, float]
+
+
+_WEIGHTS: dict[str, Weights] = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 
 
 @dataclass(frozen=True)
@@ -83,13 +85,11 @@ class Cost(NamedTuple):
 
 
 def cost(cell: Cell, data: Dataset) -> Cost:
-    sizes, name = cell_sizes(cell, data), _built_in_name(cell)
-    weights = _weights().get(name) or _weights()["br"] | {"share": 1.0}
+    sizes, name = cell_sizes(cell, data), cell.method.estimator
+    weights = _WEIGHTS.get(name) or _WEIGHTS["br"] | {"share": 1.0}
     seconds = weighted(sizes.work(weights["share"]), weights["seconds"])
     memory = PROCESS_BYTES + weighted(sizes.arrays(), weights["bytes"])
-    if cell.method.kind == "scores":
-        return Cost(0.0, seconds, memory, True)
-    return Cost(sizes.fits, seconds, memory, name in _weights())
+    return Cost(0.0 if name == "scores" else sizes.fits, seconds, memory, name in (*_WEIGHTS, "scores"))
 
 
 def weighted(terms: dict[str, float], weights: dict[str, float]) -> float:
@@ -113,29 +113,12 @@ def cell_sizes(cell: Cell, data: Dataset) -> Sizes:
     return Sizes(n, d, max(hidden, 1) if method.estimator == "supervised" else l, z * n // len(data.Y), fits, splits)
 
 
-def _built_in_name(cell: Cell) -> str:
-    """Return the method's name in the registry, even if the config gives it as a class."""
-    spec = cell.method.spec
-    if cell.method.kind == "builtin" or not spec.module.startswith("mlrun."):
-        return cell.method.estimator
-    return next((name for name, ours in REGISTRY.items() if ours.class_name == spec.class_name), "")
-
-
-@cache
-def _weights() -> dict[str, Weights]:
-    return json.loads(Path(__file__).with_suffix(".json").read_bytes())
-
-
-def group(task: Task) -> Group:
-    return task.cell.dataset, task.cell.method.label
-
-
 class Forecast:
     """A forecast guesses from sizes how long cells will take, and is corrected by every cell that is timed."""
 
     def __init__(self, tasks: Iterable[Task], datasets: Mapping[str, Dataset]) -> None:
         by_size = sorted(tasks, key=lambda task: task.cell.split.train_share)
-        examples = {group(task): task.cell for task in by_size if task.cell.dataset in datasets}
+        examples = {task.group: task.cell for task in by_size if task.cell.dataset in datasets}
         self.costs: dict[Group, Cost] = {name: cost(cell, datasets[cell.dataset]) for name, cell in examples.items()}
         """Those of the largest cell of each dataset and method."""
         # By dataset and method, and by method alone.
@@ -143,20 +126,21 @@ class Forecast:
         self._guessed: dict[Group | str, float] = defaultdict(float)
 
     def observe(self, task: Task, seconds: float) -> None:
-        for scope in (group(task), task.cell.method.label):
+        for scope in (task.group, task.cell.method.label):
             self._timed[scope] += seconds
-            self._guessed[scope] += self.costs[group(task)].seconds
+            self._guessed[scope] += self.costs[task.group].seconds
 
     def seconds(self, cells: Counter[Group]) -> float:
         """Return how long these cells will take on one core."""
-        return sum(count * self.costs[name].seconds * self._correction(name) for name, count in cells.items())
+        total = 0.0
+        for name, count in cells.items():
+            scope = name if name in self._timed else name[1]
+            correction = self._timed[scope] / self._guessed[scope] if self._guessed.get(scope) else 1.0
+            total += count * self.costs[name].seconds * correction
+        return total
 
     def knows_speed(self, name: Group) -> bool:
         return self.costs[name].known or name[1] in self._timed
-
-    def _correction(self, name: Group) -> float:
-        scope = name if name in self._timed else name[1]
-        return self._timed[scope] / self._guessed[scope] if self._guessed.get(scope) else 1.0
 
 
 def duration(seconds: float) -> str:
@@ -181,15 +165,6 @@ def machine_memory(root: Path = Path("/")) -> float:
             with suppress(OSError, ValueError):  # absent, or "max"
                 limits.append(int((root / name).read_text()))
     return min(limits)
-
-
-def refusal(need: float, limit: float) -> str | None:
-    if need <= limit:
-        return None
-    return (
-        f"it would need about {size(need)} of memory, and there are {size(limit)}; "
-        "use fewer labels, rows or features, or allow more with --memory"
-    )
 
 
 def affordable_workers(needs: Mapping[Group, float], limit: float) -> int:

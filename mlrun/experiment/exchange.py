@@ -6,7 +6,7 @@ Scores computed on any other folds are therefore never found.
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -20,20 +20,21 @@ from mlrun.data.dataset import digest, matrices_digest
 from mlrun.data.formats.matrices import read_matrices
 from mlrun.data.source import Source, read_file
 from mlrun.errors import DataError
-from mlrun.experiment.config.conditions import Setting
+from mlrun.experiment.config.conditions import Scenario
 from mlrun.files import not_ours, write_atomically
-from mlrun.metrics.checks import zero_one
-from mlrun.protocol import Fold, Labels, Split, make_fold, make_labels
+from mlrun.protocol.folds import Fold, make_fold
+from mlrun.protocol.labels import Labels, make_labels
+from mlrun.protocol.settings import Split
 
 SUFFIXES = (".npz", ".mat", ".npy")
 _VARIABLES = {"scores", "predictions", "discovered_scores", "confidences", "fit_seconds"}
 
 
-def fold_stem(dataset: str, data_digest: str, setting: Setting, split: Split, test: Array, labels: Labels) -> str:
+def fold_stem(dataset: str, data_digest: str, scenario: Scenario, split: Split, test: Array, labels: Labels) -> str:
     # A dataset's own unknown entries are in its digest already.
-    known = labels.known_train if setting.condition.masked_rate or setting.condition.damage else None
+    known = labels.known_train if scenario.condition.masked_rate or scenario.condition.damage else None
     contents = matrices_digest({"test": test, "observed": labels.observed, "Y": labels.Y_train, "known": known})
-    names = re.sub(r"[^\w.=-]+", "_", f"{dataset}_{setting.name.replace('%', '')}").strip("._")[:150]
+    names = re.sub(r"[^\w.=-]+", "_", f"{dataset}_{scenario.name.replace('%', '')}").strip("._")[:150]
     return f"{names}_r{split.repeat}_f{split.fold}_{digest([data_digest, split.scaling, contents])[:8]}"
 
 
@@ -55,7 +56,11 @@ def read_scores(path: Path, rows: int, labels: int, train_rows: int = 0) -> dict
         matrix, what = np.asarray(dense(value)), f"{path}: {name}"
         if matrix.dtype.kind not in "biuf" or not np.isfinite(matrix).all():
             raise DataError(f"{what} must hold finite real numbers")
-        if name == "fit_seconds":
+        if name == "predictions":
+            if not (np.isin(matrix, (0, 1)).all() or np.isin(matrix, (-1, 1)).all()):
+                raise DataError(f"{what} must hold only 0 and 1, or -1 and 1")
+            found[name] = _oriented(matrix, rows, labels, what, "test").clip(min=0).astype(int)
+        elif name == "fit_seconds":
             if matrix.size != 1 or matrix.item() < 0:
                 raise DataError(f"{what} must be one number, of at least 0")
             found[name] = np.array(float(matrix.item()))
@@ -64,12 +69,6 @@ def read_scores(path: Path, rows: int, labels: int, train_rows: int = 0) -> dict
         else:
             found[name] = _oriented(matrix, rows, None if name == "discovered_scores" else labels, what, "test")
     return found
-
-
-def _is_exported_fold(path: Path) -> bool:
-    """Tell an exported fold from the scores that come back under the same name."""
-    scores, names = _read(path)
-    return "train_rows" in names and not scores
 
 
 def _read(path: Path) -> tuple[dict[str, Matrix], list[str]]:
@@ -86,11 +85,6 @@ def _read(path: Path) -> tuple[dict[str, Matrix], list[str]]:
 
 def _oriented(matrix: Array, rows: int, columns: int | None, what: str, part: str) -> Array:
     matrix = np.atleast_2d(matrix.astype(np.float64))
-    if what.endswith("predictions"):
-        try:
-            matrix = zero_one(matrix, what).astype(int)
-        except ValueError as error:
-            raise DataError(str(error)) from None
     # MATLAB programs in this field often keep a row per label.
     for candidate in (matrix, matrix.T):
         if candidate.ndim == 2 and len(candidate) == rows and columns in (None, candidate.shape[1]):
@@ -99,19 +93,19 @@ def _oriented(matrix: Array, rows: int, columns: int | None, what: str, part: st
     raise DataError(f"{what} is {' x '.join(map(str, matrix.shape))}, but the fold has {wanted}")
 
 
-def export_folds(
-    name: str, data: Dataset, folds: Mapping[Split, list[Setting]], folder: Path, suffix: str, test_labels: bool
-) -> int:
-    """Write a file for each split and condition of a dataset, and count the files."""
-    for split, settings in folds.items():
-        fold = make_fold(data, split)
-        for setting in settings:
-            labels = make_labels(data, split, setting.condition, fold.train, fold.test, fold.X_train)
-            path = folder / f"{fold_stem(name, data.digest, setting, split, fold.test, labels)}{suffix}"
-            if path.exists() and not _is_exported_fold(path):
+def export_fold(
+    name: str, data: Dataset, split: Split, scenarios: Iterable[Scenario], folder: Path, suffix: str, test_labels: bool
+) -> None:
+    """Write a file of one fold for each condition."""
+    fold = make_fold(data, split)
+    for scenario in scenarios:
+        labels = make_labels(data, split, scenario.condition, fold.train, fold.test, fold.X_train)
+        path = folder / f"{fold_stem(name, data.digest, scenario, split, fold.test, labels)}{suffix}"
+        if path.exists():
+            scores, names = _read(path)  # they come back under the same name
+            if scores or "train_rows" not in names:
                 raise not_ours(path)
-            write_atomically(path, _pack_fold(fold, labels, data.label_names, suffix, test_labels))
-    return sum(map(len, folds.values()))
+        write_atomically(path, _pack_fold(fold, labels, data.label_names, suffix, test_labels))
 
 
 def _pack_fold(fold: Fold, labels: Labels, names: list[str], suffix: str, test_labels: bool) -> bytes:

@@ -4,20 +4,25 @@ Names and labels stay out, so a cell has one key in every config. What a user's 
 it has run, so a row's key is the planned key with the digest of those dependencies mixed in.
 """
 
-import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import mlrun
 from mlrun import revisions
-from mlrun.data.dataset import DIGEST_LENGTH, digest
+from mlrun.data.dataset import digest
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.experiment.tuning import on_budget, searched_grid
-from mlrun.experiment.usercode import Code, Dependencies, Function
+from mlrun.experiment.usercode import Code, Function
 from mlrun.protocol.settings import Condition, Split
+from mlrun.result_files import KEY_LENGTH, Row
+
+DIGEST = rf"(?<![\w.])[0-9a-f]{{{KEY_LENGTH}}}\b"
+DEPENDENCIES = "dependencies"
+"""The column with the digest of what a user's code used, which names the artifact that lists it."""
 
 
 def method_digest(method: Method, tuning: Tuning) -> str:
@@ -29,9 +34,9 @@ def method_digest(method: Method, tuning: Tuning) -> str:
     if method.threshold is not None:
         recipe["threshold"] = method.threshold
     if method.kind == "builtin":
-        entry = method.spec
-        recipe |= {"class": entry.class_name, "fixed": dict(entry.fixed), "iterative": entry.iterative}
-        recipe["start"] = entry.start
+        spec = method.spec
+        recipe |= {"class": spec.class_name, "fixed": dict(spec.fixed)}
+        recipe |= {"iterative": spec.iterative, "start": spec.start}
     if grid:
         budget = tuning.budget if on_budget(method, tuning) else None
         recipe |= {"grid": grid, "tuning": asdict(tuning) | {"budget": budget}}
@@ -59,20 +64,9 @@ def deciding_code(cell: Cell) -> dict[str, Code]:
     return codes | {"method": cell.method.code} if cell.method.kind == "class" else codes
 
 
-def metric_code(cell: Cell) -> dict[str, Code]:
-    return {metric.name: metric.function.code for metric in cell.metrics if isinstance(metric.function, Function)}
-
-
-class Used(NamedTuple):
-    """What the user's code had used when a cell ended."""
-
-    by_role: dict[str, Dependencies]
-    by_metric: dict[str, Dependencies]
-
-
-def used_by(cell: Cell) -> Used:
-    by_role = {role: code.dependencies() for role, code in deciding_code(cell).items()}
-    return Used(by_role, {name: code.dependencies() for name, code in metric_code(cell).items()})
+def all_code(cell: Cell) -> dict[str, Code]:
+    own = {f"metric {each.name}": each.function.code for each in cell.metrics if isinstance(each.function, Function)}
+    return deciding_code(cell) | own
 
 
 def mixed(key: str, dependencies: str) -> str:
@@ -80,10 +74,14 @@ def mixed(key: str, dependencies: str) -> str:
     return f"{int(key, 16) ^ int(dependencies, 16):0{len(key)}x}" if dependencies else key
 
 
+def planned_key(row: Row) -> str:
+    """Return the key that the row's cell had before it ran."""
+    is_mixed = all(re.fullmatch(DIGEST, row.get(column, "")) for column in ("key", DEPENDENCIES))
+    return mixed(row["key"], row[DEPENDENCIES]) if is_mixed else row["key"]
+
+
 @cache
 def package_hash() -> str:
     """Hash every source file of this copy of mlrun. It tells copies apart, and is in no key."""
-    root, total = Path(mlrun.__file__).parent, hashlib.sha256()
-    for name in sorted(path.relative_to(root).as_posix() for path in root.rglob("*.py")):
-        total.update(f"{name}\0{(root / name).read_text(encoding='utf-8')}\0".encode())
-    return total.hexdigest()[:DIGEST_LENGTH]
+    root = Path(mlrun.__file__).parent
+    return digest({path.relative_to(root).as_posix(): path.read_text("utf-8") for path in root.rglob("*.py")})

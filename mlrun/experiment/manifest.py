@@ -1,6 +1,5 @@
-"""Write run.json: what was planned, on which data, and on what machine."""
+"""run.json says what was planned, on which data and on what machine."""
 
-import inspect
 import json
 import platform
 import re
@@ -13,24 +12,17 @@ import joblib
 import psutil
 
 from mlrun import __version__
-from mlrun.experiment.config.conditions import Setting
+from mlrun.calling import default_arguments
+from mlrun.experiment.config.conditions import Scenario
 from mlrun.experiment.config.load import Config
 from mlrun.experiment.config.methods import Variant
-from mlrun.experiment.keys import package_hash
-from mlrun.experiment.plan import condition_digests, count_folds, settings_of
+from mlrun.experiment.keys import fold_digest, package_hash
+from mlrun.experiment.plan import count_folds, scenarios_of, splits
 from mlrun.experiment.spec import Tuning
 from mlrun.experiment.tuning import searched_grid
 from mlrun.files import write_atomically
 from mlrun.metrics.measures import needs_predictions
-from mlrun.result_files import (
-    FORMAT_VERSION,
-    MANIFEST,
-    ConditionRecord,
-    DatasetRecord,
-    Environment,
-    Manifest,
-    MethodRecord,
-)
+from mlrun.result_files import FORMAT_VERSION, MANIFEST, DatasetRecord, Environment, Manifest, MethodRecord
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "joblib", "scikit-multilearn", "distributed")
 
@@ -48,9 +40,16 @@ def write_manifest(folder: Path, manifest: Manifest, sources: Sequence[Manifest]
 
 
 def describe_plan(config: Config, records: Mapping[str, DatasetRecord], skipped: Mapping[str, str]) -> Manifest:
-    planned = {name: settings_of(config, record) for name, record in records.items()}
-    used = {setting.name: setting for settings in planned.values() for setting in settings}
-    order = dict.fromkeys([*(setting.name for setting in config.settings if setting.name in used), *used])
+    datasets, used = list[DatasetRecord](), dict[str, Scenario]()
+    for record in records.values():
+        own = {each.name: each for each in scenarios_of(config, record)}
+        # The first fold stands for all the folds and labels that the methods meet.
+        digests = {
+            name: fold_digest(record, next(splits(config, record, each)), each.condition) for name, each in own.items()
+        }
+        datasets.append(record | {"conditions": list(own), "condition_digests": digests})
+        used |= own
+    order = dict.fromkeys([*(each.name for each in config.scenarios if each.name in used), *used])
     return {
         "format_version": FORMAT_VERSION,
         "name": config.name,
@@ -58,24 +57,17 @@ def describe_plan(config: Config, records: Mapping[str, DatasetRecord], skipped:
         "split": config.protocol.split,
         "repeats": config.repeats,
         "folds": count_folds(config, records.values()),
-        "datasets": [
-            record
-            | {
-                "conditions": [setting.name for setting in planned[name]],
-                "condition_digests": condition_digests(config, record),
-            }
-            for name, record in records.items()
-        ],
+        "datasets": datasets,
         "skipped": dict(skipped),
-        "conditions": [_condition(used[name]) for name in order],
+        "conditions": [used[name].record for name in order],
         "methods": [_method(variant, config.tuning) for variant in config.variants],
         "metrics": [
             {
-                "name": metric.name,
-                "better": "higher" if metric.higher_is_better else "lower",
-                "predictions": needs_predictions(metric),
+                "name": each.name,
+                "better": "higher" if each.higher_is_better else "lower",
+                "predictions": needs_predictions(each),
             }
-            for metric in config.own_metrics
+            for each in config.own_metrics
         ],
     }
 
@@ -84,8 +76,8 @@ def _method(variant: Variant, tuning: Tuning) -> MethodRecord:
     method, grid = variant.method, searched_grid(variant.method, tuning)
     defaults = {}
     if grid:
-        parameters = inspect.signature(method.code.find(method.spec.target)).parameters.values()
-        defaults = {each.name: each.default for each in parameters if isinstance(each.default, str | int | float)}
+        given = default_arguments(method.code.find(method.spec.target))
+        defaults = {name: value for name, value in given.items() if isinstance(value, str | int | float)}
         defaults |= method.spec.start
     return MethodRecord(
         label=method.label,
@@ -99,32 +91,18 @@ def _method(variant: Variant, tuning: Tuning) -> MethodRecord:
     )
 
 
-def _condition(setting: Setting) -> ConditionRecord:
-    return {
-        "name": setting.name,
-        "unobserved": setting.condition.unobserved,
-        **setting.damage,
-        "sweep": {"parameter": setting.sweep[0], "value": setting.sweep[1]} if setting.sweep else None,
-    }
-
-
 def _environment() -> Environment:
     libraries = {}
     for name in _LIBRARIES:
         with suppress(PackageNotFoundError):
             libraries[name] = version(name)
+    details = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
+    model = re.search(r"model name\s*: (.+)", details)
     hardware = {
-        "processor": _processor(),
+        "processor": model[1] if model else platform.processor() or platform.machine(),
         "cores": joblib.cpu_count(),
         "memory_gb": round(psutil.virtual_memory().total / 2**30),
         "system": f"{platform.system()} {platform.machine()}",
         "python": platform.python_version(),
     }
     return {"mlrun": __version__, "package": package_hash(), "libraries": libraries, "hardware": hardware}
-
-
-def _processor() -> str:
-    with suppress(OSError):
-        if match := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
-            return match[1]
-    return platform.processor() or platform.machine()

@@ -10,22 +10,21 @@ from pathlib import Path
 import numpy as np
 
 from mlrun import revisions
-from mlrun.arrays import Array
 from mlrun.data import Dataset
 from mlrun.data.dataset import digest, matrices_digest
 from mlrun.errors import DataError
-from mlrun.experiment.config.conditions import Setting, for_candidates
+from mlrun.experiment.config.conditions import Scenario, for_candidates
 from mlrun.experiment.config.load import Config
-from mlrun.experiment.config.methods import Variant
 from mlrun.experiment.exchange import find_scores, fold_stem, read_scores
 from mlrun.experiment.keys import fold_digest, method_digest
-from mlrun.experiment.spec import Cell, Tuning
+from mlrun.experiment.spec import Cell
 from mlrun.experiment.usercode import Function
 from mlrun.metrics.measures import Measures
-from mlrun.protocol import Labels, Split, hidden_labels, make_labels, split_rows
-from mlrun.protocol.folds import equal_rows
+from mlrun.protocol.folds import equal_rows, split_rows
+from mlrun.protocol.labels import Labels, make_labels
 from mlrun.protocol.scaling import check_scaling
 from mlrun.protocol.seeds import generator
+from mlrun.protocol.settings import Split
 from mlrun.result_files import DatasetRecord, Row, as_row
 from mlrun.wording import plural
 
@@ -43,6 +42,10 @@ class Task:
     @property
     def key(self) -> str:
         return self.row["key"]
+
+    @property
+    def group(self) -> tuple[str, str]:
+        return self.cell.dataset, self.cell.method.label
 
     @property
     def name(self) -> str:
@@ -66,65 +69,45 @@ def plan(config: Config, records: Mapping[str, DatasetRecord], datasets: Mapping
 
 
 def _tasks(config: Config, record: DatasetRecord, data: Dataset | None) -> Iterator[Task]:
-    name, metrics = record["name"], config.own_metrics
-    methods = [(variant, variant.on(name)) for variant in config.variants]
-    digests = [method_digest(method, _keyed_tuning(config)) for _, method in methods]
+    name, metrics, keyed_tuning = record["name"], config.own_metrics, config.tuning
+    for metric in metrics:  # where tuning follows a user's metric, its code stands for its name
+        if metric.name == config.tuning.metric and isinstance(metric.function, Function):
+            keyed_tuning = replace(config.tuning, metric=digest([metric.function.digest, metric.higher_is_better]))
 
     @cache
-    def exported(setting: Setting, split: Split) -> tuple[str, int, int, int]:
+    def exported(scenario: Scenario, split: Split) -> tuple[str, int, int, int]:
         assert data is not None
         train, test = split_rows(data, split)
-        labels = make_labels(data, split, setting.condition, train, test)
-        stem = fold_stem(name, record["digest"], setting, split, test, labels)
+        labels = make_labels(data, split, scenario.condition, train, test)
+        stem = fold_stem(name, record["digest"], scenario, split, test, labels)
         return stem, len(test), len(labels.observed), len(train)
 
-    for setting in settings_of(config, record):
-        folds = {split: fold_digest(record, split, setting.condition) for split in splits(config, record, setting)}
-        for (variant, method), recipe in zip(methods, digests, strict=True):
+    for scenario in scenarios_of(config, record):
+        condition, columns = scenario.condition, scenario.columns
+        if isinstance(condition.hide, tuple):
+            columns["unobserved"] = len(condition.hide) / record["labels"]
+        folds = {split: fold_digest(record, split, condition) for split in splits(config, record, scenario)}
+        for variant in config.variants:
+            method = variant.on(name)
+            names = {"dataset": name, "condition": scenario.name, "method": method.label, "estimator": method.estimator}
+            versions = dict(zip(revisions.COLUMNS, revisions.current(method.estimator), strict=True))
+            row, recipe = as_row(names | columns | versions), method_digest(method, keyed_tuning)
             for split, fold in folds.items():
-                cell = Cell(name, split, setting.condition, method, config.tuning, config.save_scores, None, metrics)
-                task = Task(cell, _planned_row(cell, setting, record) | {"key": digest([fold, recipe])})
+                cell = Cell(name, split, condition, method, config.tuning, config.save_scores, None, metrics)
+                own = {"repeat": str(split.repeat), "fold": str(split.fold), "key": digest([fold, recipe])}
+                task = Task(cell, row | own)
                 if variant.scores is None:
                     yield task
                 elif data is not None:
-                    yield _with_scores(task, variant, *exported(setting, split))
+                    yield _with_scores(task, variant.scores, *exported(scenario, split))
 
 
-def _keyed_tuning(config: Config) -> Tuning:
-    """A user's metric decides numbers only where tuning follows it. There its code stands for its name."""
-    for metric in config.own_metrics:
-        if metric.name == config.tuning.metric and isinstance(metric.function, Function):
-            return replace(config.tuning, metric=digest([metric.function.digest, metric.higher_is_better]))
-    return config.tuning
-
-
-def _planned_row(cell: Cell, setting: Setting, record: DatasetRecord) -> Row:
-    condition = setting.condition
-    named = isinstance(condition.hide, tuple)
-    return as_row(
-        {
-            "dataset": cell.dataset,
-            "condition": setting.name,
-            "method": cell.method.label,
-            "repeat": cell.split.repeat,
-            "fold": cell.split.fold,
-            "unobserved": len(condition.hide) / record["labels"] if named else condition.unobserved,
-            **setting.damage,
-            "estimator": cell.method.estimator,
-            **dict(zip(revisions.COLUMNS, revisions.current(cell.method.estimator), strict=True)),
-        }
-    )
-
-
-def _with_scores(task: Task, variant: Variant, stem: str, rows: int, labels: int, train_rows: int) -> Task:
-    assert variant.scores is not None
-    path = find_scores(variant.scores, stem)
-    if path is None:
-        problem = f"{variant.scores.name} has no file {stem} (.mat, .npz or .npy)"
+def _with_scores(task: Task, folder: Path, stem: str, rows: int, labels: int, train_rows: int) -> Task:
+    if (path := find_scores(folder, stem)) is None:
+        problem = f"{folder.name} has no file {stem} (.mat, .npz or .npy)"
         # With no arrays to tell them apart, two entries would share a key and so a failure.
-        return replace(task, row=task.row | {"key": digest([task.key, variant.method.label])}, problem=problem)
-    outside: dict[str, Array] = read_scores(path, rows, labels, train_rows)
-    key = digest([task.key, matrices_digest(outside)])
+        return replace(task, row=task.row | {"key": digest([task.key, task.cell.method.label])}, problem=problem)
+    key = digest([task.key, matrices_digest(read_scores(path, rows, labels, train_rows))])
     return replace(task, row=task.row | {"key": key}, scores=(path, rows, labels, train_rows))
 
 
@@ -144,23 +127,22 @@ def describe(config: Config, name: str, data: Dataset) -> DatasetRecord:
     }
     if data.folds is not None:
         record["own_folds"], record["folds_digest"] = int(data.folds.max()) + 1, digest(data.folds.tolist())
-    for setting in settings_of(config, record):
-        split = next(splits(config, record, setting))
-        train, test = split_rows(data, split)
-        if setting.train_share < 1 and len(train) < 2:
-            raise DataError(f"{setting.name} leaves {name} a single training row; raise `train_shares`")
+    for scenario in scenarios_of(config, record):
+        split = next(splits(config, record, scenario))
         check_scaling(name, data.X, split.scaling)
-        hidden = hidden_labels(data, split, setting.condition)
-        labels = _try_damage(name, data, split, setting, train, test)
+        labels = _try_damage(name, data, split, scenario)
         _try_metrics(config, labels)
-        if isinstance(setting.condition.hide, tuple):
-            record.setdefault("label_positions", {}).update({data.label_names[j]: int(j) for j in hidden})
+        if isinstance(scenario.condition.hide, tuple):
+            record.setdefault("label_positions", {}).update({data.label_names[j]: int(j) for j in labels.hidden})
     return record
 
 
-def _try_damage(name: str, data: Dataset, split: Split, setting: Setting, train: Array, test: Array) -> Labels:
+def _try_damage(name: str, data: Dataset, split: Split, scenario: Scenario) -> Labels:
     """Damage one fold, so that a fault stops the run before any work."""
-    condition = replace(setting.condition, false_kind="uniform")  # as many false labels, without a model
+    train, test = split_rows(data, split)
+    if scenario.train_share < 1 and len(train) < 2:
+        raise DataError(f"{scenario.name} leaves {name} a single training row; raise `train_shares`")
+    condition = replace(scenario.condition, false_kind="uniform")  # as many false labels, without a model
     labels = make_labels(data, split, condition, train, test)
     if condition.damage is not None:
         again = make_labels(data, split, condition, train, test)
@@ -173,7 +155,7 @@ def _try_damage(name: str, data: Dataset, split: Split, setting: Setting, train:
     absent = ~labels.Y_train if labels.known_train is None else labels.known_train & ~labels.Y_train
     if (labels.Y_train > truth).any() and not (absent & ~truth)[truth.any(axis=1)].any():
         raise DataError(
-            f"{setting.name} makes all {truth.shape[1]} labels of {name} candidates, which leaves nothing to learn; "
+            f"{scenario.name} makes all {truth.shape[1]} labels of {name} candidates, which leaves nothing to learn; "
             "add fewer false labels, in the dataset's own `protocol` if the others can take more"
         )
     return labels
@@ -202,8 +184,8 @@ def twins_notice(config: Config, data: Dataset) -> str | None:
     return f"{plural(count, 'row')} ({count / len(groups):.0%}) have the features of another row. Equal rows {rule}."
 
 
-def settings_of(config: Config, record: DatasetRecord) -> list[Setting]:
-    planned = config.own_settings.get(record["name"], config.settings)
+def scenarios_of(config: Config, record: DatasetRecord) -> list[Scenario]:
+    planned = config.own_scenarios.get(record["name"], config.scenarios)
     return for_candidates(planned) if record.get("candidates") else planned
 
 
@@ -217,33 +199,10 @@ def count_folds(config: Config, records: Iterable[DatasetRecord]) -> int:
     return next(iter(counts.values()), usual)
 
 
-def splits(config: Config, record: DatasetRecord, setting: Setting) -> Iterator[Split]:
-    scaling = setting.scaling or config.datasets[record["name"]].scaling or config.protocol.scaling
-    folds = count_folds(config, [record])
+def splits(config: Config, record: DatasetRecord, scenario: Scenario) -> Iterator[Split]:
+    protocol, folds = config.protocol, count_folds(config, [record])
+    scaling = scenario.scaling or config.datasets[record["name"]].scaling or protocol.scaling
     for repeat, fold in product(range(config.repeats), range(folds)):
         yield Split(
-            config.protocol.split,
-            folds,
-            setting.seed,
-            repeat,
-            fold,
-            scaling,
-            config.protocol.duplicates,
-            setting.train_share,
+            protocol.split, folds, scenario.seed, repeat, fold, scaling, protocol.duplicates, scenario.train_share
         )
-
-
-def settings_by_split(config: Config, record: DatasetRecord) -> dict[Split, list[Setting]]:
-    sharing: dict[Split, list[Setting]] = {}
-    for setting in settings_of(config, record):
-        for split in splits(config, record, setting):
-            sharing.setdefault(split, []).append(setting)
-    return sharing
-
-
-def condition_digests(config: Config, record: DatasetRecord) -> dict[str, str]:
-    """Hash, for each condition, the folds and labels that every method meets."""
-    return {
-        setting.name: fold_digest(record, next(splits(config, record, setting)), setting.condition)
-        for setting in settings_of(config, record)
-    }

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from mlrun.arrays import Array
-from mlrun.experiment.usercode import Code, split_target
-from mlrun.methods.registry import REGISTRY, Spec
+from mlrun.experiment.usercode import Code, Dependencies, split_target
+from mlrun.methods.registry import REGISTRY, Point, Spec
 from mlrun.metrics.catalogue import Metric
 from mlrun.protocol.settings import Condition, Split
 
@@ -51,19 +51,26 @@ class Cell:
     tuning: Tuning
     save_scores: bool = False
     outside: dict[str, Array] | None = None
-    """For a `scores:` entry: `scores` (test rows x observed labels), and optionally `discovered_scores`
-    (test rows x any) and `predictions` (0/1, as `scores`)."""
+    """For a `scores:` entry, the arrays in its file."""
     metrics: tuple[Metric, ...] = ()
     """The user's own."""
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """A finished cell."""
+    """What a cell gave, or why it failed."""
 
-    values: dict[str, Any]
-    """The metric columns that apply, `params`, `rows_scored`, `rows_skipped`, `ignored_mask` and the two times."""
-    extras: dict[str, Any]
+    values: dict[str, Any] = field(default_factory=dict)
+    """The metrics that apply, and the other columns of its row."""
+    extras: dict[str, Any] = field(default_factory=dict)
     """JSON for reports: `objective` and `discovered`. Empty beyond the first fold of the first repeat."""
-    scores: dict[str, Array]
+    scores: dict[str, Array] = field(default_factory=dict)
     """Under `save_scores`: `rows`, `scores` and, where there are any, `discovered_scores`."""
+    used: dict[str, Dependencies] = field(default_factory=dict)
+    """By the roles in `keys.all_code`."""
+    warnings: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+    error: str = ""
+    traceback: str = ""
+    point: Point | None = None
+    """The grid point at which it failed."""

@@ -11,41 +11,26 @@ import json
 import os
 import re
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
+from filelock import AcquireReturnProxy, FileLock, SoftFileLock, Timeout
 
 from mlrun import revisions
 from mlrun.data.dataset import digest
 from mlrun.errors import DataError
-from mlrun.experiment.keys import Used, deciding_code, mixed
+from mlrun.experiment.keys import DEPENDENCIES, DIGEST, deciding_code, mixed, planned_key
 from mlrun.experiment.spec import Cell, Outcome
 from mlrun.experiment.usercode import Code, Dependencies, Function
-from mlrun.files import DRAFTS, not_ours, write_atomically, writing_to
+from mlrun.files import DRAFTS, write_atomically, writing_to
 from mlrun.metrics.catalogue import METRIC_COLUMNS, Metric
-from mlrun.result_files import (
-    FAILURES,
-    FOLDS,
-    IDENTITY,
-    KEY_LENGTH,
-    MANIFEST,
-    SUPERSEDED,
-    TABLES,
-    DamageRecord,
-    Row,
-    as_row,
-    as_text,
-    read_rows,
-)
+from mlrun.result_files import FAILURES, FOLDS, IDENTITY, SUPERSEDED, TABLES, DamageRecord, Row, as_row, read_rows
 
 VERSIONS = "metric_versions"
 """Metrics are not in a cell's key, so that adding one orphans no row. This column has those that were asked for when
 the row was computed. A user's has the digest of its code, then a space and the digest of any dependencies."""
-DEPENDENCIES = "dependencies"
-"""The digest of what a user's code used, which names the artifact that lists it."""
 COLUMNS = (
     *IDENTITY,
     *("unobserved", *DamageRecord.__annotations__, "estimator"),
@@ -56,47 +41,57 @@ COLUMNS = (
     "key",  # last and of fixed length, so that a line cut anywhere is recognised
 )
 FAILURE_COLUMNS = (*IDENTITY, "error", "grid_point", "traceback")
-_DIGEST = rf"(?<![\w.])[0-9a-f]{{{KEY_LENGTH}}}\b"
 
 
 class Store:
     """A store reads its folder on creation, and writes only when asked. Hold `locked(folder)` to write."""
 
-    def __init__(self, folder: Path, cells: Mapping[str, Cell], metrics: Sequence[Metric], wipe: bool) -> None:
-        """`cells` go by their planned keys, and every row must have the `metrics`. `wipe` discards all rows."""
+    def __init__(
+        self, folder: Path, cells: Mapping[str, Cell], metrics: Sequence[Metric], renewed: Collection[str], wipe: bool
+    ) -> None:
+        """`cells` go by their planned keys, and every row must have the `metrics`.
+
+        `begin` will delete the rows of the `renewed` keys, or with `wipe` all rows, which are then not even read.
+        """
         self.folder, self._cells, self._wipe = folder, cells, wipe
         self.begun = False
         self.lenders: dict[str, Path] = {}
         """The folder of each cell that was borrowed."""
         self._own = {each.name: each.function for each in metrics if isinstance(each.function, Function)}
         self._asked = {each.name: "" for each in metrics} | {name: own.digest for name, own in self._own.items()}
-        for name in self._own.keys() & COLUMNS:
-            raise _taken(name)
         self._dependencies: dict[str, dict[str, Dependencies]] = {}
         self._planned: Sequence[Row] = []
         self._names: dict[str, list[Row]] = {}
-        self._forgotten: list[str] = []
         self._next_rewrite = 0.0
-        self._current, self._old = ([] if wipe else _read_keyed(folder / name) for name in (FOLDS, SUPERSEDED))
+        found = [[] if wipe else _read_keyed(folder / name) for name in (FOLDS, SUPERSEDED)]
+        self._deleted = [row["key"] for rows in found for row in rows if planned_key(row) in renewed]
+        self._current, self._old = ([row for row in rows if planned_key(row) not in renewed] for rows in found)
+        rows = self._current + self._old
+        for name in self._own:
+            if name in COLUMNS or any(row.get(name) and name not in _versions(row) for row in rows):
+                raise DataError(f"{FOLDS} already has a column called {name!r}; give the metric another `name`")
         self._by_key: dict[str, Row] = {}
         for row in self._old + self._current:
             key = planned_key(row) if self.is_current(row) else row["key"]
             self._by_key[key] = self._without_stale_metrics(row, folder)
-        foreign = [column for row in self._current + self._old for column in row if column not in COLUMNS]
+        self.rows = [self._without_stale_metrics(row, folder) for row in self._current]
+        """Those in `folds.csv` when the folder was read."""
+        foreign = [column for row in rows for column in row if column not in COLUMNS]
         self._columns = (*COLUMNS[:-1], *dict.fromkeys([*self._own, *foreign]), "key")
 
-    @property
-    def rows(self) -> list[Row]:
-        """Those in `folds.csv` when the folder was read."""
-        return [self._without_stale_metrics(row, self.folder) for row in self._current]
-
-    def has(self, key: str, scores: bool = False) -> bool:
-        row = self._by_key.get(key)
-        return row is not None and (not scores or self._artifact(row["key"], ".npz", self.lenders.get(key)).is_file())
+    def has(self, key: str) -> bool:
+        return key in self._by_key
 
     def lacks_metric(self, key: str) -> bool:
         """Return whether a finished cell must be computed again for a metric that is asked for."""
-        return key in self._by_key and self._lacks_metric(self._by_key[key])
+        return self.has(key) and self._lacks_metric(self._by_key[key])
+
+    def is_finished(self, key: str) -> bool:
+        """Return whether the store has all that the config asks of this cell."""
+        cell = self._cells[key]
+        if not self.has(key) or (self.lacks_metric(key) and not cell.method.spec.control):
+            return False
+        return not cell.save_scores or self._artifact(self._by_key[key]["key"], ".npz", self.lenders.get(key)).is_file()
 
     def is_current(self, row: Row, folder: Path | None = None) -> bool:
         """Return whether the row is of a planned cell, and all that its code used is as it was."""
@@ -106,7 +101,8 @@ class Store:
 
     def has_same_damage(self, row: Row, cell: Cell) -> bool:
         """Return whether all that the cell's own damage used for this row is as it was."""
-        return self._still_hold(row.get(DEPENDENCIES, ""), {"damage": deciding_code(cell)["damage"]}, self.folder)
+        code = deciding_code(cell).get("damage")
+        return code is None or self._still_hold(row.get(DEPENDENCIES, ""), {"damage": code}, self.folder)
 
     def count_stale(self) -> int:
         """Count the finished cells whose dependencies have changed since they were computed."""
@@ -127,13 +123,6 @@ class Store:
         row = self._without_stale_metrics({name: value for name, value in row.items() if name in wanted}, lender)
         if not self.has(key := planned_key(row)) or (self.lacks_metric(key) and not self._lacks_metric(row)):
             self._by_key[key], self.lenders[key] = row, lender
-
-    def forget(self, keys: Collection[str]) -> None:
-        """Have these cells computed again. `begin` deletes their rows."""
-        self._forgotten = [row["key"] for row in self._current + self._old if planned_key(row) in keys]
-        self._current = [row for row in self._current if planned_key(row) not in keys]
-        self._old = [row for row in self._old if planned_key(row) not in keys]
-        self._by_key = {key: row for key, row in self._by_key.items() if planned_key(row) not in keys}
 
     def begin(self, planned: Sequence[Row]) -> int:
         """Make `folds.csv` hold the finished cells among those planned, and count the rows that are set aside.
@@ -164,16 +153,19 @@ class Store:
         write_rows(self.folder / FAILURES, FAILURE_COLUMNS, [])
         return len(stale)
 
-    def save(self, key: str, outcome: Outcome, used: Used) -> None:
+    def save(self, key: str, outcome: Outcome) -> None:
         # Artifacts go first: the row is what marks the cell as finished.
-        dependencies, before = self._keep_dependencies(used.by_role), self._by_key.get(key, {})
+        by_role = {role: outcome.used[role] for role in deciding_code(self._cells[key])}
+        dependencies, before = self._keep_dependencies(by_role), self._by_key.get(key, {})
         row = before | as_row(outcome.values) | {DEPENDENCIES: dependencies, "key": mixed(key, dependencies)}
         if self._asked:
-            noted = {name: self._keep_dependencies({name: each}) for name, each in used.by_metric.items()}
-            versions = {name: f"{code} {noted.get(name, '')}".strip() for name, code in self._asked.items()}
-            row[VERSIONS] = as_text(_versions(before) | versions)
+            versions = _versions(before) | self._asked
+            for name, own in self._own.items():
+                used = self._keep_dependencies({name: outcome.used[f"metric {name}"]})
+                versions[name] = f"{own.digest} {used}".strip()
+            row[VERSIONS] = json.dumps(versions, sort_keys=True)
         if outcome.extras:
-            write_atomically(self._artifact(row["key"], ".json"), as_text(outcome.extras).encode())
+            write_atomically(self._artifact(row["key"], ".json"), json.dumps(outcome.extras, sort_keys=True).encode())
         if outcome.scores:
             buffer = io.BytesIO()
             np.savez_compressed(buffer, allow_pickle=False, **outcome.scores)
@@ -188,8 +180,9 @@ class Store:
                 self.tidy()
                 self._next_rewrite = start + 10 * (time.monotonic() - start)
 
-    def fail(self, key: str, error: str, point: object, traceback: str) -> None:
-        details = as_row({"error": " ".join(error.split()), "grid_point": point, "traceback": traceback})
+    def fail(self, key: str, outcome: Outcome) -> None:
+        error = " ".join(outcome.error.split())
+        details = as_row({"error": error, "grid_point": outcome.point, "traceback": outcome.traceback})
         append_rows(self.folder / FAILURES, FAILURE_COLUMNS, [names | details for names in self._names[key]])
 
     def tidy(self) -> None:
@@ -227,30 +220,21 @@ class Store:
         """Drop the values that another version of a function gave, and the note of a column that is gone."""
         noted, stale = _versions(row), []
         for name, function in self._own.items():
-            if row.get(name) and name not in noted:
-                raise _taken(name)
             code, _, dependencies = noted.get(name, "").partition(" ")
             if code != self._asked[name] or not self._still_hold(dependencies, {name: function.code}, folder):
                 stale.append(name)
         kept = {name: version for name, version in noted.items() if name in row and name not in stale}
-        return row if kept == noted else row | dict.fromkeys(stale, "") | {VERSIONS: as_text(kept)}
+        return row if kept == noted else row | dict.fromkeys(stale, "") | {VERSIONS: json.dumps(kept)}
 
     def _delete_old_files(self) -> None:
         """Delete the drafts of a killed run, and what `--fresh` discards."""
-        names = self._forgotten
+        names = self._deleted
         wiped = [path for path in (self.folder / FOLDS, self.folder / SUPERSEDED) if self._wipe and path.exists()]
         for path in wiped:
-            names += re.findall(_DIGEST, path.read_text("latin-1"))  # it may be too damaged to parse
+            names += re.findall(DIGEST, path.read_text("latin-1"))  # it may be too damaged to parse
         artifacts = [self._artifact(name, suffix) for name in names for suffix in (".json", ".npz")]
         for path in (*wiped, *artifacts, *self.folder.glob(DRAFTS), *self.folder.glob(f"artifacts/{DRAFTS}")):
             path.unlink(missing_ok=True)
-
-
-def planned_key(row: Row) -> str:
-    """Return the key that the row's cell had before it ran."""
-    if all(re.fullmatch(_DIGEST, row.get(column, "")) for column in ("key", DEPENDENCIES)):
-        return mixed(row["key"], row[DEPENDENCIES])
-    return row["key"]
 
 
 def _named(row: Row, names: Row) -> Row:
@@ -262,10 +246,6 @@ def _versions(row: Row) -> dict[str, str]:
         return {name: str(version) for name, version in json.loads(row.get(VERSIONS) or "{}").items()}
     except (ValueError, AttributeError):
         raise DataError(f"{FOLDS}: {VERSIONS} is damaged in the row with key {row['key']}; delete the row") from None
-
-
-def _taken(name: str) -> DataError:
-    return DataError(f"{FOLDS} already has a column called {name!r}; give the metric another `name`")
 
 
 def _read_keyed(path: Path) -> list[Row]:
@@ -306,46 +286,20 @@ def _csv(columns: Sequence[str], rows: Iterable[Row], header: bool = False) -> b
     return buffer.getvalue().encode(errors="backslashreplace")
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep other runs out. Where the file system has flock, it frees the lock however this process ends."""
+def locked(folder: Path) -> AcquireReturnProxy:
+    """Keep other runs out during a `with`. Where the file system has flock, any end of this process frees the lock."""
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            lock = _acquired(folder)
+            try:
+                return FileLock(folder / ".run.lock").acquire(timeout=0)
+            except OSError as error:
+                # filelock falls back to a marker file by itself only on ENOSYS, and NFS answers with these.
+                if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):
+                    raise
+                return SoftFileLock(folder / ".run.marker").acquire(timeout=0)
         except Timeout as error:
             raise DataError(
                 f"another run is writing to {folder}; wait for it, or choose another --out. "
                 f"If that run was killed, delete {error.lock_file}"
             ) from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _acquired(folder: Path) -> BaseFileLock:
-    lock: BaseFileLock = FileLock(folder / ".run.lock", timeout=0)
-    try:
-        lock.acquire()
-    except OSError as error:
-        # filelock falls back to a marker file by itself only on ENOSYS, and NFS answers with these.
-        if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):
-            raise
-        lock = SoftFileLock(folder / ".run.marker", timeout=0)
-        lock.acquire()
-    return lock
-
-
-def check_folder(folder: Path) -> None:
-    """Refuse to overwrite a user's files. A folder is ours if it has our run.json, or lost it and has our rows."""
-    with writing_to(folder):
-        if (folder / MANIFEST).exists():
-            ours = b'"format_version"' in (record := (folder / MANIFEST).read_bytes()) and b'"conditions"' in record
-        else:
-            ours = False
-            with suppress(DataError):
-                ours = bool(_read_keyed(folder / FOLDS))
-        for name in () if ours else (MANIFEST, FOLDS, SUPERSEDED, FAILURES, *(f"tables/{each}" for each in TABLES)):
-            if (folder / name).exists():
-                raise not_ours(folder / name)

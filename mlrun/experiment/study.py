@@ -1,20 +1,22 @@
 """Set a config against its data and its result folder, to see which cells are finished, and which remain."""
 
-from collections import defaultdict
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
 
 from mlrun import revisions
 from mlrun.console import notice
-from mlrun.data import Dataset
 from mlrun.errors import DataError
 from mlrun.experiment.config.load import Config, load_sources
 from mlrun.experiment.costs import Forecast
-from mlrun.experiment.plan import Task, condition_digests, count_folds, describe, plan, twins_notice
-from mlrun.experiment.store import Store, check_folder, identity, planned_key
-from mlrun.result_files import FOLDS, SUPERSEDED, DatasetRecord, Manifest, Row, read_manifest, read_rows
+from mlrun.experiment.keys import planned_key
+from mlrun.experiment.manifest import describe_plan, write_manifest
+from mlrun.experiment.plan import Task, describe, plan, twins_notice
+from mlrun.experiment.store import Store, identity
+from mlrun.files import not_ours, writing_to
+from mlrun.result_files import FAILURES, FOLDS, MANIFEST, SUPERSEDED, TABLES, Row, read_manifest, read_rows
 from mlrun.wording import find_names, plural
 
 
@@ -26,21 +28,6 @@ class Subset:
     methods: Sequence[str] = ()
     repeats: Sequence[int] = ()
     folds: Sequence[int] = ()
-
-    @property
-    def is_whole(self) -> bool:
-        return not (self.datasets or self.methods or self.repeats or self.folds)
-
-    def within(self, config: Config) -> Self:
-        """Return the subset with its names as the config spells them."""
-        labels = [variant.method.label for variant in config.variants]
-        datasets = find_names("dataset", self.datasets, config.datasets)
-        return replace(self, datasets=datasets, methods=find_names("method", self.methods, labels))
-
-    def check_numbers(self, repeats: int, folds: int) -> None:
-        for what, wanted, count in (("repeat", self.repeats, repeats), ("fold", self.folds, folds)):
-            for number in set(wanted) - set(range(count)):
-                raise DataError(f"there is no {what} {number}: this config's are numbered from 0 to {count - 1}")
 
     def concerns(self, row: Row) -> bool:
         """Return whether the row's dataset and method were asked for. Other rows are left as they are."""
@@ -54,95 +41,101 @@ def _among(value: object, wanted: Sequence[object]) -> bool:
     return not wanted or value in wanted
 
 
-@dataclass(frozen=True)
 class Study:
-    """A study holds a config's data, plan and folder. Making one writes nothing."""
+    """A study holds a config's data, plan and folder. It writes nothing before `begin`."""
 
-    config: Config
-    store: Store
-    previous: Manifest | None
-    datasets: dict[str, Dataset]
-    records: dict[str, DatasetRecord]
-    skipped: dict[str, str]
-    tasks: list[Task]
-    pending: list[Task]
-    """One task for each key that the folder lacks."""
-    forecast: Forecast
-    subset: Subset
+    def __init__(self, config: Config, folder: Path, fresh: bool, subset: Subset) -> None:
+        names = find_names("dataset", subset.datasets, config.datasets)
+        labels = find_names("method", subset.methods, [variant.method.label for variant in config.variants])
+        self.config, self.subset = config, replace(subset, datasets=names, methods=labels)
+        check_folder(folder)
+        self.datasets, self.skipped = load_sources({name: config.datasets[name] for name in names or config.datasets})
+        wipe = fresh and not any(vars(subset).values()) and not self.skipped
+        self._previous = None if wipe else read_manifest(folder)
+        # A dataset that is not loaded keeps its record from the last run, and so its finished rows.
+        self._recorded = {record["name"]: record for record in self._previous["datasets"]} if self._previous else {}
+        known = self._recorded | {name: describe(config, name, data) for name, data in self.datasets.items()}
+        records = {name: known[name] for name in config.datasets if name in known}
+        self._manifest = describe_plan(config, records, self.skipped)
+        for what, count in ("repeat", config.repeats), ("fold", self._manifest["folds"]):
+            for number in set(getattr(subset, f"{what}s")) - set(range(count)):
+                raise DataError(f"there is no {what} {number}: this config's are numbered from 0 to {count - 1}")
+        for name, data in self.datasets.items():
+            if text := twins_notice(config, data):
+                notice(f"{name}: {text}")
+
+        self.tasks = plan(config, records, self.datasets)
+        self.asked = [task for task in self.tasks if task.cell.dataset in self.datasets and self.subset.holds(task.row)]
+        renewed = {task.key for task in self.asked if fresh}
+        self.store = Store(folder, {task.key: task.cell for task in self.tasks}, config.metrics, renewed, wipe)
+        for lender in config.reuse:
+            _borrow(self.store, lender, [task for task in self.tasks if task.key not in renewed])
+        self.forecast, pending = Forecast(self.tasks, self.datasets), dict[str, Task]()
+        for task in self.asked:
+            if self.store.is_finished(task.key):
+                self.forecast.observe(task, self.store.seconds(task.key))
+            else:
+                pending.setdefault(task.key, task)
+        self.pending = list(pending.values())
+        """One task for each key that the folder lacks."""
 
     @property
     def has_rows(self) -> bool:
         return any(self.store.has(task.key) for task in self.tasks)
 
+    def begin(self) -> None:
+        """Write the plan, and set aside the rows that no longer belong to it. The caller holds the folder's lock."""
+        store, (planned, outdated) = self.store, self._planned_rows()
+        if outdated:
+            rows = plural(len(outdated), "outdated row")
+            notice(f"Kept {rows} of other datasets or methods; a full run replaces them.")
+            self._manifest["outdated"] = sorted({(row["dataset"], row["method"]) for row in outdated})
+        sources = [*map(read_manifest, dict.fromkeys(store.lenders.values())), self.has_rows and self._previous]
+        write_manifest(store.folder, self._manifest, [each for each in sources if each], computing=bool(self.pending))
+        if stale := store.begin(planned):
+            notice(f"Moved {plural(stale, 'row')} to {SUPERSEDED}: the config, the data or the code has changed.")
+        finished = sum(store.is_finished(task.key) for task in self.tasks)
+        notice(f"{self.config.name}: {plural(len(self.tasks), 'cell')}, {finished:,} already in {store.folder}")
+        if again := sum(store.lacks_metric(task.key) for task in self.pending):
+            notice(f"Computing {plural(again, 'cell')} again, for a metric that is new or was edited.")
 
-def prepare(config: Config, folder: Path, fresh: bool, subset: Subset | None = None) -> Study:
-    subset = (subset or Subset()).within(config)
-    check_folder(folder)
-    datasets, skipped = load_sources({name: config.datasets[name] for name in subset.datasets or config.datasets})
-    wipe = fresh and subset.is_whole and not skipped
-    previous = None if wipe else read_manifest(folder)
-    # A dataset that is not loaded keeps its record from the last run, and so its finished rows.
-    recorded = {record["name"]: record for record in previous["datasets"]} if previous else {}
-    records = {
-        name: describe(config, name, datasets[name]) if name in datasets else recorded[name]
-        for name in config.datasets
-        if name in datasets or name in recorded
-    }
-    subset.check_numbers(config.repeats, count_folds(config, records.values()))
-    for name, data in datasets.items():
-        if text := twins_notice(config, data):
-            notice(f"{name}: {text}")
-    tasks = plan(config, records, datasets)
-    asked = [task for task in tasks if task.cell.dataset in datasets and subset.holds(task.row)]
-    store = Store(folder, {task.key: task.cell for task in tasks}, config.metrics, wipe)
-    renewed = {task.key for task in asked if fresh}
-    store.forget(renewed)
-    for lender in config.reuse:
-        _borrow(store, lender, [task for task in tasks if task.key not in renewed])
-    forecast = Forecast(tasks, datasets)
-    pending: dict[str, Task] = {}
-    for task in asked:
-        if is_finished(store, task):
-            forecast.observe(task, store.seconds(task.key))
-        else:
-            pending.setdefault(task.key, task)
-    return Study(config, store, previous, datasets, records, skipped, tasks, list(pending.values()), forecast, subset)
+    def _planned_rows(self) -> tuple[list[Row], list[Row]]:
+        """Return the rows that folds.csv will hold, and those among them that are outdated.
 
-
-def planned_rows(study: Study) -> tuple[list[Row], list[Row]]:
-    """Return the rows that folds.csv will hold, and those among them that are outdated.
-
-    A dataset or method that was not asked for keeps its rows, current or not, as long as they are of the same folds
-    and labels as the rows that they will be compared with.
-    """
-    store, changed = study.store, _changed_conditions(study)
-    planned, outdated = {identity(task.row): task.row for task in study.tasks}, []
-    outside = {variant.method.label for variant in study.config.variants if variant.scores}
-    damages = {identity(task.row): task.cell for task in study.tasks if task.cell.condition.damage}
-    for row in store.rows:
-        name = identity(row)
-        if (row["dataset"], row["condition"]) in changed:
-            continue
-        if name not in planned:  # outside scores are planned only with their data
-            if row["method"] in outside and row["dataset"] in study.records.keys() - study.datasets.keys():
+        A dataset or method that was not asked for keeps its rows, current or not, as long as they are of the same
+        folds and labels as the rows that they will be compared with.
+        """
+        tasks = {identity(task.row): task for task in self.tasks}
+        planned, outdated = {name: task.row for name, task in tasks.items()}, []
+        outside = {variant.method.label for variant in self.config.variants if variant.scores}
+        digests = {record["name"]: record["condition_digests"] for record in self._manifest["datasets"]}
+        for row in self.store.rows:
+            dataset, condition, method, *_ = name = identity(row)
+            before = self._recorded[dataset].get("condition_digests", {}) if dataset in self._recorded else {}
+            if dataset not in digests or (condition in before and before[condition] != digests[dataset].get(condition)):
+                continue
+            if name not in tasks:  # outside scores are planned only with their data
+                if method in outside and dataset not in self.datasets:
+                    planned[name] = row
+            elif self.subset.concerns(row) or self.store.has(tasks[name].key):
+                continue
+            elif self.store.has_same_damage(row, tasks[name].cell):
                 planned[name] = row
-        elif study.subset.concerns(row) or store.has(planned[name]["key"]):
-            continue
-        elif name not in damages or store.has_same_damage(row, damages[name]):
-            planned[name] = row
-            outdated.append(row)
-    return list(planned.values()), outdated
+                outdated.append(row)
+        return list(planned.values()), outdated
 
 
-def _changed_conditions(study: Study) -> set[tuple[str, str]]:
-    """Return each dataset and condition whose data, folds or damage are not those of the last run."""
-    now = {name: condition_digests(study.config, record) for name, record in study.records.items()}
-    return {
-        (record["name"], condition)
-        for record in (study.previous["datasets"] if study.previous else [])
-        for condition, before in record.get("condition_digests", {}).items()
-        if before != now.get(record["name"], {}).get(condition)
-    }
+def check_folder(folder: Path) -> None:
+    """Refuse to overwrite a user's files. A folder is ours if it has our run.json, or lost it and has our rows."""
+    with writing_to(folder), suppress(DataError):
+        if (folder / MANIFEST).exists():
+            if b'"format_version"' in (record := (folder / MANIFEST).read_bytes()) and b'"conditions"' in record:
+                return
+        elif (rows := read_rows(folder / FOLDS)) and all(row.get("key") for row in rows):
+            return
+    for name in (MANIFEST, FOLDS, SUPERSEDED, FAILURES, *(f"tables/{each}" for each in TABLES)):
+        if os.path.exists(folder / name):
+            raise not_ours(folder / name)
 
 
 def _borrow(store: Store, folder: Path, tasks: list[Task]) -> None:
@@ -150,30 +143,23 @@ def _borrow(store: Store, folder: Path, tasks: list[Task]) -> None:
     lenders = [path.parent for pattern in ("", "*/", "*/*/") for path in sorted(folder.glob(pattern + FOLDS))]
     if not lenders:
         raise DataError(f"reuse: {folder} {'holds no results' if folder.is_dir() else 'is not a folder'}")
-    lacking, offered = [task for task in tasks if not is_finished(store, task)], {}
-    keys = {task.key for task in lacking}
+    lacking, offered = {task.key: task for task in tasks if not store.is_finished(task.key)}, {}
     for lender in (lender for lender in lenders if lender.resolve() != store.folder.resolve()):
         for row in read_rows(lender / SUPERSEDED) + read_rows(lender / FOLDS):
             offered[identity(row)] = row
-            if row.get("key") and planned_key(row) in keys:
+            if row.get("key") and planned_key(row) in lacking:
                 store.borrow(lender, row)
-    if reused := {task.key for task in lacking if is_finished(store, task)}:
-        notice(f"Reusing {plural(len(reused), 'cell')} from {folder}.")
-    refused = defaultdict(list)
-    for task in lacking:
-        if task.key not in reused and (theirs := offered.get(identity(task.row))):
+    if reused := sum(map(store.is_finished, lacking)):
+        notice(f"Reusing {plural(reused, 'cell')} from {folder}.")
+    refused: dict[str, list[str]] = {}
+    for key, task in lacking.items():
+        if not store.is_finished(key) and (theirs := offered.get(identity(task.row))):
             cause = "their data, protocol, parameters or code differ"
-            if store.has(task.key):
+            if store.has(key):
                 cause = "they lack one of the config's `metrics`, or saved scores"
             elif any(theirs[column] != task.row[column] for column in revisions.COLUMNS):
                 cause = "they are of another revision"
-            refused[cause].append(task.cell.method.label)
+            refused.setdefault(cause, []).append(task.cell.method.label)
     for cause, labels in refused.items():
         methods = ", ".join(dict.fromkeys(labels))
         notice(f"{folder} has {plural(len(labels), 'cell')} of {methods} that cannot be reused: {cause}.")
-
-
-def is_finished(store: Store, task: Task) -> bool:
-    """Return whether the store has all that the config asks of this cell."""
-    lacking = store.lacks_metric(task.key) and not task.cell.method.spec.control
-    return store.has(task.key, task.cell.save_scores) and not lacking

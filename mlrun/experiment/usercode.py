@@ -83,6 +83,8 @@ class Code:
     def add(self, target: str, folder: Path) -> str:
         """Take in what a target names, and return the target without its folder."""
         place, name = split_target(target.replace("\\", "/"))
+        if not place or not name.strip().isidentifier() or target.endswith(".py"):
+            raise DataError(f"give both the place and the name, as in my_file.py:Name or package.Name, not {target!r}")
         if isinstance(target, Carried):
             self.sources[place] = target.content
             self.packages |= target.packages
@@ -105,8 +107,6 @@ class Code:
     def find(self, target: str, what: str = "class") -> Any:
         """Return the class or function that a target names."""
         place, name = split_target(target)
-        if not place or not name.isidentifier():
-            raise DataError(f"{what}: expected package.module.{what.title()} or file.py:{what.title()}, not {target!r}")
         loaded = _records[self.entry].loaded if self.sources or self.packages else {}
         if place not in loaded:
             try:
@@ -356,7 +356,7 @@ class _Record:
             if isinstance(value, CodeType | tuple):
                 self.note_named_files(value.co_consts if isinstance(value, CodeType) else value, folder)
             elif isinstance(value, str) and "." in value:
-                for path in filter(_is_binary, (value, os.path.join(folder, value))):
+                for path in filter(_is_binary, filter(os.path.isfile, (value, os.path.join(folder, value)))):
                     self.note(path, maybe_written=True)
 
     def inputs(self, packages: Collection[str]) -> Iterator[tuple[Path, str | None]]:
@@ -557,22 +557,16 @@ def _package_digest(name: str, folders: Iterable[Path] = ()) -> str | None:
     if (place := _locate(name, folders)) is None:
         return None
     installed = tuple(path for folder in sys.path for path in Path(folder).glob("*-info"))
-    versions = sorted({metadata.version(each) for each in _distributions(installed).get(name, ())})
+    holders = {name, *_distributions(installed).get(name, ())}  # an editable one often lists no files
+    versions = sorted({each.version for holder in holders for each in metadata.distributions(name=holder)})
     files = [place, *sorted(place.rglob("*.py"))] if _is_installed(place) else []
     return digest([versions, [hashlib.sha256(_content(file) or b"").hexdigest() for file in files]])
 
 
 @cache
 def _distributions(_installed: tuple[Path, ...]) -> Mapping[str, list[str]]:
-    """Return the distributions that may hold each top-level name. An editable one often lists no files.
-
-    This is slow, so it is cached for as long as the same distributions are installed.
-    """
-    found = defaultdict(list, metadata.packages_distributions())
-    for distribution in metadata.distributions():
-        if name := distribution.metadata["Name"]:
-            found[name.lower().replace("-", "_")].append(name)
-    return found
+    """This is slow, so it is cached for as long as the same distributions are installed."""
+    return metadata.packages_distributions()
 
 
 def _file_digest(path: Path) -> str | None:
@@ -589,10 +583,8 @@ def _file_digest(path: Path) -> str | None:
 
 
 def _is_binary(name: str) -> bool:
-    with suppress(OSError):
-        if os.path.isfile(name):
-            with open(name, "rb") as file:
-                return b"\0" in file.read(4096)
+    with suppress(OSError), open(name, "rb") as file:
+        return b"\0" in file.read(4096)
     return False
 
 

@@ -144,7 +144,9 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
 
     def path(self, train: Features, Y: Array, known: Array | None, valid: Features) -> PathScores:
         """For tuning: a function from a grid point to the scores of `valid`, after a fit on `train`."""
-        return (type(self) if self._has_own_path() else MultiLabelEstimator)._path(self, train, Y, known, valid)
+        # A parent's `_path` would pass over a subclass's own `_fit` or `_scores`, and is then not used.
+        nearest = next(cls for cls in type(self).__mro__ if vars(cls).keys() & {"_path", "_fit", "_scores"})
+        return (type(self) if "_path" in vars(nearest) else MultiLabelEstimator)._path(self, train, Y, known, valid)
 
     def defaults(self) -> Point:
         """The default value of each parameter that has one. Tuning starts from these."""
@@ -188,11 +190,6 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
             except ValidationError as error:
                 wanted = " or ".join(item["msg"].removeprefix("Input should be ") for item in error.errors())
                 raise ValueError(f"{type(self).__name__}: {name} should be {wanted}, not {value!r}") from None
-
-    def _has_own_path(self) -> bool:
-        """A parent's `_path` would pass over a subclass's own `_fit` or `_scores`, and is then not used."""
-        nearest = next(cls for cls in type(self).__mro__ if vars(cls).keys() & {"_path", "_fit", "_scores"})
-        return "_path" in vars(nearest)
 
     def _at(self, point: Point) -> Self:
         return clone(self).set_params(**point)
@@ -238,7 +235,7 @@ class DiscoveringEstimator(MultiLabelEstimator):
     """
 
     def _learn(self, features: Features, Y: Array, known: Array | None) -> Self:
-        vars(self).pop("discovered_thresholds_", None)  # of an earlier fit
+        self.__dict__.pop("discovered_thresholds_", None)  # of an earlier fit
         return super()._learn(features, Y, known)
 
     def _fit_thresholds(self, features: Features, Y: Any, known: Array | None) -> None:

@@ -77,7 +77,7 @@ def guided_threshold(Y: Array, scores: Array, guide: Array, known: Array | None 
     ordered, of_given = np.sort(guide), np.sort(guide[given])
     if not _beats_chance(ordered, of_given):
         return _cut_at(np.sort(scores), np.array([of_given.size]))
-    surprise = given - guide
+    surprise: Array = given - guide
     terms = np.stack([surprise, guide, prevalence, np.ones(given.size)])
     pull = np.linalg.lstsq(terms @ terms.T, terms @ scores)[0][0]
     return _cut_at(np.sort(scores - pull * surprise), *_good_shares(ordered, of_given))

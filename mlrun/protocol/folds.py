@@ -1,22 +1,21 @@
 """Dividing a dataset's rows into a training and a test part."""
 
-from collections.abc import Callable, Hashable, Iterable
+import math
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
+from functools import lru_cache
 
 import numpy as np
 
 from mlrun.arrays import Array, Matrix, row_groups
 from mlrun.data.dataset import Dataset
 from mlrun.errors import DataError
-from mlrun.protocol.damage import share_of_rows
+from mlrun.protocol.labels import exact
 from mlrun.protocol.preparation import Preparation
 from mlrun.protocol.seeds import generator
 from mlrun.protocol.settings import Split
 
 HOLDOUT_PARTS = 5  # one part in five is held out
-
-_KEPT: WeakKeyDictionary[Dataset, dict[Hashable, Array]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +42,7 @@ def kfold(groups: Array, folds: int, fold: int, random: np.random.RandomState) -
     return _parts(assigned[groups] == fold)
 
 
+@lru_cache(maxsize=1)
 def equal_rows(data: Dataset) -> Array:
     """A number for each row, which it shares with the rows that have the same features, text and vector."""
     others: list[Iterable[Hashable]] = []
@@ -50,15 +50,7 @@ def equal_rows(data: Dataset) -> Array:
         others.append(" ".join(text.casefold().split()) for text in data.texts)
     if data.vectors is not None:
         others.append(vector.tobytes() for vector in data.vectors)
-    return _once(data, "groups", lambda: row_groups(data.X, *others))
-
-
-def _once(data: Dataset, name: Hashable, compute: Callable[[], Array]) -> Array:
-    """Compute something once for all the cells of a dataset."""
-    kept = _KEPT.setdefault(data, {})
-    if name not in kept:
-        kept[name] = compute()
-    return kept[name]
+    return row_groups(data.X, *others)
 
 
 def _parts(held_out: Array) -> tuple[Array, Array]:
@@ -96,9 +88,16 @@ def stratify(Y: Array, groups: Array, folds: int, random: np.random.RandomState)
 
 
 def split_rows(data: Dataset, split: Split) -> tuple[Array, Array]:
-    """The training and test row numbers, each in rising order."""
+    """The training and test row numbers, each in rising order. A higher `train_share` keeps a superset."""
     train, test = _whole_parts(data, split)
-    return share_of_rows(train, split), test
+    count = math.ceil(exact(split.train_share) * len(train))
+    return np.sort(generator(split.seed, "share", split.repeat, split.fold).permutation(train)[:count]), test
+
+
+@lru_cache(maxsize=1)
+def _strata(data: Dataset, folds: int, seed: int, repeat: int, together: bool) -> Array:
+    groups = equal_rows(data) if together else np.arange(len(data.Y))
+    return stratify(data.Y > 0, groups, folds, generator(seed, "stratified", repeat))
 
 
 def _whole_parts(data: Dataset, split: Split) -> tuple[Array, Array]:
@@ -112,23 +111,16 @@ def _whole_parts(data: Dataset, split: Split) -> tuple[Array, Array]:
             )
         return np.arange(data.train_rows), np.arange(data.train_rows, n)
     folds = HOLDOUT_PARTS if split.kind == "holdout" else split.folds
-    if n < folds:
-        raise DataError(f"{data.name} has {n} rows, too few to divide into {folds} parts")
     groups = equal_rows(data) if split.duplicates == "together" else np.arange(n)
-    if groups.max() + 1 < folds:
-        raise DataError(
-            f"{data.name} has only {groups.max() + 1} different rows, too few for {folds} parts that share none; "
-            "if equal rows are separate cases and not copies, set `duplicates: independent` in the protocol"
-        )
+    if (count := groups.max() + 1) < folds:
+        advice = "; if equal rows are separate cases, set `duplicates: independent`" if n >= folds else ""
+        raise DataError(f"{data.name} has only {count} different rows, too few to divide into {folds} parts{advice}")
     if split.kind == "stratified":
-        random = generator(split.seed, "stratified", split.repeat)
-        name = split.folds, split.seed, split.repeat, split.duplicates
-        return _parts(_once(data, name, lambda: stratify(data.Y > 0, groups, folds, random)) == split.fold)
+        return _parts(_strata(data, folds, split.seed, split.repeat, split.duplicates == "together") == split.fold)
     return kfold(groups, folds, split.fold, generator(split.seed, "rows", split.repeat))
 
 
 def make_fold(data: Dataset, split: Split) -> Fold:
     train, test = split_rows(data, split)
     preparation = Preparation(data, split.scaling, train)
-    X_test = preparation.transform(data, test)
-    return Fold(train, test, preparation.X, X_test, preparation.feature_names)
+    return Fold(train, test, preparation.X, preparation.transform(data, test), preparation.feature_names)

@@ -1,66 +1,15 @@
 """From a dataset's rows to the features that methods see: fill gaps, count words, scale."""
 
 from dataclasses import dataclass
-from typing import Self
 
-import numpy as np
 from scipy import sparse
 
 from mlrun.arrays import Array, Matrix, compact, csr, dense
 from mlrun.data.dataset import Dataset
 from mlrun.errors import DataError
-from mlrun.protocol.scaling import (
-    FARTHEST,
-    Numbers,
-    Scaler,
-    check_scaling,
-    count_columns,
-    fit_automatic_scaler,
-    fit_scaler,
-    stored,
-)
+from mlrun.protocol.scaling import ColumnSteps, Scaler, check_scaling, fit_scaler
 from mlrun.protocol.settings import Scaling
 from mlrun.text.vocabulary import Vocabulary
-
-
-def _column_means(X: Matrix) -> Array:
-    """Means of the values that are present; 0 for a column with none."""
-    gaps, present = X.copy(), X.copy()
-    stored(gaps)[...] = np.isnan(stored(X))
-    np.nan_to_num(stored(present), copy=False)
-    return present.sum(axis=0) / np.maximum(X.shape[0] - gaps.sum(axis=0), 1)
-
-
-def _filled(X: Matrix, means: Array) -> Matrix:
-    gaps = np.isnan(stored(X))
-    if not gaps.any():
-        return X
-    X = X.copy()
-    stored(X)[gaps] = means[np.nonzero(gaps)[1] if isinstance(X, np.ndarray) else X.indices[gaps]]
-    return X
-
-
-@dataclass(frozen=True, eq=False)
-class ColumnSteps:
-    means: Numbers
-    """They fill the gaps."""
-    is_sparse: bool
-    scaler: Scaler
-
-    @classmethod
-    def fit(cls, X: Matrix, scaling: Scaling, words_beside: float = 0.0) -> Self:
-        means = _column_means(X)
-        if scaling == "auto":
-            scaler = fit_automatic_scaler(_filled(X, means), count_columns(X), words_beside)
-        else:
-            scaler = fit_scaler(_filled(X, means), scaling)
-        return cls(means, sparse.issparse(X), scaler)
-
-    def __call__(self, X: Matrix) -> Matrix:
-        scaled = self.scaler(_filled(csr(X) if self.is_sparse else dense(X), self.means))
-        if self.scaler.kind != "none":
-            stored(scaled).clip(-FARTHEST, FARTHEST, out=stored(scaled))
-        return scaled
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
-"""The ways to scale features, and how `auto` judges each column."""
+"""Fill the gaps in columns and scale them. `auto` judges each column."""
 
 from dataclasses import dataclass
-from typing import Annotated, TypeAlias
+from typing import Annotated, Self, TypeAlias
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator
@@ -130,3 +130,43 @@ def fit_scaler(X: Matrix, scaling: Scaling) -> Scaler:
             return Scaler(scaling, TfidfTransformer().fit(X).idf_, nothing)
         case _:
             return Scaler(scaling, nothing, nothing)
+
+
+def _column_means(X: Matrix) -> Array:
+    """Means of the values that are present; 0 for a column with none."""
+    gaps, present = X.copy(), X.copy()
+    stored(gaps)[...] = np.isnan(stored(X))
+    np.nan_to_num(stored(present), copy=False)
+    return present.sum(axis=0) / np.maximum(X.shape[0] - gaps.sum(axis=0), 1)
+
+
+def _filled(X: Matrix, means: Array) -> Matrix:
+    gaps = np.isnan(stored(X))
+    if not gaps.any():
+        return X
+    X = X.copy()
+    stored(X)[gaps] = means[np.nonzero(gaps)[1] if isinstance(X, np.ndarray) else X.indices[gaps]]
+    return X
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnSteps:
+    means: Numbers
+    """They fill the gaps."""
+    is_sparse: bool
+    scaler: Scaler
+
+    @classmethod
+    def fit(cls, X: Matrix, scaling: Scaling, words_beside: float = 0.0) -> Self:
+        means = _column_means(X)
+        if scaling == "auto":
+            scaler = fit_automatic_scaler(_filled(X, means), count_columns(X), words_beside)
+        else:
+            scaler = fit_scaler(_filled(X, means), scaling)
+        return cls(means, sparse.issparse(X), scaler)
+
+    def __call__(self, X: Matrix) -> Matrix:
+        scaled = self.scaler(_filled(csr(X) if self.is_sparse else dense(X), self.means))
+        if self.scaler.kind != "none":
+            stored(scaled).clip(-FARTHEST, FARTHEST, out=stored(scaled))
+        return scaled

@@ -27,7 +27,8 @@ class Faulty:
         with (folder / "fits").open("ab", buffering=0) as log:
             log.write(b".")
             count = log.tell()
-        for action in [name for name in ("raise", "hang", "die") if (folder / f"fault {count} {name}").exists()]:
+        # mlrun would follow `exists`, and a fault would then change the rows' keys.
+        for action in [name for name in ("raise", "hang", "die") if os.access(folder / f"fault {count} {name}", 0)]:
             if action == "raise":
                 raise RuntimeError("out of luck")
             if action == "hang":

@@ -215,7 +215,7 @@ def test_the_run_seeds_an_object_unless_its_owner_did(lab):
         ({"datasets": [pd.DataFrame()]}, "what mlrun.load_dataset returns"),
         ({"datasets": [(np.eye(3), np.eye(3))]}, "what mlrun.load_dataset returns"),
         ({"methods": [Ridge(alpha=(x for x in ()))]}, "Ridge cannot be copied"),
-        ({"methods": [object()]}, r"config\['methods'\]\[0\]"),
+        ({"methods": [object()]}, "has no class 'object'"),
     ],
 )
 def test_a_mistake_in_a_dict_is_named_by_its_place(lab, more, message):

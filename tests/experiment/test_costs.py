@@ -9,7 +9,7 @@ from mlrun.experiment import run
 from mlrun.experiment.costs import affordable_workers, cost, machine_memory
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.methods.registry import REGISTRY
-from mlrun.protocol import Condition, Split
+from mlrun.protocol.settings import Condition, Split
 
 SMALL, LARGE = make_synthetic(300, 100, 10), make_synthetic(6000, 500, 80)
 TOO_BIG = "{name: mcul, params: {n_unobserved: 300000}}"
@@ -41,7 +41,7 @@ def test_memory_decides_the_number_of_workers(lab, monkeypatch):
 
 
 def test_the_time_of_a_class_is_unknown_until_a_cell_has_run(lab):
-    lab.config("[{class: faulty.py:Faulty}, {class: mlrun.methods.BR}]")
+    lab.config("[{class: faulty.py:Faulty}, br]")
     assert "That leaves out Faulty." in lab.run("--dry-run").err
     lab.run("--fold", "0")
     assert "leaves out" not in lab.run("--dry-run").err

@@ -11,14 +11,14 @@ import mlrun
 from mlrun import revisions
 from mlrun.data.dataset import matrices_digest
 from mlrun.experiment.config.load import load_config
+from mlrun.experiment.executors import Job, work
 from mlrun.experiment.keys import package_hash
-from mlrun.experiment.study import prepare
-from mlrun.experiment.worker import Job, work
+from mlrun.experiment.study import Study, Subset
 from mlrun.methods.registry import REGISTRY
 
 
 def first_task(lab, **config):
-    study = prepare(load_config(lab.config(**config)), lab.folder / "out", False)
+    study = Study(load_config(lab.config(**config)), lab.folder / "out", False, Subset())
     return study.tasks[0], study.datasets["tiny"]
 
 
@@ -55,7 +55,7 @@ def test_a_budget_matters_only_to_a_method_that_spends_one(lab, method, keys):
 
 def keys(lab):
     methods = "[br, mlknn, {class: sklearn.linear_model.Ridge}]"
-    study = prepare(load_config(lab.config(methods=methods)), lab.folder / "out", False)
+    study = Study(load_config(lab.config(methods=methods)), lab.folder / "out", False, Subset())
     return {(task.cell.method.label, task.key) for task in study.tasks}
 
 
@@ -92,8 +92,8 @@ def test_a_worker_with_other_code_refuses_the_cell(lab):
     task, data = first_task(lab)
     job = Job("a run", task.cell, package_hash(), data)
     assert "differs" in work(replace(job, package="another version")).error
-    assert work(replace(job, data=None)).wants_data
-    assert work(job).outcome.values["rows_scored"] > 0
+    assert work(replace(job, data=None)) is None
+    assert work(job).values["rows_scored"] > 0
 
 
 @pytest.mark.parametrize(

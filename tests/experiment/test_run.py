@@ -16,7 +16,7 @@ from mlrun.experiment import run, study
 from mlrun.experiment.config import load
 from mlrun.experiment.config.load import load_config
 from mlrun.experiment.run import by_fold
-from mlrun.experiment.study import prepare
+from mlrun.experiment.study import Study, Subset
 from mlrun.metrics import ranking_loss
 
 FAULTY = "{class: faulty.py:Faulty}"
@@ -269,7 +269,7 @@ def test_dry_run_counts_and_writes_nothing(lab):
 def test_folds_come_first_and_then_the_largest_dataset(lab):
     lab.write_data("large.arff", rows=90)
     path = lab.config("[br, ecc]", datasets="[{path: tiny.arff, labels: -5}, {path: large.arff, labels: -5}]")
-    planned = prepare(load_config(path), lab.folder / "out", False)
+    planned = Study(load_config(path), lab.folder / "out", False, Subset())
     order = [
         (unit[0].cell.split.fold, unit[0].cell.dataset, len(unit))
         for unit in by_fold(planned.pending, planned.datasets)

@@ -12,7 +12,8 @@ from scipy.io import savemat
 from mlrun import read_results
 from mlrun.errors import DataError
 from mlrun.experiment.config.load import load_config
-from mlrun.experiment.store import check_folder, locked
+from mlrun.experiment.store import locked
+from mlrun.experiment.study import check_folder
 from mlrun.result_files import TABLES
 
 OURS = ["folds.csv", "superseded.csv", "failures.csv", "run.json", *(f"tables/{name}" for name in TABLES)]

@@ -134,7 +134,7 @@ def test_a_failure_keeps_its_traceback_and_grid_point(lab):
         ("own.py:Own", "pass", 1, "Own needs `decision_function`"),
         ("own.py:Own", "def decision_function(self, X): pass", 1, "is a `return` missing?"),
         ("{name: mine, class: own.py:Own}", "pass", 2, "write label: mine"),
-        ("{class: Own}", "pass", 2, "as in my_file.py:Own"),
+        ("{class: Own}", "pass", 2, "as in my_file.py:Name"),
         ("own.py:Own", "def predict_proba(self, X): return abs(X[:, :5]).tolist()", 0, "Computed 1 cell"),
         ("own.py:Own", "confidences_ = objective_ = None; predict = lambda self, X: X[:, :5]", 0, "Computed 1 cell"),
     ],

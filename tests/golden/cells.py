@@ -10,7 +10,7 @@ import numpy as np
 
 from mlrun import revisions
 from mlrun.data.dataset import Dataset, as_features
-from mlrun.experiment.cell import Workbench
+from mlrun.experiment.cell import FoldRunner
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.methods.registry import REGISTRY
 from mlrun.methods.stack.network import _Adam
@@ -61,8 +61,8 @@ def dataset(case):
 
 
 @cache
-def _workbench(case):
-    return Workbench(dataset(case), Split())
+def _fold_runner(case):
+    return FoldRunner(dataset(case), Split())
 
 
 def _sketch(scores):
@@ -83,7 +83,7 @@ def _numbers(name, case):
     method = replace(METHODS[name], params=PARAMS.get((name, case), {}))
     # A change to the short fits of tuning may leave the choice alone on this data, so their scores count too.
     with mock.patch.object(Measures, "__init__", autospec=True, side_effect=Measures.__init__) as judge:
-        outcome = _workbench(case).run(Cell(case, Split(), condition, method, tuning, save_scores=True))
+        outcome = _fold_runner(case).run(Cell(case, Split(), condition, method, tuning, save_scores=True))
     tried = [_sketch(call.args[2]) for call in judge.call_args_list if len(call.args[2])]
     found = {column: [value] for column, value in outcome.values.items() if isinstance(value, float)}
     found = {column: value for column, value in found.items() if not column.endswith("_seconds")}

@@ -9,9 +9,17 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from mlrun import DataError, Dataset
-from mlrun.protocol import Condition, Split, make_labels
-from mlrun.protocol.damage import fill_candidates, flip_negatives, share_of_rows
-from mlrun.protocol.labels import add_plausible_labels, keep_one_positive, mask_entries
+from mlrun.data import make_synthetic
+from mlrun.protocol.folds import split_rows
+from mlrun.protocol.labels import (
+    add_plausible_labels,
+    fill_candidates,
+    flip_negatives,
+    keep_one_positive,
+    make_labels,
+    mask_entries,
+)
+from mlrun.protocol.settings import Condition, Split
 
 TRAIN, TEST = np.arange(30), np.arange(30, 40)
 
@@ -145,7 +153,10 @@ def test_flips_add_absent_labels_at_the_rate_and_are_nested():
 
 
 def test_shares_of_the_training_rows_are_nested():
-    train = np.arange(0, 200, 2)
-    few, half, whole = (share_of_rows(train, Split(train_share=share)).tolist() for share in (0.07, 0.5, 1.0))
-    assert (len(few), len(half), whole) == (7, 50, train.tolist())
-    assert set(few) < set(half) != set(share_of_rows(train, Split(repeat=1, train_share=0.5)))
+    data = replace(make_synthetic(120, 5, 3), train_rows=100)
+
+    def rows(share, repeat=0):
+        return split_rows(data, Split("given", repeat=repeat, train_share=share))[0].tolist()
+
+    assert (len(rows(0.07)), len(rows(0.5)), rows(1.0)) == (7, 50, list(range(100)))
+    assert set(rows(0.07)) < set(rows(0.5)) != set(rows(0.5, repeat=1))

@@ -8,7 +8,9 @@ from scipy import sparse
 
 from mlrun import DataError, Dataset, load_dataset
 from mlrun.arrays import dense
-from mlrun.protocol import Preparation, Split, make_fold, split_rows
+from mlrun.protocol.folds import make_fold, split_rows
+from mlrun.protocol.preparation import Preparation
+from mlrun.protocol.settings import Split
 
 SCALINGS = ["auto", "unit-rows", "standard", "minmax", "tfidf", "none"]
 

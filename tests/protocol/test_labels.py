@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlrun import DataError, Dataset
-from mlrun.protocol import Condition, Split, hidden_labels, make_labels, split_rows
-from mlrun.protocol.labels import add_false_labels, clear_positives
+from mlrun.protocol.folds import split_rows
+from mlrun.protocol.labels import add_false_labels, clear_positives, hidden_labels, make_labels
+from mlrun.protocol.settings import Condition, Split
 
 seeds = st.integers(0, 10**6)
 

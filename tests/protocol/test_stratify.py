@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from mlrun import Dataset
 from mlrun.data import make_synthetic
-from mlrun.protocol import Split, split_rows
+from mlrun.protocol.folds import split_rows
+from mlrun.protocol.settings import Split
 
 
 def held_out(data, **split):

@@ -3,15 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import chain, product
-from typing import Any
+from itertools import product
+from typing import Any, cast
 
 from mlrun.experiment.config.methods import user_function
 from mlrun.experiment.config.reader import ConfigError, spell
 from mlrun.experiment.config.schema import FunctionEntry, Levels, Protocol, ProtocolSweep
 from mlrun.experiment.usercode import Function
 from mlrun.protocol.settings import Condition, Scaling
-from mlrun.result_files import DamageRecord
+from mlrun.result_files import ConditionRecord
 
 DAMAGE_KEYS = {
     "missing_rates": "missing_rate",
@@ -27,7 +27,9 @@ _FALSE = ("false_labels", "false_kind", "candidates", "flip_rate")
 
 
 @dataclass(frozen=True)
-class Setting:
+class Scenario:
+    """A condition as the tables name it: the damage, with the seed, the scaling and the share of the rows."""
+
     condition: Condition
     seed: int
     scaling: Scaling | None = None
@@ -37,23 +39,21 @@ class Setting:
     train_share: float = 1.0
 
     @property
-    def hides(self) -> bool:
-        return self.condition.unobserved > 0 or isinstance(self.condition.hide, tuple)
+    def columns(self) -> dict[str, Any]:
+        """Its columns in folds.csv."""
+        condition = self.condition
+        return {name: value for name, value in vars(condition).items() if name != "hide"} | {
+            "single_positive": int(condition.single_positive),
+            "false_kind": condition.false_kind if condition.false_labels else None,
+            "damage": condition.damage and str(condition.damage),
+            "train_share": self.train_share,
+        }
 
     @property
-    def damage(self) -> DamageRecord:
-        condition = self.condition
-        return {
-            "missing_rate": condition.missing_rate,
-            "masked_rate": condition.masked_rate,
-            "single_positive": int(condition.single_positive),
-            "false_labels": condition.false_labels,
-            "false_kind": condition.false_kind if condition.false_labels else None,
-            "candidates": condition.candidates,
-            "flip_rate": condition.flip_rate,
-            "train_share": self.train_share,
-            "damage": None if condition.damage is None else str(condition.damage),
-        }
+    def record(self) -> ConditionRecord:
+        """Its entry in run.json."""
+        sweep = self.sweep and {"parameter": self.sweep[0], "value": self.sweep[1]}
+        return cast(ConditionRecord, {"name": self.name, **self.columns, "sweep": sweep})
 
     @property
     def name(self) -> str:
@@ -66,9 +66,7 @@ class Setting:
             f"candidates-{condition.candidates}": condition.candidates,
             f"flip-{_percent(condition.flip_rate)}": condition.flip_rate,
         }
-        done = [part for part, amount in parts.items() if amount]
-        if condition.damage is not None:
-            done.append(str(condition.damage))
+        done = [part for part, amount in (*parts.items(), (str(condition.damage), condition.damage)) if amount]
         if self.real_candidates and not done:
             done.append("candidates")
         if self.train_share < 1:
@@ -83,24 +81,33 @@ def _percent(rate: float) -> str:
     return f"{(Decimal(str(rate)) * 100).normalize():f}%"
 
 
-def settings(protocol: Protocol, sweep: ProtocolSweep) -> list[Setting]:
+def scenarios(protocol: Protocol, sweep: ProtocolSweep) -> list[Scenario]:
     """Return the protocol's own conditions, then those that vary one of its values at a time."""
     _check(protocol, sweep)
-    plain = Condition(protocol.unobserved, protocol.hide, false_kind=protocol.false_kind or "uniform")
-    levels = product(_damaged(plain, protocol), protocol.train_shares or [1.0])
-    base = [Setting(condition, protocol.seed, train_share=share) for condition, share in levels]
-    swept = [
-        _vary(setting, DAMAGE_KEYS.get(parameter, parameter), value)
-        for parameter, values in sweep.model_dump(exclude_none=True).items()
-        for setting in base
-        for value in values
-    ]
-    named: dict[str, Setting] = {}
-    for setting in map(_normal, base + swept):
-        if named.get(setting.name, setting).condition != setting.condition:
-            raise ConfigError(protocol.where, f"two conditions are called {setting.name!r}; give the damage a `name`")
-        named[setting.name] = setting
+    plain = {key: getattr(protocol, key) for key in ("unobserved", "hide", "false_kind", "seed")}
+    levels = product(_damages(protocol), protocol.train_shares or [1.0])
+    base = [plain | damage | {"train_share": share} for damage, share in levels]
+    planned = [_scenario(**values) for values in base]
+    for key, swept in sweep.model_dump(exclude_none=True).items():
+        name = DAMAGE_KEYS.get(key, key)
+        planned += [_scenario(**values | {name: value}, sweep=(name, value)) for values in base for value in swept]
+    named: dict[str, Scenario] = {}
+    for scenario in planned:
+        if named.get(scenario.name, scenario).condition != scenario.condition:
+            raise ConfigError(protocol.where, f"two conditions are called {scenario.name!r}; give the damage a `name`")
+        named[scenario.name] = scenario
     return list(named.values())
+
+
+def _scenario(seed: int, train_share: float, scaling: Any = None, sweep: Any = None, **damage: Any) -> Scenario:
+    """Drop the values that have no effect, so that equal conditions have equal keys."""
+    if not damage.get("false_labels") or not damage["false_kind"]:
+        del damage["false_kind"]
+    if isinstance(damage["hide"], tuple):
+        del damage["unobserved"]
+    elif not damage["unobserved"]:
+        del damage["hide"]
+    return Scenario(Condition(**damage), seed, scaling, sweep, train_share=train_share)
 
 
 def own_protocol(shared: Protocol, own: Levels) -> Protocol:
@@ -116,60 +123,33 @@ def replaced_keys(given: Collection[str]) -> set[str]:
     return set(DAMAGE_KEYS) if "false_labels" in given else {*DAMAGE_KEYS, "false_kind"}
 
 
-def _damaged(plain: Condition, protocol: Protocol) -> list[Condition]:
+def _damages(protocol: Protocol) -> list[dict[str, Any]]:
     """Return every combination of the kinds of damage. A list that holds only 0 adds the condition without any."""
-    listed: dict[str, list[Any]] = {
-        "missing_rate": protocol.missing_rates or [],
-        "masked_rate": protocol.masked_rates or [],
-        "single_positive": [True] if protocol.single_positive else [],
-        "false_labels": protocol.false_labels or [],
-        "candidates": protocol.candidates or [],
-        "flip_rate": protocol.flip_rates or [],
-        "damage": [_own_damage(entry) for entry in protocol.damage or []],
-    }
-    axes = {field: values for field, values in listed.items() if any(values)}
-    combined = [replace(plain, **dict(zip(axes, values, strict=True))) for values in product(*axes.values())]
-    groups = (combined if field in axes else [plain] for field, values in listed.items() if values)
-    return list(dict.fromkeys(chain(*groups))) or [plain]
+    listed = {field: getattr(protocol, key) for key, field in DAMAGE_KEYS.items()}
+    listed["single_positive"] = [True] if protocol.single_positive else []
+    listed["damage"] = [_own_damage(entry) for entry in protocol.damage or []]
+    axes = {field: values for field, values in listed.items() if any(values or ())}
+    combined = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+    found: list[dict[str, Any]] = []
+    for field in filter(listed.get, listed):
+        found += combined if field in axes else [{}]
+    return found or [{}]
 
 
 def _own_damage(entry: FunctionEntry) -> Function:
     function = user_function(entry, ("Y",), ("X", "known", "random"))
-    return (
-        function
-        if entry.name
-        else replace(function, name="-".join([function.name, *map(spell, function.params.values())]))
-    )
+    return replace(function, name=entry.name or "-".join([function.name, *map(spell, function.params.values())]))
 
 
-def for_candidates(planned: list[Setting]) -> list[Setting]:
+def for_candidates(planned: list[Scenario]) -> list[Scenario]:
     """Return the conditions of a dataset that brings its own false labels, to which none are added."""
-    own = [
-        replace(
-            setting,
-            condition=replace(setting.condition, false_labels=0, false_kind="uniform", candidates=0, flip_rate=0.0),
-            sweep=None if setting.sweep and setting.sweep[0] in _FALSE else setting.sweep,
-            real_candidates=True,
-        )
-        for setting in planned
-    ]
-    return list({setting.name: setting for setting in own}.values())
-
-
-def _vary(setting: Setting, parameter: str, value: Any) -> Setting:
-    setting = replace(setting, sweep=(parameter, value))
-    if parameter in ("seed", "scaling"):
-        return replace(setting, **{parameter: value})
-    return replace(setting, condition=replace(setting.condition, **{parameter: value}))
-
-
-def _normal(setting: Setting) -> Setting:
-    """Drop the values that have no effect, so that equal conditions have equal keys."""
-    if not setting.condition.false_labels:
-        setting = replace(setting, condition=replace(setting.condition, false_kind="uniform"))
-    if isinstance(setting.condition.hide, tuple):
-        return replace(setting, condition=replace(setting.condition, unobserved=0.0))
-    return setting if setting.hides else replace(setting, condition=replace(setting.condition, hide="last"))
+    own = {}
+    for scenario in planned:
+        condition = replace(scenario.condition, false_labels=0, false_kind="uniform", candidates=0, flip_rate=0.0)
+        sweep = None if scenario.sweep and scenario.sweep[0] in _FALSE else scenario.sweep
+        changed = replace(scenario, condition=condition, sweep=sweep, real_candidates=True)
+        own[changed.name] = changed
+    return list(own.values())
 
 
 def _check(protocol: Protocol, sweep: ProtocolSweep) -> None:

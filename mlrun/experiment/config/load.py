@@ -14,26 +14,15 @@ from mlrun.data.catalogue.entries import entries, find_entry
 from mlrun.data.source import family, uncompressed
 from mlrun.errors import DataError, UnavailableError
 from mlrun.experiment import usercode
-from mlrun.experiment.config.conditions import Setting, own_protocol, replaced_keys, settings
+from mlrun.experiment.config.conditions import Scenario, own_protocol, replaced_keys, scenarios
 from mlrun.experiment.config.methods import Variant, user_function, variants
-from mlrun.experiment.config.reader import ConfigError, Text, at, choose, locate, read_dict, read_yaml, typed
-from mlrun.experiment.config.schema import (
-    DatasetEntry,
-    Document,
-    MetricEntry,
-    Protocol,
-    Section,
-    TuningSection,
-    check_name,
-)
+from mlrun.experiment.config.reader import ConfigError, Text, at, choose, locate, place_of, read_dict, read_yaml, typed
+from mlrun.experiment.config.schema import DatasetEntry, Document, MetricEntry, Protocol, TuningSection, check_name
 from mlrun.experiment.spec import Tuning
 from mlrun.metrics.catalogue import METRIC_COLUMNS, METRICS, OBSERVED, Metric
 from mlrun.wording import fold_name, nearest
 
-VERSION = 1
-_MERGED: dict[str, type[Section]] = {"protocol": Protocol, "tuning": TuningSection}
-_WORDING = dict.fromkeys(("dict_type", "model_type"), "expected keys and values")
-_WORDING |= {"string_type": "expected text", "too_short": "the list is empty"}
+_MERGED: dict[str, Any] = {"protocol": Protocol, "tuning": TuningSection}
 _NOT_FOR_THE_READER = {"name", "path", "scaling", "params", "protocol"}
 # `table --metric` takes families and these two beside the names of metrics.
 _TAKEN = {*METRIC_COLUMNS, *(metric.family for metric in METRICS.values()), "own", "all", "gap_closed"}
@@ -44,14 +33,14 @@ class Config:
     name: str
     datasets: dict[str, DatasetEntry]
     protocol: Protocol
-    settings: list[Setting]
+    scenarios: list[Scenario]
     variants: list[Variant]
     tuning: Tuning
     save_scores: bool
     resolved: dict[str, Any]
     """The config as plain values, with its defaults and what it extends filled in."""
     reuse: list[Path]
-    own_settings: dict[str, list[Setting]]
+    own_scenarios: dict[str, list[Scenario]]
     """Those of the datasets that have their own `protocol`."""
     metrics: tuple[Metric, ...] = ()
     """Those that every row must have: the user's own, and any of ours that it names."""
@@ -77,35 +66,37 @@ def load_config(source: str | Path | Mapping[str, Any]) -> Config:
         path, name, written = Path("the config"), "experiment", read_dict(source)
     else:
         path, name, written = Path(source), Path(source).stem, read_yaml(Path(source))
-    raw: dict[str, Any] = {"name": name} | _inherit(written, path, [])
+    raw: dict[str, Any] = {Text("name", str(path)): name} | _inherit(written, path, [])
     try:
         document = Document.model_validate(raw)
     except ValidationError as error:
-        raise _first_mistake(error, raw, path) from None
-    if document.version != VERSION:
-        raise ConfigError(_where(raw, ("version",), path), f"this mlrun reads configs of version {VERSION} only")
+        raise error.errors()[0]["ctx"]["error"] from None
+    if document.version != 1:
+        raise ConfigError(place_of(raw["version"]), "this mlrun reads configs of version 1 only")
     protocol = document.protocol
     if folded := next((entry for entry in document.datasets if (entry.loaded or entry).folds is not None), None):
         if protocol.split != "given" and "split" in protocol.model_fields_set:
             raise ConfigError(folded.where, f"a dataset's own `folds` need split: given, not {protocol.split}")
         protocol.split = "given"
     protocol.repeats = protocol.repeats or (1 if protocol.split == "given" else 3)
-    metrics = asked_metrics(document.metrics or [])
+    metrics = _metrics(document.metrics or [])
     with at(document.tuning.where):
         tunable = [metric.name for metric in (*OBSERVED, *metrics) if metric.function or metric in OBSERVED]
         document.tuning.metric = choose(document.tuning.metric, tunable, "tuning metric")
     tuning = Tuning(**document.tuning.model_dump())
-    datasets = resolve_sources(document.datasets)
-    conditions = settings(protocol, document.sweep.protocol)
+    datasets = _by_name(document.datasets)
+    conditions = scenarios(protocol, document.sweep.protocol)
     own = {
-        name: settings(own_protocol(protocol, entry.protocol), document.sweep.protocol)
+        name: scenarios(own_protocol(protocol, entry.protocol), document.sweep.protocol)
         for name, entry in datasets.items()
         if entry.protocol is not None
     }
-    every = [setting for name in datasets for setting in own.get(name, conditions)]
-    unhidden = next((setting.name for setting in every if not setting.hides), None)
+    every = [scenario for name in datasets for scenario in own.get(name, conditions)]
+    unhidden = next(
+        (each.name for each in every if not each.condition.unobserved and each.condition.hide == "last"), None
+    )
     methods = variants(document, datasets, tuning, unhidden)
-    functions = [*(setting.condition.damage for setting in every), *(metric.function for metric in metrics)]
+    functions = [*(scenario.condition.damage for scenario in every), *(metric.function for metric in metrics)]
     codes = [variant.on(dataset).code for variant in methods for dataset in datasets]
     usercode.number_twins([*codes, *(each.code for each in functions if isinstance(each, usercode.Function))])
     resolved = document.model_dump(by_alias=True, exclude_none=True, exclude={"extends"})
@@ -127,7 +118,7 @@ def _inherit(raw: Any, path: Path, children: list[Path]) -> dict[str, Any]:
         own["tuning"] = {"search": own["tuning"]}
     if (written := own.get("extends")) is None:
         return own
-    where = _where(raw, ("extends",), path)
+    where = place_of(written, *own)
     if not isinstance(written, str) or not locate(written).is_file():
         raise ConfigError(where, f"extends: {written!r} is not a file")
     if locate(written).resolve() in (chain := [*children, path.resolve()]):
@@ -142,35 +133,6 @@ def _inherit(raw: Any, path: Path, children: list[Path]) -> dict[str, Any]:
     return parent | own
 
 
-def _first_mistake(error: ValidationError, raw: dict[str, Any], path: Path) -> DataError:
-    detail = error.errors()[0]
-    cause = detail.get("ctx", {}).get("error")
-    if isinstance(cause, ConfigError):
-        return cause
-    key = next((part for part in reversed(detail["loc"]) if isinstance(part, str)), "config")
-    if detail["type"] == "missing":
-        return DataError(f"{path} has no `{key}`")
-    problem = cause or _WORDING.get(detail["type"]) or detail["msg"].replace("Input should", "should")
-    return ConfigError(_where(raw, detail["loc"], path), f"{key}: {problem}")
-
-
-def _where(node: Any, trail: tuple[int | str, ...], path: Path) -> str:
-    """Return the place of the last thing along the trail that has one."""
-    where = str(path)
-    for step in trail:
-        if isinstance(node, list | tuple) and isinstance(step, int):
-            node = node[step]
-        elif isinstance(node, dict):
-            for key in node:
-                if fold_name(str(key)) == fold_name(str(step)):
-                    where, node = getattr(key, "where", where), node[key]
-                    break
-        where = node.where if isinstance(node, Text) else where
-    while isinstance(node, list | dict) and node:
-        node = next(iter(node.values() if isinstance(node, dict) else node))
-    return node.where if isinstance(node, Text) else where
-
-
 def _portable(value: Any, folder: Path) -> Any:
     """Drop empty mappings and make paths relative to the config, so that run.json can be published."""
     if isinstance(value, dict):
@@ -183,15 +145,22 @@ def _portable(value: Any, folder: Path) -> Any:
     return value
 
 
-def resolve_sources(listed: list[DatasetEntry]) -> dict[str, DatasetEntry]:
+def _by_name(listed: list[DatasetEntry]) -> dict[str, DatasetEntry]:
     """Return the entries by the names that results give them."""
     named: dict[str, DatasetEntry] = {}
     for source in listed:
         with at(source.where):
-            source.name = _name(source)
-        if source.name in named:
-            raise ConfigError(source.where, f"two datasets are called {source.name!r}; give one a `name`")
-        named[source.name] = source
+            if source.path is not None and source.name is None:
+                stem = uncompressed(source.path.name).stem
+                source.name = check_name(stem if source.test is None else family(stem), "; give the dataset a `name`")
+            elif source.name is None:
+                raise DataError("a dataset needs a catalogue `name` or a `path`")
+            elif source.path is None and source.loaded is None:
+                if (entry := find_entry(source.name)) is None:
+                    raise DataError(f"unknown dataset {source.name!r}; {nearest(source.name, entries())}")
+                source.name = entry.name
+            if named.setdefault(source.name, source) is not source:
+                raise DataError(f"two datasets are called {source.name!r}; give one a `name`")
     return named
 
 
@@ -213,18 +182,7 @@ def load_sources(sources: Mapping[str, DatasetEntry]) -> tuple[dict[str, Dataset
     return datasets, skipped
 
 
-def _name(source: DatasetEntry) -> str:
-    if source.path is not None:
-        stem = uncompressed(source.path.name).stem
-        return source.name or check_name(stem if source.test is None else family(stem), "; give the dataset a `name`")
-    if source.name is None:
-        raise DataError("a dataset needs a catalogue `name` or a `path`")
-    if (entry := source.loaded or find_entry(source.name)) is None:
-        raise DataError(f"unknown dataset {source.name!r}; {nearest(source.name, entries())}")
-    return source.name if source.loaded else entry.name
-
-
-def asked_metrics(entries: list[MetricEntry]) -> tuple[Metric, ...]:
+def _metrics(entries: list[MetricEntry]) -> tuple[Metric, ...]:
     """Return the user's own metrics, and any of ours that every row must have."""
     asked: dict[str, Metric] = {}
     for entry in entries:

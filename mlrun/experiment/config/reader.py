@@ -1,7 +1,7 @@
 """Read a config, so that every message can say where a mistake is.
 
 Every scalar of a YAML file stays text that remembers its line. The schema decides what it means, so `no` can be a
-label's name and `1e-5` a number. A dict keeps its values, and its keys remember their place.
+label's name and `1e-5` a number. A dict keeps its values, and its texts remember their place.
 """
 
 import os
@@ -9,8 +9,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import yaml
@@ -64,13 +65,13 @@ class Text(str):
     """A scalar as it was written."""
 
     where: str
-    folder = Path()
-    quoted = True
+    folder: Path
+    quoted: bool
 
-    def respelled(self, spelling: str) -> "Text":
-        text = type(self)(spelling)
-        vars(text).update(vars(self))
-        return text
+    def __new__(cls, text: str, where: str = "config", folder: Path = Path(), quoted: bool = True) -> Self:
+        self = super().__new__(cls, text)
+        self.where, self.folder, self.quoted = where, folder, quoted
+        return self
 
 
 def read_yaml(path: Path) -> Any:
@@ -85,27 +86,21 @@ def read_yaml(path: Path) -> Any:
         raise DataError(f"{path}, line {line}: a control character; is this a YAML text file?") from None
     except RecursionError:
         raise DataError(f"{path}: nested more than {MAX_DEPTH} levels deep") from None
-    return None if root is None else _Builder(path).build(root, 0)
+    return None if root is None else _values(root, path, 0, count(1))
 
 
 def read_dict(value: Any, where: str = "config", depth: int = 0) -> Any:
-    """Copy a dict config's mappings, lists and tuples, with `Text` for keys and Python's numbers for NumPy's."""
+    """Copy a dict config's mappings, lists and tuples, with `Text` for strings and Python's numbers for NumPy's."""
     if depth > MAX_DEPTH:
         raise DataError(f"the config is nested more than {MAX_DEPTH} levels deep, or holds itself")
     if isinstance(value, Mapping):
-        copy = {}
-        for key, item in value.items():
-            place = f"{where}[{key!r}]"
-            if isinstance(name := read_dict(key), str):
-                name = Text(name)
-                name.where = place
-            copy[name] = read_dict(item, place, depth + 1)
-        return copy
+        placed = [(f"{where}[{key!r}]", key, item) for key, item in value.items()]
+        return {read_dict(key, place): read_dict(item, place, depth + 1) for place, key, item in placed}
     if type(value) in (list, tuple):
         return type(value)(read_dict(item, f"{where}[{index}]", depth + 1) for index, item in enumerate(value))
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, np.generic):
+        value = value.item()
+    return Text(os.fspath(value), where) if type(value) is str or isinstance(value, os.PathLike) else value
 
 
 def place_of(*values: Any) -> str:
@@ -172,56 +167,42 @@ def _explain(error: yaml.MarkedYAMLError, path: Path) -> str:
     return f"{path}, line {mark.line + 1 if mark else 1}: not valid YAML ({problem}){hint}"
 
 
-class _Builder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.values = 0
-
-    def build(self, node: yaml.Node, depth: int) -> Any:
-        self.values += 1
-        if self.values > MAX_VALUES:
-            raise self._error(node, f"the config expands to more than {MAX_VALUES:,} values")
-        if depth > MAX_DEPTH:
-            raise self._error(node, f"nested more than {MAX_DEPTH} levels deep, or an alias holds itself")
-        if node.tag.removeprefix("tag:yaml.org,2002:") not in ("str", "seq", "map", "int", "float", "bool"):
-            raise self._error(node, f"the tag {node.tag} is not supported")
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, depth + 1)
-        if isinstance(node, yaml.ScalarNode):
-            return self._scalar(node)
-        return [self.build(item, depth + 1) for item in node.value]
-
-    def _scalar(self, node: yaml.ScalarNode) -> Text:
+def _values(node: yaml.Node, path: Path, depth: int, counter: Iterator[int]) -> Any:
+    where = f"{path}, line {node.start_mark.line + 1}"
+    if next(counter) > MAX_VALUES:
+        raise ConfigError(where, f"the config expands to more than {MAX_VALUES:,} values")
+    if depth > MAX_DEPTH:
+        raise ConfigError(where, f"nested more than {MAX_DEPTH} levels deep, or an alias holds itself")
+    if node.tag.removeprefix("tag:yaml.org,2002:") not in ("str", "seq", "map", "int", "float", "bool"):
+        raise ConfigError(where, f"the tag {node.tag} is not supported")
+    if isinstance(node, yaml.ScalarNode):
         if not node.style and node.value.startswith(tuple("“”„‘’")):
-            raise self._error(node, f"{node.value} has typographic quotes; use straight ones or none")
-        text = Text(node.value)
-        text.where = f"{self.path}, line {node.start_mark.line + 1}"
-        text.folder, text.quoted = self.path.parent, bool(node.style)
-        return text
+            raise ConfigError(where, f"{node.value} has typographic quotes; use straight ones or none")
+        return Text(node.value, where, path.parent, bool(node.style))
+    if isinstance(node, yaml.SequenceNode):
+        return [_values(item, path, depth + 1, counter) for item in node.value]
+    own: dict[Text, Any] = {}
+    for pair in node.value:
+        key, value = (_values(each, path, depth + 1, counter) for each in pair)
+        if not isinstance(key, Text):
+            raise ConfigError(where, "a key must be a name, not a list or a mapping")
+        if key in own:
+            first = next(seen for seen in own if seen == key).where.rpartition(", ")[2]
+            raise ConfigError(key.where, f"the key {key!r} is repeated; it is also on {first}")
+        own[key] = value
+    merged: dict[Text, Any] = {}
+    for parent in as_list(own.pop(Text("<<"), [])):
+        if not isinstance(parent, dict):
+            raise ConfigError(where, "`<<` takes a mapping or a list of mappings")
+        merged = parent | merged
+    return {key: value for key, value in merged.items() if key not in own} | own
 
-    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[Text, Any]:
-        own: dict[Text, Any] = {}
-        merged: dict[Text, Any] = {}
-        for key_node, value_node in node.value:
-            key, value = self.build(key_node, depth), self.build(value_node, depth)
-            if not isinstance(key, Text):
-                raise self._error(key_node, "a key must be a name, not a list or a mapping")
-            if key in own:
-                first = next(seen for seen in own if seen == key)
-                raise self._error(
-                    key_node, f"the key {key!r} is repeated; it is also on {first.where.rpartition(', ')[2]}"
-                )
-            if key != "<<":
-                own[key] = value
-                continue
-            for parent in value if isinstance(value, list) else [value]:
-                if not isinstance(parent, dict):
-                    raise self._error(key_node, "`<<` takes a mapping or a list of mappings")
-                merged = parent | merged
-        return {key: value for key, value in merged.items() if key not in own} | own
 
-    def _error(self, node: yaml.Node, problem: str) -> DataError:
-        return DataError(f"{self.path}, line {node.start_mark.line + 1}: {problem}")
+def as_list(value: Any) -> list[Any]:
+    """A single value may stand where a list is expected."""
+    if isinstance(value, np.ndarray) and value.ndim == 1:
+        return value.tolist()
+    return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 def choose(name: Any, valid: Iterable[str], what: str) -> str:
@@ -231,11 +212,12 @@ def choose(name: Any, valid: Iterable[str], what: str) -> str:
         raise DataError(f"expected one of {', '.join(by_folded.values())}")
     if fold_name(name) in by_folded:
         return by_folded[fold_name(name)]
-    problem = f"unknown {what} {name!r}; {nearest(name, by_folded.values())}"
+    advice = nearest(name, by_folded.values())
     if re.match(r"\w+:\S", name):
-        problem = f"unknown {what} {name!r}; put a space after the colon"
+        advice = "put a space after the colon"
     elif what in ("key", "parameter") and name.rstrip("%").isdigit():
-        problem = f"unknown {what} {name!r}; write decimals with a point, since a comma separates values"
+        advice = "write decimals with a point, since a comma separates values"
+    problem = f"unknown {what} {name!r}; {advice}"
     raise ConfigError(name.where, problem) if isinstance(name, Text) else DataError(problem)
 
 

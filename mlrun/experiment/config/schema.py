@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 from uuid import uuid4
 
-import numpy as np
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from mlrun.data import Dataset
 from mlrun.data.folds import is_file_name
 from mlrun.errors import DataError
 from mlrun.experiment.building import as_target
-from mlrun.experiment.config.reader import ConfigError, Text, choose, locate, number, place_of, typed
-from mlrun.methods.registry import REGISTRY
+from mlrun.experiment.config.reader import ConfigError, Text, as_list, choose, locate, number, place_of, typed
 from mlrun.protocol.settings import Duplicates, FalseKind, Scaling, SplitKind
 
 T = TypeVar("T")
+_WORDING = dict.fromkeys(("dict_type", "model_type"), "expected keys and values")
+_WORDING |= {"string_type": "expected text", "too_short": "the list is empty", "missing": "this key is required"}
 
 
 def check_name(name: str, advice: str = "") -> str:
@@ -65,24 +65,10 @@ def _rate(rate: float) -> float:
     raise ValueError(f"a rate is at least 0 and below 1, not {rate:g}{hint}")
 
 
-def _as_list(value: Any) -> Any:
-    if isinstance(value, np.ndarray) and value.ndim == 1:
-        return value.tolist()
-    return list(value) if isinstance(value, list | tuple | range) else [value]
-
-
-def _names(value: Any) -> list[str] | None:
-    """Return a list of names as text, and None for anything else."""
-    items = _as_list(value)
-    if isinstance(value, str | int | float) or not all(isinstance(item, str | int | float) for item in items):
-        return None
-    return [str(item) for item in items]
-
-
 def _entries(value: Any) -> Any:
-    if any(isinstance(entry, dict) and not entry for entry in _as_list(value)):
+    if any(isinstance(entry, dict) and not entry for entry in as_list(value)):
         raise ValueError("an entry is empty")
-    return _as_list(value)
+    return as_list(value)
 
 
 def _distinct(values: list[T]) -> list[T]:
@@ -95,40 +81,28 @@ def _distinct(values: list[T]) -> list[T]:
 
 
 def _path(value: Any) -> Any:
-    if not isinstance(value, str) or not value.strip():
-        raise ValueError("expected a path")
-    return locate(value)
+    return locate(value) if isinstance(value, str) else value
 
 
 def _hide(value: Any) -> Any:
-    if (names := _names(value)) is not None:
-        return tuple(_distinct(names))
-    if not isinstance(value, str) or value.lower() not in ("last", "random"):
+    if not isinstance(value, str | int | float):
+        return tuple(_distinct([str(name) for name in as_list(value)]))
+    if str(value).lower() not in ("last", "random"):
         raise ValueError("expected last, random, or a list of label names such as [a, b]")
-    return value.lower()
+    return str(value).lower()
 
 
 def _labels(value: Any) -> Any:
+    """Read an XML file's path, a signed count or a pattern."""
     if isinstance(value, str) and value.lower().endswith(".xml"):
         return locate(value)
-    if isinstance(value, str | int):
-        return count if isinstance(count := number(str(value)), int) else str(value)
-    if (names := _names(value)) is None:
-        raise ValueError("expected an XML file, a signed count, a pattern or a list of names")
-    return names
-
-
-def _stop_words(value: Any) -> Any:
-    if (words := locate(value) if isinstance(value, str) else _names(value)) is None:
-        raise ValueError("expected a list of words, or a file")
-    return words
+    return count if isinstance(value, str) and isinstance(count := number(value), int) else value
 
 
 def _embed(value: Any) -> Any:
-    if isinstance(typed(value), bool):
+    """Read a switch, a path, or a model's name."""
+    if not isinstance(value, str) or isinstance(typed(value), bool):
         return typed(value)
-    if not isinstance(value, str):
-        raise ValueError("expected true, a model's name or folder, or a file of vectors")
     return locate(value) if locate(value).exists() else str(value)
 
 
@@ -148,7 +122,7 @@ def _parameter(value: Any) -> Any:
 def _crossed(axes: Any) -> Any:
     """Make lists of the values under a sweep's `grid`."""
     if isinstance(axes, dict) and isinstance(axes.get("grid"), dict):
-        return axes | {"grid": {name: _distinct(_as_list(values)) for name, values in axes["grid"].items()}}
+        return axes | {"grid": {name: _distinct(as_list(values)) for name, values in axes["grid"].items()}}
     return axes
 
 
@@ -169,7 +143,7 @@ def _folds(value: Any) -> Any:
 
 Name = Annotated[str, AfterValidator(lambda name: check_name(name))]
 Place = Annotated[Path, BeforeValidator(_path)]
-Columns = Annotated[list[str], BeforeValidator(_as_list)]
+Columns = Annotated[list[str], BeforeValidator(as_list)]
 Whole = Annotated[int, BeforeValidator(_whole), Field(ge=0)]
 Folds = Annotated[Whole, Field(ge=2, le=100_000)]
 Rate = Annotated[float, BeforeValidator(_number), AfterValidator(_rate)]
@@ -178,7 +152,7 @@ ScalingName = Annotated[Scaling, one_of(get_args(Scaling), "scaling")]
 FalseKindName = Annotated[FalseKind, one_of(get_args(FalseKind), "kind of false labels")]
 Switch = Annotated[bool, BeforeValidator(typed)]
 Hide = Annotated[Literal["last", "random"] | tuple[str, ...], BeforeValidator(_hide)]
-Several = Annotated[list[T], BeforeValidator(_as_list), AfterValidator(_distinct)]
+Several = Annotated[list[T], BeforeValidator(as_list), AfterValidator(_distinct)]
 Entries = Annotated[list[T], BeforeValidator(_entries)]
 # These keep their `Text`: a `class:` needs to know which file it was written in.
 Target = Annotated[Any, BeforeValidator(_target)]
@@ -208,21 +182,27 @@ class Section(BaseModel):
         for key, value in raw.items():
             name = choose(key, valid, "key")
             if name in tidied:
-                raise ConfigError(key.where, f"the key {name!r} is repeated")
-            tidied[key.respelled(name) if isinstance(key, Text) else name] = value
+                raise ConfigError(place_of(key), f"the key {name!r} is repeated")
+            tidied[Text(name, place_of(key))] = value
         return tidied
 
     @model_validator(mode="wrap")
     @classmethod
     def _read(cls, raw: Any, validate: Callable[[Any], Self]) -> Self:
-        if not isinstance(raw, dict):
-            return validate(cls._expand(raw) | {"where": place_of(raw)})
-        values = cls.tidy(raw)
+        values = cls.tidy(raw) if isinstance(raw, dict) else cls._expand(raw)
+        where = place_of(raw, *values)
         for name, value in values.items():
             if _is_blank(value) and value == "" and name not in ("protocol", "tuning", "params", "grid"):
                 raise ConfigError(value.where, f"{name} has no value")
-        given = {name: value for name, value in values.items() if not _is_blank(value)}
-        return validate(given | {"where": place_of(*raw)})
+        try:
+            return validate({name: value for name, value in values.items() if not _is_blank(value)} | {"where": where})
+        except ValidationError as error:
+            detail = error.errors()[0]
+        if isinstance(cause := detail.get("ctx", {}).get("error"), ConfigError):
+            raise cause
+        key = next((key for key in values if key == detail["loc"][0]), detail["loc"][0])
+        problem = cause or _WORDING.get(detail["type"]) or detail["msg"].replace("Input should", "should")
+        raise ConfigError(place_of(detail["input"], key, raw, *values), f"{key}: {problem}")
 
 
 class FunctionEntry(Section):
@@ -253,7 +233,7 @@ class DatasetEntry(Section):
     name: Name | None = None
     path: Place | None = None
     test: Place | None = None
-    labels: Annotated[Any, BeforeValidator(_labels)] = None
+    labels: Annotated[list[str] | str | int | Path | None, BeforeValidator(_labels)] = None
     text: Columns | None = None
     tags: str | Columns | None = None
     features: Columns | None = None
@@ -263,8 +243,8 @@ class DatasetEntry(Section):
     tag_separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
-    stop_words: Annotated[Any, BeforeValidator(_stop_words)] = None
-    embed: Annotated[Any, BeforeValidator(_embed)] = None
+    stop_words: Annotated[list[str] | Path | None, BeforeValidator(_path)] = None
+    embed: Annotated[str | bool | Path | None, BeforeValidator(_embed)] = None
     variables: Columns | None = None
     header: bool | None = None
     sheet: str | None = None
@@ -286,7 +266,7 @@ class DatasetEntry(Section):
 
 
 class MethodEntry(Section):
-    name: Annotated[str, one_of(REGISTRY, "method")] | None = None
+    name: str | None = None
     target: Target = Field(None, alias="class")
     scores: Place | None = None
     label: Name | None = None
@@ -299,13 +279,6 @@ class MethodEntry(Section):
     @classmethod
     def _expand(cls, bare: Any) -> dict[Any, Any]:
         return {"name" if isinstance(bare, str) and ".py:" not in bare else "class": bare}
-
-    @classmethod
-    def tidy(cls, raw: dict[Any, Any]) -> dict[str, Any]:
-        if "name" in raw and "class" in raw and isinstance(name := raw["name"], str):
-            problem = f"a method needs exactly one of `name`, `class` and `scores`; for tables, write label: {name}"
-            raise ConfigError(place_of(name, *raw), problem)
-        return super().tidy(raw)
 
 
 class MetricEntry(FunctionEntry):
@@ -324,6 +297,8 @@ class Protocol(Levels):
 
 
 class ProtocolSweep(Section):
+    """It lacks `split`, `repeats` and `folds`, since all conditions have the same number of folds."""
+
     unobserved: Several[Rate] | None = None
     hide: Several[Hide] | None = None
     scaling: Several[ScalingName] | None = None
@@ -336,26 +311,12 @@ class ProtocolSweep(Section):
     candidates: Several[Whole] | None = None
     flip_rates: Several[Rate] | None = None
 
-    @classmethod
-    def tidy(cls, raw: dict[Any, Any]) -> dict[str, Any]:
-        for key in (key for key in raw if isinstance(key, Text)):
-            if key.lower() in ("split", "repeats", "folds"):
-                problem = f"cannot sweep {key}, since all conditions have the same number of folds; use `extends`"
-                raise ConfigError(key.where, problem)
-            if key.lower() in ("damage", "train_shares"):
-                raise ConfigError(key.where, f"list these under protocol.{key.lower()}, where each is a condition")
-        return super().tidy(raw)
-
 
 class TuningSection(Section):
     search: Annotated[Literal["auto", "grid", "none"], one_of(("auto", "grid", "none"), "search")] = "auto"
     metric: Any = "average_precision"
     folds: Folds = 5
     budget: Annotated[float, BeforeValidator(_number), Field(gt=0, allow_inf_nan=False)] | None = None
-
-    @classmethod
-    def _expand(cls, bare: Any) -> dict[Any, Any]:
-        return {"search": bare}
 
 
 class Sweep(BaseModel):
@@ -378,12 +339,3 @@ class Document(Section):
     sweep: Sweep = Sweep()
     reuse: Several[Place] | None = None
     save_scores: Switch = False
-
-    @model_validator(mode="after")
-    def _place_entries(self) -> Self:
-        """A bare value in a dict has no key that knows its place."""
-        for key in ("datasets", "methods", "metrics"):
-            for index, entry in enumerate(getattr(self, key) or ()):
-                if entry.where == "config":
-                    entry.where = f"config[{key!r}][{index}]"
-        return self

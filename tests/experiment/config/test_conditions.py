@@ -18,7 +18,7 @@ def lab(lab):
 
 
 def names(path):
-    return [setting.name for setting in load_config(path).settings]
+    return [scenario.name for scenario in load_config(path).scenarios]
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_a_child_that_gives_damage_drops_its_parents(lab, child, expected):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        ("noise.py", "name the function too"),
+        ("noise.py", "give both the place and the name"),
         ("noise.py:flop", "no function 'flop'; did you mean 'flip'"),
         ("absent.py:flip", "cannot read"),
         ("flip", "needs a `function`"),

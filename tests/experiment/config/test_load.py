@@ -56,14 +56,14 @@ def load(tmp_path):
 )
 def test_ways_of_saving_and_spelling_give_one_config(load, saved):
     plain, other = load(PLAIN), load(saved)
-    assert (other.name, other.settings, other.variants, other.save_scores, list(other.datasets)) == (
+    assert (other.name, other.scenarios, other.variants, other.save_scores, list(other.datasets)) == (
         "café",
-        plain.settings,
+        plain.scenarios,
         plain.variants,
         True,
         ["synthetic"],
     )
-    assert [setting.name for setting in other.settings] == ["missing-7%", "missing-15%"]
+    assert [scenario.name for scenario in other.scenarios] == ["missing-7%", "missing-15%"]
     assert other.variants[1].method.grid == {"alpha": [1e-5, 1]}
 
 
@@ -104,10 +104,10 @@ def test_ways_of_saving_and_spelling_give_one_config(load, saved):
         (HEAD + "extends: trial.yaml", 3, "leads back"),
         (HEAD + "name: !!python/name:os.getcwd ''", 3, "is not supported"),
         (HEAD + "sweep: &loop {br: *loop}", 3, "an alias holds itself"),
-        (HEAD + "sweep:\n  bt: {alpha: [1]}", 4, "no method of this config is labelled 'bt'"),
+        (HEAD + "sweep:\n  bt: {alpha: [1]}", 4, "there is no method 'bt'"),
         (HEAD + "sweep:\n  br: {alfa: [1]}", 4, "did you mean 'alpha'?"),
         (HEAD + "sweep:\n  br: {alpha: [1, 1.0]}", 2, "two methods get the label 'br[alpha=1]'"),
-        (HEAD + "sweep:\n  protocol: {folds: [3, 5]}", 4, "sweep"),
+        (HEAD + "sweep:\n  protocol: {folds: [3, 5]}", 4, "unknown key 'folds'"),
         ("datasets: [stackex-sc]\nmethods: [br]", 1, "did you mean 'stackex-cs'?"),
         ("datasets: [a/x.arff, b/x.csv.gz]\nmethods: [br]", 1, "two datasets are called 'x'"),
         ('datasets: [{path: "data\\mine.arff"}]\nmethods: [br]', 1, "single quotes"),
@@ -138,7 +138,7 @@ def test_a_mistake_is_named_with_its_line(load, text, line, message):
     ("text", "message"),
     [
         ("", "is not a config"),
-        ("methods: [br]", "has no `datasets`"),
+        ("methods: [br]", "datasets: this key is required"),
         (b"PK\x03\x04\x14\0\0\0 and the rest of a workbook", "binary"),
         ("#" * 1_000_001, "too large"),
         ("a: " + "[" * 5000, "nested more than"),
@@ -156,7 +156,7 @@ def test_names_stay_text_and_parameters_get_types(load):
         "datasets: [synthetic]\nprotocol: {hide: [no, 007, 1e5]}\nmethods:\n"
         "- {class: sklearn.linear_model.Ridge, label: no, params: {fit_intercept: no, tol: 1e-5, max_iter: None}}"
     )
-    assert config.settings[0].condition.hide == ("no", "007", "1e5")
+    assert config.scenarios[0].condition.hide == ("no", "007", "1e5")
     assert config.variants[0].method.label == "no"
     assert config.variants[0].method.params == {"fit_intercept": False, "tol": 1e-5, "max_iter": None}
 
@@ -177,7 +177,7 @@ def test_extends_merges_sections_replaces_lists_and_keeps_paths(load, tmp_path):
     )
     config = load("extends: common/base.yaml\nmethods: mlknn\nprotocol: {seed: 8, false_labels: 2}\ntuning: grid")
     assert (config.name, config.protocol.folds, config.tuning.folds, config.tuning.search) == ("trial", 4, 3, "grid")
-    assert [(setting.name, setting.seed) for setting in config.settings] == [("false-2", 8)]
+    assert [(scenario.name, scenario.seed) for scenario in config.scenarios] == [("false-2", 8)]
     assert [variant.method.label for variant in config.variants] == ["mlknn"]
     assert config.datasets["x"].path == tmp_path / "common/data/x.arff"
     assert config.resolved["datasets"] == [{"name": "x", "path": "common/data/x.arff", "labels": "common/x.xml"}]
@@ -191,7 +191,7 @@ def test_a_sweep_varies_one_value_at_a_time(load):
         "protocol: {unobserved: 0.1, missing_rates: 10%}\n"
         "sweep: {MCUL: {lambda0: [10.0], lambda2: [1e-3]}, protocol: {unobserved: [0.2], scaling: minmax}}"
     )
-    assert [setting.name for setting in config.settings] == [
+    assert [scenario.name for scenario in config.scenarios] == [
         "missing-10%",
         "missing-10%,unobserved=0.2",
         "missing-10%,scaling=minmax",

@@ -7,8 +7,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, StandardScaler
 
 from mlrun.arrays import dense
-from mlrun.protocol.preparation import ColumnSteps
-from mlrun.protocol.scaling import fit_scaler
+from mlrun.protocol.scaling import ColumnSteps, fit_scaler
 
 
 @pytest.mark.parametrize("is_sparse", [False, True])

@@ -8,11 +8,11 @@ import pytest
 
 from mlrun.data import make_synthetic
 from mlrun.experiment import building
-from mlrun.experiment.cell import Workbench
+from mlrun.experiment.cell import FoldRunner
 from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.experiment.usercode import Code
 from mlrun.methods.registry import REGISTRY
-from mlrun.protocol import Condition, Split
+from mlrun.protocol.settings import Condition, Split
 
 WHOLE = make_synthetic(150, 60, 10)
 KNOWN = np.random.RandomState(0).rand(150, 10) > 0.3
@@ -21,7 +21,7 @@ CONDITION, UNTUNED = Condition(unobserved=0.2, missing_rate=0.1), Tuning("none")
 
 
 def values(method, data=GAPPED, tuning=UNTUNED):
-    found = Workbench(data, Split()).run(Cell("toy", Split(), CONDITION, method, tuning)).values
+    found = FoldRunner(data, Split()).run(Cell("toy", Split(), CONDITION, method, tuning)).values
     return {name: value for name, value in found.items() if not name.endswith("_seconds")}
 
 

@@ -1,1 +1,0 @@
-"""From a config to its cells: their keys, their cost, and their folds as files."""
