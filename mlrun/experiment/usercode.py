@@ -430,6 +430,7 @@ def _watch(owner: Any, name: str, note: Callable[..., Any]) -> None:
                     note(record, *arguments)
         return function(*arguments, **named)
 
+    watched.__module__ = getattr(owner, "__module__", owner.__name__)  # where pickle will look for it
     setattr(owner, name, watched)
 
 

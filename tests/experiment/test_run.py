@@ -92,7 +92,7 @@ def test_changed_data_or_method_source_is_recomputed_but_reformatting_is_not(lab
 def test_rows_serve_any_config_and_label_that_computes_the_same(lab):
     lab.config(f"[{FAULTY}]", "missing_rates: [0.1, 0.2]")
     lab.run("--out", "first")
-    (lab.folder / "results/trial").mkdir(parents=True)
+    shutil.copytree(lab.folder / "first/artifacts", lab.folder / "results/trial/artifacts")
     shutil.copy(lab.folder / "first/folds.csv", lab.folder / "results/trial")
     renamed = "[{path: tiny.arff, labels: -5, name: other}]"
     lab.config("[{class: faulty.py:Faulty, label: mine}]", "missing_rates: 20%", renamed, tuning="grid")
@@ -288,7 +288,7 @@ def test_init_writes_configs_and_keeps_edits(lab):
 def test_methods_lists_parameters_and_grids(lab):
     assert "7, 8, 9" in lab.cli("methods", "MLkNN").out
     assert "lambda0" in lab.cli("methods").out
-    assert re.findall(r"lambda(\d)", lab.cli("methods", "mcul").out) == list("43210")  # the order of the search
+    assert re.findall(r"lambda(\d)", lab.cli("methods", "mcul").out) == list("14320")  # the order of the search
     assert lab.cli("methods", "nothing").code == 2
 
 

@@ -1,6 +1,7 @@
 """No stale row: a cell is computed again when anything of the user's that it used has changed, and only then."""
 
 import os
+import pickle
 import shutil
 import sys
 from pathlib import Path
@@ -128,6 +129,7 @@ def test_a_file_that_is_only_looked_for_counts_by_its_presence(lab):
     write("marker", "edited")
     assert "Computed" not in lab.run().err
     follows(lab, Path("marker").unlink)
+    assert pickle.loads(pickle.dumps(os.path.exists)) is os.path.exists
 
 
 @pytest.mark.parametrize(
