@@ -128,8 +128,7 @@ def _as_text(value: object) -> str:
 
 
 def read_manifest(folder: Path) -> Manifest | None:
-    path = folder / MANIFEST
-    if not path.exists():
+    if not (path := folder / MANIFEST).exists():
         return None
     try:
         found = json.loads(_content(path))

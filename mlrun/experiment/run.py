@@ -94,6 +94,7 @@ def execute(study: Study, workers: Workers) -> int:
         study.begin()
         refused = ((task, Outcome(error=task.problem)) for task in pending if task.problem)
         with nullcontext(silent) if workers.pdb else progress_bar() as report:
+            report(study.config.name, 0)
             for task, outcome in chain(refused, dispatch(runnable, study.datasets, executor, workers.time_limit)):
                 left[task.group] -= 1
                 if outcome.error:
@@ -161,8 +162,9 @@ def dispatch(
             del running[worker]
             if worker not in workers or future.cancelled() or future.exception():
                 # A job that is pinned to a lost worker would wait for ever, so it is cancelled.
-                cause = "it left the cluster" if future.cancel() else future.exception()
-                error = " ".join(f"its worker died: {cause}".split())
+                cause = "it left the cluster" if future.cancel() else str(future.exception())
+                code = re.search(r"SIG[A-Z]+|EXIT\(\d+\)", cause)  # the rest of loky's message says nothing more
+                error = "its worker died: " + (f"{code[0]}; it was killed, crashed or out of memory" if code else cause)
                 if time_limit is not None and time.monotonic() - started > time_limit:
                     error = f"it passed the time limit of {time_limit:g} s"
                 yield task, Outcome(error=error)

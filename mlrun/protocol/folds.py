@@ -106,9 +106,7 @@ def _whole_parts(data: Dataset, split: Split) -> tuple[Array, Array]:
         return _parts(data.folds == split.fold)
     if split.kind == "given":
         if data.train_rows is None:
-            raise DataError(
-                f"{data.name} has no train and test parts of its own; give its `folds`, or use split: kfold"
-            )
+            raise DataError(f"{data.name} has no train and test parts; give its `folds`, or use split: kfold")
         return np.arange(data.train_rows), np.arange(data.train_rows, n)
     folds = HOLDOUT_PARTS if split.kind == "holdout" else split.folds
     groups = equal_rows(data) if split.duplicates == "together" else np.arange(n)
