@@ -20,11 +20,11 @@ from mlrun.arrays import Array, Matrix
 from mlrun.data import Dataset
 from mlrun.discovery import Search
 from mlrun.discovery.inputs import SearchRows, equal_records
+from mlrun.discovery.model import Model
 from mlrun.discovery.search import fit_finder
 from mlrun.discovery.suspects import expected_labels
-from mlrun.discovery.tagger import Tagger
 from mlrun.errors import UnavailableError
-from mlrun.methods import Discover
+from mlrun.methods import Discover, Stack
 from mlrun.methods.discover.rehearsal import logistic_weights
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.ridge import Ridge
@@ -64,7 +64,7 @@ def false_tags(truth: Array, random: np.random.RandomState) -> Array:
 def held_out_view(data: Dataset, Y: Array) -> tuple[Array, Array, None, Array, int]:
     """The arguments that the command gives `find_suspects` for these tags, without the searches before it."""
     data = replace(data, Y=Y.astype(np.int32))
-    tagger, groups = Tagger.fit(data, Preparation(data, terms=True), 0), equal_records(data)
+    tagger, groups = Model.fit(data, Preparation(data, terms=True), Stack()), equal_records(data)
     return tagger.stack.confidences_, Y, None, np.bincount(groups)[groups], 0
 
 

@@ -9,12 +9,10 @@ import typer
 
 from mlrun import __version__
 from mlrun.cli import datasets
-from mlrun.cli.discover import discover
 from mlrun.cli.experiment import export, init, methods, run
-from mlrun.cli.model import evaluate, predict, train
 from mlrun.cli.options import reading
 from mlrun.cli.results import cite, report, stats, table
-from mlrun.cli.revise import revise
+from mlrun.cli.tags import discover, evaluate, predict, revise, train
 from mlrun.console import notice, out
 from mlrun.errors import DataError
 

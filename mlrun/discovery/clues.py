@@ -1,7 +1,6 @@
 """What texts, their vectors and the tags' names add to the evidence that a word stands for a lost tag."""
 
 from collections import Counter
-from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -10,10 +9,7 @@ from sklearn.preprocessing import normalize
 
 from mlrun.arrays import Array, csr
 from mlrun.discovery.inputs import SearchRows, TagNames
-from mlrun.methods.base import estimator
-from mlrun.methods.discover import Discover
 from mlrun.methods.discover.candidates import Candidates, anchors_of
-from mlrun.methods.numerics.features import Features
 
 ENDINGS = 40
 NEARLY_SAME = 0.7  # the cosine from which two names mean nearly the same
@@ -40,76 +36,58 @@ PRIORS = {
 PLAIN_PRIORS = (0.1, -0.4, 0.25, 0.5, -0.3, -0.15, 0.15, 0.25, 0.3, 0.1, 0.15)  # for `Candidates.evidence`
 
 
-class LeaveOneOutRidge(NamedTuple):
+class LeaveOneOutRidge:
     """Ridge regression from descriptions of the anchors, in which no anchor's own target counts."""
 
-    basis: Array
-    leverage: Array
-
-    @classmethod
-    def of(cls, descriptions: Array, penalty: float) -> "LeaveOneOutRidge":
+    def __init__(self, descriptions: Array, penalty: float) -> None:
         centred = descriptions - descriptions.mean(axis=0)
         U, values, _ = linalg.svd(centred, full_matrices=False)
         variances = values**2 / ((values**2).sum() / len(centred) + 1e-12)
-        basis = U * np.sqrt(variances / (variances + penalty))
-        return cls(basis, (basis**2).sum(axis=1))
+        self._basis = U * np.sqrt(variances / (variances + penalty))
+        self._leverage = (self._basis**2).sum(axis=1)
 
     def predict(self, target: Array) -> Array:
         target = target - target.mean()
-        return (self.basis @ (self.basis.T @ target) - self.leverage * target) / (1 - self.leverage)
+        return (self._basis @ (self._basis.T @ target) - self._leverage * target) / (1 - self._leverage)
 
 
-class _AnchorWords(NamedTuple):
+class _AnchorWords:
     """What is known of the anchors without any label."""
 
-    evidence: dict[str, Array]
-    use: LeaveOneOutRidge
-    meanings: Array | None
-    meaning: LeaveOneOutRidge | None
+    def __init__(self, prepared: SearchRows) -> None:
+        anchors, columns = anchors_of(prepared.features)
+        self.names, self.marks = [prepared.names[column] for column in columns], csr(anchors.X > 0)
+        self.evidence: dict[str, Array] = {}
+        endings = [name[-2:] for name in self.names]
+        use = 0.3 * np.equal.outer(endings, [ending for ending, _ in Counter(endings).most_common(ENDINGS)])
+        if (vocabulary := prepared.preparation.vocabulary) is not None and prepared.texts is not None:
+            statistics, neighbours = vocabulary.usage(prepared.texts)
+            # A table's other columns come first, and count as the average word.
+            others = len(prepared.names) - len(vocabulary.names)
+            self.evidence = {kind: np.pad(values, (others, 0), "mean")[columns] for kind, values in statistics.items()}
+            self.evidence["phrase"] = np.isin(columns, list(prepared.phrases))
+            use = np.hstack([use, np.sqrt(np.pad(neighbours, ((others, 0), (0, 0)), "mean")[columns])])
+        self.meanings = meanings = prepared.meanings(self.names)
+        if prepared.vectors is not None:
+            centred = prepared.vectors.X - prepared.vectors.mean()
+            rows, sums = self.marks.sum(axis=0), self.marks.T @ centred
+            pairs = (sums**2).sum(axis=1) - self.marks.T @ (centred**2).sum(axis=1)
+            self.evidence["coherence"] = np.log(np.maximum(pairs, 0) / (rows * (rows - 1) + 6) + 0.02)
+            if meanings is not None:
+                self.evidence["aptness"] = (normalize(meanings - meanings.mean(axis=0)) * sums).sum(axis=1) / rows
+        self.use = LeaveOneOutRidge(use, 30)
+        self.meaning = None if meanings is None else LeaveOneOutRidge(meanings, 10)
 
 
-def _describe(prepared: SearchRows, anchors: Features, columns: Array) -> _AnchorWords:
-    names, evidence = [prepared.names[column] for column in columns], {}
-    endings = [ending for ending, _ in Counter(name[-2:] for name in names).most_common(ENDINGS)]
-    use = 0.3 * np.equal.outer([name[-2:] for name in names], endings)
-    if (vocabulary := prepared.preparation.vocabulary) is not None and prepared.texts is not None:
-        statistics, neighbours = vocabulary.usage(prepared.texts)
-        # A table's other columns come first, and count as the average word.
-        others = len(prepared.names) - len(vocabulary.names)
-        evidence = {kind: np.pad(values, (others, 0), "mean")[columns] for kind, values in statistics.items()}
-        evidence["phrase"] = np.isin(columns, list(prepared.phrases))
-        use = np.hstack([use, np.sqrt(np.pad(neighbours, ((others, 0), (0, 0)), "mean")[columns])])
-    meanings = prepared.meanings(names)
-    if prepared.vectors is not None:
-        centred, marks = prepared.vectors.X - prepared.vectors.mean(), csr(anchors.X > 0)
-        rows, sums = marks.sum(axis=0), marks.T @ centred
-        pairs = (sums**2).sum(axis=1) - marks.T @ (centred**2).sum(axis=1)
-        evidence["coherence"] = np.log(np.maximum(pairs, 0) / (rows * (rows - 1) + 6) + 0.02)
-        if meanings is not None:
-            evidence["aptness"] = (normalize(meanings - meanings.mean(axis=0)) * sums).sum(axis=1) / rows
-    by_meaning = None if meanings is None else LeaveOneOutRidge.of(meanings, 10)
-    return _AnchorWords(evidence, LeaveOneOutRidge.of(use, 30), meanings, by_meaning)
-
-
-class TaggedCandidates(Candidates):
-    """Candidates for a collection in which every row may have to have a label."""
-
-    def _counted_rows(self, counts: Array) -> Array:
-        # If no row is without a label, a lost label cannot show in such rows. So it must not in a rehearsal either.
-        return counts > 0 if self.Y.any(axis=1).all() else super()._counted_rows(counts)
-
-
-class WordCandidates(TaggedCandidates):
+class WordCandidates(Candidates):
     """Candidates with the further evidence of `PRIORS`, as far as the rows offer it."""
 
     sharpness = 6
 
-    def __init__(self, prepared: SearchRows, Y: Array, tags: TagNames) -> None:
-        super().__init__(prepared.features, Y)
-        anchors, columns = anchors_of(prepared.features)
-        self._words = words = anchors.shared("words", lambda: _describe(prepared, anchors, columns))
-        self._marks = csr(anchors.X > 0)
-        self._is_name, self._is_part = tags.compare([prepared.names[column] for column in columns])
+    def __init__(self, prepared: SearchRows, Y: Array, tags: TagNames, fewest_labels: int = 0) -> None:
+        super().__init__(prepared.features, Y, fewest_labels)
+        self._words = words = prepared.features.shared("anchor words", lambda: _AnchorWords(prepared))
+        self._is_name, self._is_part = tags.compare(words.names)
         self._cosines = None if words.meanings is None or tags.meanings is None else words.meanings @ tags.meanings.T
         self._worths = self.worth(np.arange(self.rows.size) < self.n_anchors, np.ones(Y.shape[1], dtype=bool))
         sizes = np.log(self.rows + 0.5)
@@ -124,12 +102,11 @@ class WordCandidates(TaggedCandidates):
         words, rows = self._words, self.rows[: self.n_anchors]
         taken = self._worths.max(axis=1, where=kept, initial=0)
         is_name, is_part = (np.asarray(marks[:, kept].any(axis=1)) for marks in (self._is_name, self._is_part))
-        counts = self._labels @ kept
-        untagged = (counts == 0) & self._counted_rows(counts)
+        untagged = (self._labels @ kept == 0) & (self._fewest_labels == 0)
         clues: dict[str, Array] = words.evidence | {
             "size": np.log(self._larger @ kept / max(kept.sum(), 1) + 0.003),
             "taken": taken,
-            "untagged": np.log((self._marks.T @ untagged + 5 * untagged.mean() + 0.1) / (rows + 5)),
+            "untagged": np.log((words.marks.T @ untagged + 5 * untagged.mean() + 0.1) / (rows + 5)),
             "a name": is_name,
             "part of a name": is_part,
             "used like tags' words": words.use.predict(np.sqrt(taken)),
@@ -141,19 +118,3 @@ class WordCandidates(TaggedCandidates):
             clues["means like tags' words"] = words.meaning.predict(np.sqrt(taken))
             clues["nearest name"], clues["nearly a name"] = nearest, np.maximum(nearest - NEARLY_SAME, 0)
         return clues
-
-
-@estimator
-class SearchDiscover(Discover):
-    """`Discover` with all that a user's rows offer. Its weights cover any vectors too."""
-
-    prepared: SearchRows
-    tags: TagNames
-
-    def _candidates(self, features: Features, Y: Array) -> Candidates:
-        if self.prepared.texts is None and self.prepared.vectors is None:
-            return TaggedCandidates(features, Y)
-        return WordCandidates(self.prepared, Y, self.tags)
-
-    def _smooth(self, features: Features, targets: Array) -> tuple[Array, Array]:
-        return self.prepared.smooth(targets)

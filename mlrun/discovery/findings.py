@@ -8,16 +8,15 @@ from scipy.special import expit
 
 from mlrun.arrays import Array, Matrix, dense
 from mlrun.data.dataset import Dataset
-from mlrun.discovery.by_name import NameModel
 from mlrun.discovery.inputs import SearchRows, equal_records
+from mlrun.discovery.model import Model
 from mlrun.discovery.search import Finder, Proposal, Search, fit_finder, rows_above_cut, top_features
-from mlrun.discovery.suspects import Suspect, find_suspects, likely_suspects, ranked
-from mlrun.discovery.tagger import Tagger
-from mlrun.discovery.trust import Trial, Trials, run_trials
+from mlrun.discovery.suspects import Suspect, find_suspects, likely
+from mlrun.discovery.trust import Trial, chance_of, run_trials
 from mlrun.discovery.untagged import settle_untagged
 from mlrun.errors import DataError
+from mlrun.methods.stack import Stack
 from mlrun.progress import Report, silent
-from mlrun.protocol import Preparation
 
 LEAST_ROWS = 20
 SKETCH_FEATURES = 8
@@ -68,10 +67,8 @@ class Findings:
     margins: Array
     """Rows x proposals: a row has a proposed label when this is above 0. Unlike `proposals`, it covers a backlog."""
     evidence: Evidence
-    preparation: Preparation
-    """It was learned from the rows that have a known label."""
     finder: Finder
-    tagger: Tagger
+    tagger: Model
     """It predicts the existing labels."""
 
     @property
@@ -98,48 +95,36 @@ class Findings:
 
 def explore(data: Dataset, search: Search | None = None, report: Report = silent) -> Findings:
     """Propose the labels that `data` lacks, find mistakes in those it has, and measure the trust."""
-    search, Y, as_read = search or Search(), data.recorded_labels, data
+    search, Y, had_known_label = search or Search(), data.recorded_labels, _has_known_label(data)
     _check(data, search)
     data, untagged = settle_untagged(data, search.untagged)
     report("Hiding known labels to test the search", 0.0)
-    trials = run_trials(data, search, lambda doing, share: report(doing, 0.45 * share))
+    trials, calibration = run_trials(data, search, lambda doing, share: report(doing, 0.45 * share))
 
     report("Searching", 0.45)
     is_taught = _has_known_label(data)
     prepared = SearchRows(data, None if is_taught.all() else np.flatnonzero(is_taught))
     finder, preparation = fit_finder(search, prepared, Y[is_taught], data.label_names), prepared.preparation
     X = preparation.X if is_taught.all() else preparation.transform(data)
-    margins, evidence = finder.model.margins(X, data.texts), Evidence(X, prepared)
+    margins, evidence = finder.all_margins(X, data.texts), Evidence(X, prepared)
     del prepared  # with its Gram matrices
+    chances = chance_of(margins, calibration) if finder.cuts is None else expit(margins + finder.cuts)
     # A backlog is for `mlrun predict`: a row that got one tag from the review would then look fully tagged.
-    is_backlog = _has_known_label(as_read) & ~is_taught
-    proposals, repeats = (
-        [_with_chances(proposal, margins[:, proposal.column] * ~is_backlog, finder, trials) for proposal in found]
-        for found in (finder.proposals, finder.repeats)
-    )
+    is_backlog = had_known_label & ~is_taught
 
+    def in_all_rows(proposal: Proposal) -> Proposal:
+        rows = rows_above_cut(margins[:, proposal.column] * ~is_backlog)
+        return replace(proposal, rows=rows, chances=chances[rows, proposal.column])
+
+    proposals, repeats = list(map(in_all_rows, finder.proposals)), list(map(in_all_rows, finder.repeats))
     report("Learning the existing labels", 0.6)
-    tagger = Tagger.fit(data, preparation, search.seed)
+    tagger = Model.fit(data, preparation, Stack(random_state=search.seed))
     report("Checking the existing labels", 0.9)
     groups = equal_records(data)
-    copies = np.bincount(groups)[groups]
-    missing, wrong = find_suspects(tagger.stack.confidences_, Y, data.known, copies, search.seed)
-    missing = [each for each in ranked([*missing, *_suggested_by(repeats, data)]) if not is_backlog[each.row]]
+    missing, wrong = find_suspects(tagger.stack.confidences_, Y, data.known, np.bincount(groups)[groups], search.seed)
+    missing = [each for each in likely([*missing, *_suggested_by(repeats, data)]) if not is_backlog[each.row]]
     margins = margins[:, [proposal.column for proposal in proposals]]
-    return Findings(
-        data,
-        search,
-        proposals,
-        missing,
-        wrong,
-        trials.outcomes,
-        untagged,
-        margins,
-        evidence,
-        preparation,
-        finder,
-        tagger,
-    )
+    return Findings(data, search, proposals, missing, wrong, trials, untagged, margins, evidence, finder, tagger)
 
 
 def _check(data: Dataset, search: Search) -> None:
@@ -158,21 +143,12 @@ def _has_known_label(data: Dataset) -> Array:
     return np.ones(len(data.Y), dtype=bool) if data.known is None else np.asarray(data.known.any(axis=1))
 
 
-def _with_chances(proposal: Proposal, margins: Array, finder: Finder, trials: Trials) -> Proposal:
-    """Give a proposal its rows, as numbered in the whole dataset, and their chances."""
-    rows = rows_above_cut(margins)
-    if isinstance(finder.model, NameModel):
-        return replace(proposal, rows=rows, chances=expit(margins[rows] + finder.model.cuts[proposal.column]))
-    return replace(proposal, rows=rows, chances=trials.chances(margins[rows]))
-
-
 def _suggested_by(repeats: list[Proposal], data: Dataset) -> Iterator[Suspect]:
     """A proposal that is an existing label again suggests it for its other rows, if too few of its rows have it."""
     Y = data.recorded_labels
     for repeat in repeats:
         label = data.label_names.index(str(repeat.nearest))
-        lacks = ~Y[repeat.rows, label]
-        if lacks.any():
-            # The rows that have the label account for that much of the expected number.
-            share = 1 - lacks.mean()
-            yield from likely_suspects(repeat.rows[lacks], label, (repeat.chances[lacks] - share) / (1 - share))
+        share = Y[repeat.rows, label].sum() / max(repeat.rows.size, 1)
+        for row, chance in zip(repeat.rows, repeat.chances, strict=True):
+            if not Y[row, label]:  # the rows that have the label account for `share` of the expected number
+                yield Suspect(row, label, (chance - share) / (1 - share))

@@ -11,10 +11,10 @@ import regex
 from mlrun.arrays import Array, compact, dense, row_groups
 from mlrun.data.dataset import Dataset
 from mlrun.data.text_options import vectors_of
-from mlrun.methods.discover.growth import smooth
+from mlrun.methods.discover.candidates import smooth
 from mlrun.methods.numerics.features import Features
-from mlrun.protocol import Preparation
 from mlrun.protocol.folds import equal_rows
+from mlrun.protocol.preparation import Preparation
 from mlrun.text.names import StemCounts, name_words, spoken
 from mlrun.text.tokens import is_unspaced, stems
 from mlrun.text.vocabulary import ENGLISH
@@ -82,17 +82,6 @@ class _Name(NamedTuple):
     """The same without a version, such as the 3 of `python3`."""
     initials: str
 
-    def equals(self, other: "_Name") -> bool:
-        return self.stems == other.stems or self.joined == other.joined
-
-    def holds(self, other: "_Name") -> bool:
-        return other.stems <= self.stems or (len(other.joined) >= LEAST_PIECE and self.joined.startswith(other.joined))
-
-    def is_piece_of(self, other: "_Name") -> bool:
-        short = self.initials in other.stems or self.spoken == other.initials
-        inside = len(self.bare) >= LEAST_PIECE and (self.bare in other.stems or self.bare in other.joined)
-        return short or inside or self.stems <= other.stems
-
 
 @lru_cache(maxsize=1 << 14)
 def _parse(name: str, language: str) -> _Name:
@@ -123,17 +112,21 @@ class TagNames:
                 having.setdefault(stem, []).append(column)
         for row, term in enumerate(_parse(term, self._language) for term in terms):
             for column in {column for stem in (*term.stems, term.joined) for column in having.get(stem, [])}:
-                same[row, column] = term.equals(self._tags[column])
-                within[row, column] = term.stems < self._tags[column].stems
+                tag = self._tags[column]
+                same[row, column] = term.stems == tag.stems or term.joined == tag.joined
+                within[row, column] = term.stems < tag.stems
         return same, within
 
     def kinship(self, term: str) -> tuple[Array, Array, Array]:
         """Per tag: whether the term is its name, whether it holds its name, and whether the two are akin in any way."""
-        name = _parse(term, self._language)
-        same, holds, piece = np.array(
-            [(name.equals(tag), name.holds(tag), name.is_piece_of(tag)) for tag in self._tags]
-        ).T
-        akin = same | holds | piece
+        name, (same, holds, akin) = _parse(term, self._language), np.zeros((3, len(self._tags)), dtype=bool)
+        for column, tag in enumerate(self._tags):
+            same[column] = name.stems == tag.stems or name.joined == tag.joined
+            starts_with_it = len(tag.joined) >= LEAST_PIECE and name.joined.startswith(tag.joined)
+            holds[column] = tag.stems <= name.stems or starts_with_it
+            is_abbreviation = name.initials in tag.stems or name.spoken == tag.initials
+            is_piece = len(name.bare) >= LEAST_PIECE and (name.bare in tag.stems or name.bare in tag.joined)
+            akin[column] = same[column] or holds[column] or is_abbreviation or is_piece or name.stems <= tag.stems
         if self.meanings is not None and (meaning := self._meanings_of([term])) is not None:
             akin |= self.meanings @ meaning[0] >= SIMILAR
         return same, holds, akin

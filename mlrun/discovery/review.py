@@ -23,7 +23,7 @@ from mlrun.data.source import Options, open_sources
 from mlrun.data.table.layout import read_delimited
 from mlrun.data.table.reader import open_grid, table_format
 from mlrun.discovery.findings import Findings
-from mlrun.discovery.output import SEPARATOR, starts_formula
+from mlrun.discovery.output import SEPARATOR, escaped, is_value
 from mlrun.discovery.search import Proposal
 from mlrun.errors import DataError
 from mlrun.files import write_atomically, writing_to
@@ -37,14 +37,6 @@ WORDS, EXAMPLES, EXAMPLE_LENGTH = 6, 3, 90
 
 _BEFORE_ID, _AFTER_ID = (DECISION, "kind", TAG, "score", EVIDENCE), ("present_tags", "text", KEY)
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-_SAFE_NUMBER = re.compile("0|[1-9][0-9]{0,10}")  # Excel shows a longer one with an exponent, and saves what it shows
-_MONTH = r"(?:jan|feb|fév|m[aä]r|a[pvb]r|ma[yi]|ju[nli]|a[uo][gû]|sep|o[ck]t|nov|d[eéi][cz])[^\W\d]{0,6}"
-_NUMBER_OR_DATE = re.compile(rf"(?=.*\d)(?:[\d\W]|{_MONTH}|(?<=[\d .])(?:[etz]|[ap]m?)(?![^\W\d]))+", re.IGNORECASE)
-_TRUTHS = {"true", "false", "wahr", "falsch", "vrai", "faux", "verdadero", "falso"}
-
-
-def headings(id_heading: str) -> list[str]:
-    return [*_BEFORE_ID, id_heading, *_AFTER_ID]
 
 
 def id_heading(data: Dataset) -> str:
@@ -55,16 +47,7 @@ def id_heading(data: Dataset) -> str:
 def as_cell(text: str) -> str:
     """Put text on one line, with an apostrophe if a spreadsheet would take it for a formula, a number or a date."""
     line = " ".join(_CONTROLS.sub(" ", text[:LONGEST_TEXT]).split())
-    if len(text) > LONGEST_TEXT:
-        line += "..."
-    return f"'{line}" if starts_formula(line) or line.startswith("'") or is_value(line) else line
-
-
-def is_value(text: str) -> bool:
-    """Whether a spreadsheet would read it as a value, and write it back in another way."""
-    if len(text) > 100 or _SAFE_NUMBER.fullmatch(text):
-        return False
-    return text.casefold() in _TRUTHS or bool(_NUMBER_OR_DATE.fullmatch(text))
+    return escaped(line + "..." if len(text) > LONGEST_TEXT else line, for_editing=True)
 
 
 def may_show(cell: str, text: str) -> bool:
@@ -152,7 +135,7 @@ def _from_base32(text: str) -> bytes:
 
 def write_review(findings: Findings, folder: Path) -> Path:
     """Write review.csv. If that holds anyone's work, write review-2.csv, and so on. Returns the path."""
-    header = headings(id_heading(findings.data))
+    header = [*_BEFORE_ID, id_heading(findings.data), *_AFTER_ID]
     text = io.StringIO()
     # Quoted, as LibreOffice splits at semicolons too. With a byte order mark, without which Excel misreads UTF-8.
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows([header, *_lines(findings)])
@@ -176,8 +159,8 @@ def _is_free(path: Path) -> bool:
     if not path.is_file():
         return not path.exists()
     header, *lines = path.read_bytes().decode("utf-8-sig", "replace").removesuffix("\r\n").split("\r\n")
-    names = header[1:-1].split('","')
-    ours = any({*names, EVIDENCE} == {*headings(name)} for name in names)  # earlier reviews have no evidence
+    columns = {*header[1:-1].split('","'), EVIDENCE}  # earlier reviews have no evidence
+    ours = len(columns ^ {*_BEFORE_ID, *_AFTER_ID}) == 1  # the identifier
     return ours and all(line.startswith('"","') and Key.parse(line.rpartition(',"')[2][:-1]) for line in lines)
 
 
@@ -222,10 +205,11 @@ class Line(NamedTuple):
     cells: dict[str, str]
     """By heading, in lower case."""
     place: str
+    decision: bool | str | None = None
+    """Once its cell is understood: True to accept, False to reject, or the name of a tag."""
 
-    @property
-    def decision(self) -> str:
-        return self.cells.get(DECISION, "")
+    def name(self, default: str) -> str:
+        return self.decision if isinstance(self.decision, str) else default
 
 
 def read_review(path: Path) -> list[Line]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from mlrun.data.cells import is_missing, spelling_key
 from mlrun.data.dataset import Dataset
@@ -16,15 +16,15 @@ from mlrun.data.formats.detect import detect_format
 from mlrun.data.rewrite import TableFile
 from mlrun.data.source import FORMAT_BY_SUFFIX, Options, open_sources, uncompressed, user_path
 from mlrun.data.table.reader import TABLE_FORMATS
-from mlrun.discovery.output import output_path
+from mlrun.discovery.output import is_value, output_path
 from mlrun.discovery.review import (
+    DECISION,
     TAG,
     Fingerprints,
     Key,
     Kind,
     Line,
     id_heading,
-    is_value,
     may_show,
     read_review,
     unpack_rows,
@@ -99,44 +99,36 @@ class Decisions:
         return "looks like a remark" if remark or len(key.split()) > MOST_WORDS else None
 
 
-class _Decided(NamedTuple):
-    line: Line
-    decision: bool | str | None
-
-    def name(self, default: str) -> str:
-        return self.decision if isinstance(self.decision, str) else default
-
-
 def find_changes(lines: list[Line], data: Dataset, notices: list[str]) -> tuple[Pairs, Pairs]:
     """Return the tags to add, and those to remove."""
     rows, decided = _Rows(data, lines, notices), _decide(lines, data)
     add: Pairs = set()
     remove: Pairs = set()
     wholes, parts = {}, defaultdict(list)
-    for each in decided:
-        key = each.line.key
+    for line in decided:
+        key = line.key
         if key.kind is Kind.TAG:
-            wholes[key.tag, key.data] = each
+            wholes[key.tag, key.data] = line
         elif key.kind is Kind.NEW:
-            parts[key.tag, key.data].append(each)
-        elif each.decision and key.kind is Kind.MISSING:
-            add.add((rows.find(each.line), each.name(key.tag)))
-        elif each.decision and each.decision != key.tag:
-            remove.add((rows.find(each.line), key.tag))
-            if isinstance(each.decision, str):
-                add.add((rows.find(each.line), each.decision))
+            parts[key.tag, key.data].append(line)
+        elif line.decision and key.kind is Kind.MISSING:
+            add.add((rows.find(line), line.name(key.tag)))
+        elif line.decision and line.decision != key.tag:
+            remove.add((rows.find(line), key.tag))
+            if isinstance(line.decision, str):
+                add.add((rows.find(line), line.decision))
     for proposal in dict.fromkeys([*wholes, *parts]):
         add.update(_new_tag(proposal[0], wholes.get(proposal), parts[proposal], rows, notices))
     return add - remove, remove
 
 
-def _decide(lines: list[Line], data: Dataset) -> list[_Decided]:
+def _decide(lines: list[Line], data: Dataset) -> list[Line]:
     """Read the decision on each suggestion once. Unclear decisions are reported together, to be mended in one go."""
     decisions, faults = Decisions(data.label_names, (line.key.tag for line in lines)), []
-    decided: dict[Key, _Decided] = {}
+    decided: dict[Key, Line] = {}
     for line in lines:
         try:
-            each = _Decided(line, decisions.read(line.decision, line.place))
+            each = line._replace(decision=decisions.read(line.cells.get(DECISION, ""), line.place))
         except DataError as error:
             faults.append(str(error))
             continue
@@ -149,7 +141,7 @@ def _decide(lines: list[Line], data: Dataset) -> list[_Decided]:
         if earlier.decision is None:
             decided[line.key] = each
         elif each.decision not in (None, earlier.decision):
-            faults.append(f"{line.place} repeats {earlier.line.place} with another decision. Keep one of them.")
+            faults.append(f"{line.place} repeats {earlier.place} with another decision. Keep one of them.")
     if faults:
         more = [f"And {len(faults) - SHOWN_FAULTS:,} more."] if faults[SHOWN_FAULTS:] else []
         raise DataError("\n".join(faults[:SHOWN_FAULTS] + more))
@@ -184,23 +176,23 @@ class _Rows:
             )
         return row
 
-    def without_lines(self, whole: Line, parts: list[_Decided]) -> list[int] | None:
+    def without_lines(self, whole: Line, parts: list[Line]) -> list[int] | None:
         """A proposal's rows whose lines were deleted. None if that cannot be told."""
         rows = unpack_rows(whole.key.row) if whole.key.data == self._marks.data else []
-        shown = {self._by_mark.get(each.line.key.row) for each in parts}
+        shown = {self._by_mark.get(each.key.row) for each in parts}
         return [row for row in rows if row not in shown] if rows else None
 
 
 def _new_tag(
-    tag: str, whole: _Decided | None, parts: list[_Decided], rows: _Rows, notices: list[str]
+    tag: str, whole: Line | None, parts: list[Line], rows: _Rows, notices: list[str]
 ) -> Iterator[tuple[int, str]]:
     """A row's own decision comes first. The line of the whole tag decides for the other rows, and gives the name."""
     name, accepted = (whole.name(tag), bool(whole.decision)) if whole else (tag, False)
     chosen = [each for each in parts if each.decision or (each.decision is None and accepted)]
-    yield from ((rows.find(each.line), each.name(name)) for each in chosen)
+    yield from ((rows.find(each), each.name(name)) for each in chosen)
     if not whole or not accepted:
         return
-    deleted = rows.without_lines(whole.line, parts)
+    deleted = rows.without_lines(whole, parts)
     if any(not isinstance(each.decision, str) for each in chosen):
         # Some of its lines were picked out for deletion, so those rows are not wanted.
         if deleted:
@@ -209,7 +201,7 @@ def _new_tag(
         yield from ((row, name) for row in deleted)
     else:
         raise DataError(
-            f"{whole.line.place} accepts {quoted(tag)}, but no line of a row is left to take it. "
+            f"{whole.place} accepts {quoted(tag)}, but no line of a row is left to take it. "
             "Put those lines back, or reject the tag."
         )
 
@@ -267,7 +259,8 @@ def revise(
             raise DataError(f"{out} exists. Choose another --out, or replace it with --overwrite.")
         write_atomically(target, content)
     new_tags = Counter(sorted(name for _, name in add if name not in position))
-    return Revision(add, remove, dict(new_tags), sum(bool(line.decision) for line in lines), notices, labels)
+    decisions = sum(bool(line.cells.get(DECISION)) for line in lines)
+    return Revision(add, remove, dict(new_tags), decisions, notices, labels)
 
 
 def _changes_of_items(lines: list[Line], table: TableFile, notices: list[str]) -> tuple[Pairs, Pairs]:

@@ -1,6 +1,6 @@
 """One search: from prepared rows and their labels to proposals, described in terms that their reader knows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -9,12 +9,12 @@ import numpy as np
 from mlrun.arrays import Array, Matrix, dense
 from mlrun.data.cells import spelling_key
 from mlrun.discovery.by_name import NameModel
-from mlrun.discovery.clues import SearchDiscover
+from mlrun.discovery.clues import WordCandidates
 from mlrun.discovery.inputs import SearchRows, TagNames
 from mlrun.discovery.untagged import Untagged
 from mlrun.errors import DataError
-from mlrun.methods.discover.candidates import anchors_of
-from mlrun.methods.discover.growth import NewLabel
+from mlrun.methods.discover.candidates import Candidates, anchors_of
+from mlrun.methods.discover.estimator import Discover, NewLabel
 from mlrun.methods.mcul import MCUL
 from mlrun.metrics.classification import f1
 from mlrun.metrics.discovery import prevalence_cuts
@@ -73,26 +73,20 @@ class Proposal:
     """For each of `rows`, the chance that giving it the label is right. `explore` fills these in."""
 
 
-class LinearModel(NamedTuple):
-    weights: Array
-    """Prepared features x labels."""
-    cuts: Array
-
-    def margins(self, X: Matrix, texts: Sequence[str] | None) -> Array:
-        return X @ self.weights - self.cuts
-
-
 class Finder(NamedTuple):
-    """What a search found. `model.margins` is above 0 where a row has a label, and has a column for each of them."""
+    """What a search found."""
 
     proposals: list[Proposal]
     repeats: list[Proposal]
     """What was found too, but is an existing label again."""
-    model: LinearModel | NameModel
+    all_margins: Callable[[Matrix, Sequence[str] | None], Array]
+    """From prepared rows and their texts to rows x labels of both kinds. A row has a label where this is above 0."""
+    cuts: Array | None = None
+    """In a search by names, these plus the margins are log-odds."""
 
     def margins(self, X: Matrix, texts: Sequence[str] | None) -> Array:
-        """Rows x proposals, for prepared rows and their texts."""
-        return self.model.margins(X, texts)[:, [proposal.column for proposal in self.proposals]]
+        """The same for the proposals alone."""
+        return self.all_margins(X, texts)[:, [proposal.column for proposal in self.proposals]]
 
 
 def top_features(weights: Array, names: list[str], signed: Array, most: int) -> dict[int, str]:
@@ -124,9 +118,8 @@ def _describe(
     repeated = same | alike | (overlaps >= SAME_ROWS)
     best = (overlaps + repeated + same).argmax()
     nearest = tags.names[best] if shared[best] or repeated[best] else None
-    return Proposal(
-        column, name, features, rows, nearest, float(overlaps[best]), int(shared[best]), bool(repeated[best])
-    )
+    overlap, shared_rows = float(overlaps[best]), int(shared[best])
+    return Proposal(column, name, features, rows, nearest, overlap, shared_rows, bool(repeated[best]))
 
 
 def _phrase_of(word: int, rows: Array, prepared: SearchRows) -> str | None:
@@ -171,7 +164,7 @@ def fit_finder(search: Search, prepared: SearchRows, Y: Array, label_names: Sequ
         cuts.append(label.cut / scale)
         if len(proposals) == count:
             break
-    return Finder(proposals, repeats, LinearModel(np.column_stack(weights), np.array(cuts)))
+    return Finder(proposals, repeats, lambda X, _: X @ np.column_stack(weights) - np.array(cuts))
 
 
 def _features_of(weights: Array, prepared: SearchRows) -> dict[int, str]:
@@ -187,18 +180,22 @@ def _find_by_name(search: Search, prepared: SearchRows, Y: Array, tags: TagNames
         name, features = spelling.get(spelling_key(asked), asked), _features_of(weights[:, column], prepared)
         rows = rows_above_cut(margins[:, column])
         proposals.append(_describe(column, asked, name, list(features.values()), rows, Y, tags))
-    return Finder(proposals, [], model)
+    return Finder(proposals, [], model.margins, model.cuts)
 
 
 def _by_discover(search: Search, prepared: SearchRows, Y: Array, tags: TagNames, count: int) -> Iterator[NewLabel]:
     """Yield `Discover`'s labels, best first, without those that have the rows of an earlier one."""
     if not anchors_of(prepared.features)[0].d:
         return
+    # If no row is without a label, a lost label cannot show in such rows. So it must not in a rehearsal either.
+    fewest = int(Y.any(axis=1).all())
+    is_plain = prepared.texts is None and prepared.vectors is None
+    candidates = Candidates(prepared.features, Y, fewest) if is_plain else WordCandidates(prepared, Y, tags, fewest)
     # A companion would be shown under the features of an existing label, which tells the user nothing new.
     most: int | Literal["auto"] = "auto" if search.count == "auto" else count + SPARE
-    model = SearchDiscover(prepared=prepared, tags=tags, n_unobserved=most, companions=False, random_state=search.seed)
+    model = Discover(n_unobserved=most, companions=False, random_state=search.seed)
     earlier: list[Array] = []
-    for label in model.propose(prepared.features, Y):
+    for label in model.propose(candidates, prepared.smooth):
         rows = label.scores > label.cut
         if not any(2 * (rows & other).sum() > SAME_ROWS * (rows.sum() + other.sum()) for other in earlier):
             earlier.append(rows)

@@ -1,6 +1,7 @@
 """Values of existing labels that look mistaken: absent where they should be present, and the reverse."""
 
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -96,7 +97,7 @@ def find_suspects(
     labels = np.flatnonzero((sizes >= LEAST_ROWS) & (on_own_rows > prevalence + PREDICTABLE * (1 - prevalence)))
     if not labels.size:
         return [], []
-    return ranked(_missing(expected, Y, known, labels)), ranked(_wrong(expected, Y, known, labels, prevalence))
+    return likely(_missing(expected, Y, known, labels)), likely(_wrong(expected, Y, known, labels, prevalence))
 
 
 def _missing(expected: Array, Y: Array, known: Array, labels: Array) -> Iterator[Suspect]:
@@ -112,11 +113,11 @@ def _missing(expected: Array, Y: Array, known: Array, labels: Array) -> Iterator
     count = min(max(int(HIGHEST * given.sum()), HIGHEST_PAIRS), given.sum() // 2 + 1)
     likeliest = np.argsort(-probabilities, kind="stable")[:count]
     rate = _Rate.within(count, ~given[likeliest], np.ones(likeliest.size)).of_mistakes(USUAL_MISSING)
-    for label in labels.tolist():
+    for label in labels:
         rows = np.flatnonzero(~Y[:, label] & (expected[:, label] > 0.5))
         p = expected[rows, label].astype(np.float64).clip(max=1 - 1e-6)
         chances = np.minimum(rate / (1 - rate) * p / (1 - p), p)
-        yield from likely_suspects(rows, label, np.where(known[rows, label], chances, p))
+        yield from map(Suspect, rows, repeat(label), np.where(known[rows, label], chances, p))
 
 
 def _wrong(expected: Array, Y: Array, known: Array, labels: Array, prevalence: Array) -> Iterator[Suspect]:
@@ -135,11 +136,11 @@ def _wrong(expected: Array, Y: Array, known: Array, labels: Array, prevalence: A
     lowest = _Rate.within(LOWEST * chance_given.sum(), given, chance_given)
     # Where the rate climbs from the very start, even the lowest lifts hold some true labels.
     rates = np.maximum(rates, lowest.mean + lowest.climb / 2)
-    for label in labels.tolist():
+    for label in labels:
         rows = np.flatnonzero(Y[:, label] & (expected[:, label] < prevalence[label]))
         lifts = expected[rows, label] / prevalence[label]
         chances = lowest.of_mistakes(USUAL_FALSE) / np.interp(LIFT_STEPS.searchsorted(lifts), used, rates)
-        yield from likely_suspects(rows, label, chances * (1 - lifts / 10))  # the last factor orders equal chances
+        yield from map(Suspect, rows, repeat(label), chances * (1 - lifts / 10))  # the last factor orders equal chances
 
 
 class _Rate(NamedTuple):
@@ -160,15 +161,9 @@ class _Rate(NamedTuple):
         return min(self.mean, max(usual, self.mean - self.climb))
 
 
-def likely_suspects(rows: Array, label: int, scores: Array) -> list[Suspect]:
-    """The suspects that are likelier than not."""
-    pairs = zip(rows.tolist(), scores.tolist(), strict=True)
-    return [Suspect(row, label, score) for row, score in pairs if score > 0.5]
-
-
-def ranked(suspects: Iterable[Suspect]) -> list[Suspect]:
-    """Likeliest first, and each value once."""
+def likely(suspects: Iterable[Suspect]) -> list[Suspect]:
+    """Keep the suspects that are likelier than not, likeliest first, and each value once."""
     best: dict[tuple[int, int], Suspect] = {}
-    for suspect in sorted(suspects, key=lambda each: -each.score):
-        best.setdefault(suspect[:2], suspect)
+    for row, label, score in sorted((each for each in suspects if each.score > 0.5), key=lambda each: -each.score):
+        best.setdefault((row, label), Suspect(int(row), int(label), float(score)))
     return list(best.values())

@@ -24,6 +24,7 @@ MOST_NAMES = 20  # that are hidden in one search by names
 PARTS = 3  # one part of the rows is held out
 LEAST_ROWS = 10  # a rarer label leaves too few held-out rows to judge by
 BACK_F1 = 0.4
+PRIOR = np.array([1.0, -1.0])  # of `chance_of`: about 0.3 for a typical row, until trials say more
 LUCK = 0.01  # the highest chance allowed that any proposal would overlap the label so much by accident
 
 
@@ -36,28 +37,11 @@ class Trial(NamedTuple):
     back: bool
 
 
-class Trials(NamedTuple):
-    outcomes: list[Trial]
-    """One for each label that was hidden, best first. There are none if the data is too small to spare any."""
-    margins: Array
-    """Of the held-out rows that were proposed, in the proposals that matched a hidden label."""
-    right: Array
-    """Whether that label came back, and the row has it."""
+def run_trials(data: Dataset, search: Search, report: Report = silent) -> tuple[list[Trial], Array]:
+    """Search several times, each time without some known labels. A search by names is given the hidden names.
 
-    def chances(self, margins: Array) -> Array:
-        """How often a proposed row with each of these margins was right."""
-        weights = np.array([1.0, -1.0])  # about 0.3 for a typical row, until trials say more
-        if self.right.size:
-            weights = logistic_weights(_inputs(self.margins), self.right, weights, np.array([10.0, 0.5]))
-        return expit(_inputs(margins) @ weights)
-
-
-def _inputs(margins: Array) -> Array:
-    return np.column_stack([np.log(margins + 0.25), np.ones(margins.size)])
-
-
-def run_trials(data: Dataset, search: Search, report: Report = silent) -> Trials:
-    """Search several times, each time without some known labels. A search by names is given the hidden names."""
+    Returns the trials, best first, and the calibration for `chance_of`. Data that can spare no label has no trials.
+    """
     Y = data.recorded_labels
     known = np.ones_like(Y) if data.known is None else data.known
     train, test = _split(data, known, search.seed)
@@ -67,7 +51,7 @@ def run_trials(data: Dataset, search: Search, report: Report = silent) -> Trials
     if search.find:
         testable = testable[[any(map(str.isalnum, data.label_names[label])) for label in testable]]
     if q < 2 or not (testable.size and train.size and test.size):
-        return Trials([], np.zeros(0), np.zeros(0))
+        return [], PRIOR
     prepared, texts = SearchRows(data, train), data.texts and [data.texts[row] for row in test]
     held_out = prepared.preparation.transform(data, test)
     order, size = generator(search.seed, "trust").permutation(testable), math.ceil(q / 10)
@@ -92,7 +76,18 @@ def run_trials(data: Dataset, search: Search, report: Report = silent) -> Trials
                 proposed = (found[:, proposal] > 0) & known[test, label]
                 margins += found[proposed, proposal].tolist()
                 right += (Y[test[proposed], label] & is_back).tolist()
-    return Trials(sorted(outcomes, key=lambda trial: -trial.f1), np.array(margins), np.array(right))
+    return sorted(outcomes, key=lambda trial: -trial.f1), calibrate(np.array(margins), np.array(right))
+
+
+def calibrate(margins: Array, right: Array) -> Array:
+    """Fit a logistic curve to whether the proposed rows with these margins had a hidden label that came back."""
+    inputs = np.column_stack([np.log(margins + 0.25), np.ones(margins.size)])
+    return logistic_weights(inputs, right, PRIOR, np.array([10.0, 0.5])) if right.size else PRIOR
+
+
+def chance_of(margins: Array, calibration: Array) -> Array:
+    """How often a proposed row with each of these margins was right."""
+    return expit(calibration[0] * np.log(np.maximum(margins, 0) + 0.25) + calibration[1])
 
 
 def _split(data: Dataset, known: Array, seed: int) -> tuple[Array, Array]:

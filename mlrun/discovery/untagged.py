@@ -15,7 +15,7 @@ from mlrun.errors import DataError
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.ridge import Ridge
 from mlrun.methods.stack.labels import copy_groups
-from mlrun.protocol import Preparation
+from mlrun.protocol.preparation import Preparation
 from mlrun.wording import plural
 
 Untagged: TypeAlias = Literal["auto", "unknown", "negative"]

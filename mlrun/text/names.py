@@ -14,7 +14,7 @@ from sklearn.preprocessing import normalize
 from mlrun.text.tokens import OPENING, Corpus, split, stems
 
 KINDS = "share", "opening", "uses", "spelling"
-"""The kinds of evidence, in the order of `NameMatcher.evidence`."""
+"""The kinds of evidence, in the order of `NameMatcher.match`."""
 SIMILAR_SPELLING = 0.35  # the cosine of two words' runs of letters, from which one may stand for the other
 WEAKEST = 0.2  # weaker evidence is dropped, which keeps it sparse with thousands of tags
 
@@ -42,16 +42,7 @@ class NameMatcher:
     """For each stem in the names, its inverse document frequency, divided by the number of names that have it."""
 
     @classmethod
-    def learn(
-        cls, texts: Sequence[str], names: Sequence[str], language: str
-    ) -> tuple["NameMatcher", list[sparse.csr_array]]:
-        """Return a matcher, and its evidence for these texts."""
-        counts = StemCounts(texts, language)
-        matcher = cls.weighted_by(counts, names)
-        return matcher, matcher.match(counts)
-
-    @classmethod
-    def weighted_by(cls, counts: "StemCounts", names: Sequence[str]) -> "NameMatcher":
+    def fit(cls, counts: "StemCounts", names: Sequence[str]) -> "NameMatcher":
         # A word that many names share, like the "use" of `use::editing`, says little about any one of them.
         sharing = Counter(stem for name in names for stem in set(stems(name_words(name), counts.language)))
         wanted = sorted(sharing)
@@ -60,12 +51,8 @@ class NameMatcher:
         weights = {stem: round(rarity, 1) / sharing[stem] for stem, rarity in zip(wanted, rarities, strict=True)}
         return cls(list(names), counts.language, weights)
 
-    def evidence(self, texts: Sequence[str]) -> list[sparse.csr_array]:
-        """For each of `KINDS`, a matrix of texts x names in float32. It is 0 without a match, and about 1 with one."""
-        return self.match(StemCounts(texts, self.language))
-
     def match(self, counts: "StemCounts") -> list[sparse.csr_array]:
-        """The same as `evidence`, for texts that are counted already."""
+        """For each of `KINDS`, a matrix of texts x names in float32. It is 0 without a match, and about 1 with one."""
         by_stem = DictVectorizer(dtype=np.float32)
         stems_of = (stems(name_words(name), self.language) for name in self.names)
         weights = by_stem.fit_transform({stem: self.weights.get(stem, 1) for stem in each} for each in stems_of)

@@ -44,9 +44,8 @@ def test_rows_are_found_with_and_without_the_name_and_new_rows_are_scored_alike(
     assert wanted.chances.mean() > 0.8
     assert not absent.rows.size
     assert findings.trust == 1
-    np.testing.assert_allclose(
-        findings.finder.margins(findings.preparation.X[:9], data.texts[:9]), findings.margins[:9], atol=1e-4
-    )
+    X = findings.tagger.steps.apply(data)
+    np.testing.assert_allclose(findings.finder.margins(X[:9], data.texts[:9]), findings.margins[:9], atol=1e-4)
 
 
 def test_tags_that_are_mere_codes_do_not_hide_a_name(data):

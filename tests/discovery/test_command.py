@@ -188,9 +188,9 @@ def test_text_from_the_file_is_never_markup_or_a_terminal_command(discover):
         (["--count", "many"], "whole number from 1, or auto"),
         (["--count", "601"], "number of rows, 600"),
         (["--apply", "nowhere.csv"], "nowhere.csv"),
-        (["--out", "questions.csv"], "is a file"),
-        (["--out", "questions.csv/inside"], "is a file"),
-        (["--apply", "applied.csv", "--out", "."], "would overwrite applied.csv"),
+        (["--out", "questions.csv"], "Not a directory"),
+        (["--out", "questions.csv/inside"], "Not a directory"),
+        (["--apply", "applied.csv", "--out", "."], "would overwrite the input applied.csv"),
         (["--apply", "questions.csv", "--out", "."], "mlrun did not write it"),
         (["--find", " ? "], "name of a tag, in words"),
         (["--find", "leak", "--count", "3"], "does not go with --count"),
@@ -241,19 +241,24 @@ def test_a_search_that_is_killed_while_writing_leaves_no_file_of_the_one_before(
     discover("questions.csv", "--count", "2", "--out", "here")
 
     def write_one(path, content):
-        if any(Path("here").iterdir()):
+        if path.name != "proposed-rows.csv":
             raise KeyboardInterrupt
         path.write_bytes(content)
 
-    monkeypatch.setattr("mlrun.discovery.output.write_atomically", write_one)
+    monkeypatch.setattr("mlrun.discovery.results.write_atomically", write_one)
     discover("questions.csv", "--count", "1", "--out", "here", code=130)
-    assert [path.name for path in Path("here").iterdir()] == ["proposals.csv"]
-    assert len(pd.read_csv("here/proposals.csv")) == 1
+    assert [path.name for path in Path("here").iterdir()] == ["proposed-rows.csv"]
+    assert "new_2" not in pd.read_csv("here/proposed-rows.csv")
+    monkeypatch.setattr("mlrun.discovery.results.write_atomically", Path.write_bytes)
+    discover("questions.csv", "--count", "1", "--out", "here")
 
 
 def test_a_folder_that_cannot_be_written_to_is_noticed_before_the_data_is_read(discover):
-    Path("gone").symlink_to("nowhere")  # unlike permissions, this stops the superuser too
-    assert "cannot write to gone/here" in discover("absent.csv", "--out", "gone/here", code=2)[1]
+    # Unlike permissions, a file in the way stops the superuser too.
+    assert "cannot write to" in discover("absent.csv", "--out", "questions.csv/here", code=2)[1]
+    Path("link").symlink_to("elsewhere")
+    discover("questions.csv", "--out", "link/here")
+    assert Path("elsewhere/here/review.csv").exists()
 
 
 def test_right_uses_of_a_common_tag_are_not_suspected(discover):

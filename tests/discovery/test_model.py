@@ -135,7 +135,7 @@ def test_a_backlog_gives_the_model_that_its_tagged_rows_alone_give(mlrun):
 
 def test_copies_of_rows_with_random_tags_do_not_flatter_the_figures():
     model = train(load_dataset(FAULTS / "every_row_twice.csv"))
-    assert model.description.best_is_right < 0.45
+    assert model.best_is_right < 0.45
     assert model.quality.precision < 0.45
     with pytest.raises(DataError, match="No cut reached a precision"):
         model.predict(["a text"], precision=0.9)

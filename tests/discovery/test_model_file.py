@@ -14,8 +14,8 @@ from mlrun.discovery import Model, model_file
 SAVED = Path(__file__).parent / f"saved_models/format-{model_file.FORMAT}.model"
 ROWS = pd.DataFrame(json.loads(SAVED.with_suffix(".json").read_text())["rows"])
 STRIDE = 7  # of the edited copies; all of them take a minute
-with zipfile.ZipFile(SAVED) as members:
-    HEAD, ARRAYS = json.loads(members.read(model_file.JSON_FILE)), model_file.read_arrays(members)
+with model_file.unpacked(SAVED) as parts:
+    FIELDS, ARRAYS = parts
 
 
 @pytest.fixture
@@ -43,9 +43,12 @@ def test_a_format_1_model_can_be_saved_again_but_does_not_know_its_precision(tmp
         old.predict(ROWS, precision=0.8)
 
 
-def test_a_newer_format_is_named(load):
+def test_a_newer_format_is_named(load, monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr(model_file, "FORMAT", 99)
+        content = model_file.pack(FIELDS, {})
     with pytest.raises(DataError, match=r"format 99.*Upgrade"):
-        load(model_file.archive(HEAD | {"format": 99}, {}))
+        load(content)
 
 
 def test_a_pickle_is_never_opened(tmp_path):
@@ -54,7 +57,7 @@ def test_a_pickle_is_never_opened(tmp_path):
             return Path.touch, (tmp_path / "ran",)
 
     with zipfile.ZipFile(tmp_path / "m", "w") as members:
-        members.writestr(model_file.JSON_FILE, json.dumps(HEAD))
+        members.writestr(model_file.JSON_FILE, json.dumps({"format": model_file.FORMAT}))
         with members.open("stack/threshold.npy", "w") as member:
             np.save(member, np.array([Trap()]))
     with pytest.raises(DataError, match="damaged"):
@@ -97,12 +100,12 @@ def damaged_values(value):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_model_that_was_edited_and_given_a_new_checksum_never_crashes(load):
     """Stack's compiled loops do not check their indices."""
-    copies = [(HEAD, arrays) for arrays in damaged_arrays()]
-    copies += [(HEAD | {"model": model}, ARRAYS) for model in damaged_values(HEAD["model"])]
+    copies = [(FIELDS, arrays) for arrays in damaged_arrays()]
+    copies += [(fields, ARRAYS) for fields in damaged_values(FIELDS)]
     refused = 0
-    for head, arrays in copies[::STRIDE]:
+    for fields, arrays in copies[::STRIDE]:
         try:
-            assert len(load(model_file.archive(head, arrays)).predict(ROWS, top_k=1)) == len(ROWS)
+            assert len(load(model_file.pack(fields, arrays)).predict(ROWS, top_k=1)) == len(ROWS)
         except DataError:
             refused += STRIDE
     assert refused > 0.7 * len(copies) > 300

@@ -48,7 +48,7 @@ def test_a_phrase_becomes_a_name_and_a_repeat_becomes_suggestions(data):
     findings = explore(data, Search(count=3))
     assert findings.proposals[0].name == "Sous vide"
     assert all(each.name.startswith("Word") for each in findings.proposals[1:])
-    assert not {"bmatrix", "begin", "gain", "strong"} & set(findings.preparation.feature_names)
+    assert not {"bmatrix", "begin", "gain", "strong"} & set(findings.evidence.names)
     lacking = {row for row, text in enumerate(data.texts) if "gear" in text and not data.Y[row, 4]}
     assert {each.row for each in findings.missing if each.label == 4} == lacking
 
@@ -79,7 +79,7 @@ def test_the_closed_form_is_a_ridge_without_the_anchor_itself():
     D, centred = descriptions - descriptions.mean(axis=0), target - target.mean()
     D /= np.sqrt((D**2).sum(axis=1).mean())
     slow = Ridge(2, fit_intercept=False).fit(D[1:], centred[1:]).predict(D[:1])[0]
-    assert LeaveOneOutRidge.of(descriptions, 2).predict(target)[0] == pytest.approx(slow)
+    assert LeaveOneOutRidge(descriptions, 2).predict(target)[0] == pytest.approx(slow)
 
 
 @pytest.mark.parametrize(

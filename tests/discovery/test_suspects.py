@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 
 from mlrun.data import make_synthetic
 from mlrun.discovery import suspects
-from mlrun.discovery.suspects import Suspect, expected_labels, find_suspects, ranked
+from mlrun.discovery.suspects import Suspect, expected_labels, find_suspects, likely
 from mlrun.methods import Stack
 from mlrun.protocol.labels import clear_positives
 
@@ -58,4 +58,4 @@ def test_a_label_that_always_comes_with_another_is_expected_with_it(monkeypatch)
 
 
 def test_a_value_is_listed_once_with_its_best_score():
-    assert ranked([Suspect(1, 2, 0.3), Suspect(0, 2, 0.5), Suspect(1, 2, 0.9)]) == [(1, 2, 0.9), (0, 2, 0.5)]
+    assert likely([Suspect(1, 2, 0.6), Suspect(0, 2, 0.5), Suspect(1, 2, 0.9)]) == [(1, 2, 0.9)]

@@ -9,7 +9,7 @@ from scipy.stats import fisher_exact
 
 from mlrun.data import Dataset, make_synthetic
 from mlrun.discovery import Search, trust
-from mlrun.discovery.trust import Trials, judge, run_trials
+from mlrun.discovery.trust import calibrate, chance_of, judge, run_trials
 from mlrun.protocol import Split, make_fold
 
 
@@ -21,7 +21,7 @@ def data():
 def test_trials_never_show_the_search_a_hidden_label_or_a_held_out_row(data, monkeypatch):
     seen, fit = [], trust.fit_finder
     monkeypatch.setattr(trust, "fit_finder", lambda *given, extra: seen.append((*given, extra)) or fit(*given, extra))
-    trials = run_trials(data, Search(count=4)).outcomes
+    trials = run_trials(data, Search(count=4))[0]
     assert len({trial.label for trial in trials}) == 10
     assert [(search.count + extra, rows.features.n, Y.shape) for search, rows, Y, _, extra in seen] == [
         (6, 400, (400, 10))
@@ -62,7 +62,7 @@ def test_one_proposal_brings_back_one_label_and_unknown_rows_do_not_count():
 
 def test_a_partial_label_set_is_searched_by_its_candidates_alone(data):
     partial = replace(data, candidates=data.Y > 0, Y=np.zeros_like(data.Y))
-    assert run_trials(partial, Search()).outcomes == run_trials(data, Search()).outcomes
+    assert run_trials(partial, Search())[0] == run_trials(data, Search())[0]
 
 
 def test_copies_of_rows_do_not_flatter_the_trust():
@@ -72,8 +72,8 @@ def test_copies_of_rows_do_not_flatter_the_trust():
     X[:, 0] = 1
     once = Dataset("once", X, Y, [f"w{word}" for word in range(150)], list("abcdef"))
     often = replace(once, X=np.tile(X, (6, 1)), Y=np.tile(Y, (6, 1)))
-    trials = run_trials(often, Search(count=20)).outcomes
-    assert [each.f1 for each in trials] == [each.f1 for each in run_trials(once, Search(count=20)).outcomes]
+    trials = run_trials(often, Search(count=20))[0]
+    assert [each.f1 for each in trials] == [each.f1 for each in run_trials(once, Search(count=20))[0]]
     assert len(trials) == 5
     assert not any(each.back for each in trials)
 
@@ -81,4 +81,4 @@ def test_copies_of_rows_do_not_flatter_the_trust():
 def test_the_chance_of_a_row_is_how_often_such_rows_were_right():
     margins = np.tile([0.25, 1.75], 1000)
     right = np.random.default_rng(0).random(2000) < np.where(margins > 1, 0.9, 0.4)
-    assert Trials([], margins, right).chances(np.array([0.25, 1.75])) == pytest.approx([0.4, 0.9], abs=0.04)
+    assert chance_of(np.array([0.25, 1.75]), calibrate(margins, right)) == pytest.approx([0.4, 0.9], abs=0.04)

@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 
 from mlrun.text import names
-from mlrun.text.names import KINDS, NameMatcher, spoken
+from mlrun.text.names import KINDS, NameMatcher, StemCounts, spoken
 
 TEXTS = ["Cast iron pans, cast irons", "an iron " + "and " * 20 + "a cast", "gene expression", "iron", "", "C++ in R"]
 NAMES = ["CastIron", "geneexpression", "c++", "r", "???"]
+COUNTS = StemCounts(TEXTS, "en")
 
 
-def evidence(texts=TEXTS):
-    return dict(zip(KINDS, (each.toarray() for each in NameMatcher.learn(texts, NAMES, "en")[1]), strict=True))
+def evidence():
+    return dict(zip(KINDS, (each.toarray() for each in NameMatcher.fit(COUNTS, NAMES).match(COUNTS)), strict=True))
 
 
 def test_rare_words_of_a_name_weigh_most():
@@ -32,13 +33,14 @@ def test_a_name_written_as_one_word_matches_by_its_spelling():
 
 
 def test_a_stored_matcher_gives_each_text_the_same_evidence_in_any_company(monkeypatch):
-    matcher, together = NameMatcher.learn(TEXTS, NAMES, "en")
+    matcher = NameMatcher.fit(COUNTS, NAMES)
+    together = matcher.match(COUNTS)
     monkeypatch.setattr(names, "_BLOCK", 2)
     restored = NameMatcher(**json.loads(json.dumps(asdict(matcher))))
     for row, text in enumerate(TEXTS):
-        for alone, among in zip(restored.evidence([text]), together, strict=True):
+        for alone, among in zip(restored.match(StemCounts([text], "en")), together, strict=True):
             np.testing.assert_allclose(alone.toarray(), among[[row]].toarray(), atol=1e-6)
-    assert [each.shape for each in restored.evidence([])] == [(0, len(NAMES))] * len(KINDS)
+    assert [each.shape for each in restored.match(StemCounts([], "en"))] == [(0, len(NAMES))] * len(KINDS)
 
 
 def test_a_name_is_spoken_as_its_words():

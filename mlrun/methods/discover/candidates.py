@@ -13,6 +13,7 @@ from scipy import linalg, sparse
 from mlrun.arrays import Array, Matrix, compact, dense
 from mlrun.methods.numerics.features import Features, label_scatter
 from mlrun.methods.numerics.products import product
+from mlrun.methods.numerics.ridge import Ridge
 
 MOST_ANCHORS = 2000  # the most frequent are kept, which bounds every square matrix here
 SMOOTHING = 5.0  # the ridge penalty, in mean eigenvalues of the features' scatter
@@ -24,6 +25,12 @@ TINY = 1e-12
 def smoothing_penalty(features: Features) -> float:
     scatter = features.squared_lengths().sum() - features.n * (features.mean() ** 2).sum()
     return max(SMOOTHING * float(scatter) / max(min(features.n, features.d), 1), 1e-6)
+
+
+def smooth(features: Features, targets: Array, strength: float = 1.0) -> tuple[Array, Array]:
+    """Fit a ridge regression to each column of targets. Return its weights, and its scores of the same rows."""
+    W = Ridge(features, targets).weights(strength * smoothing_penalty(features))
+    return W, features.X @ W
 
 
 def _presences(X: Matrix) -> tuple[Matrix, Array]:
@@ -107,11 +114,12 @@ class Candidates:
     sharpness = 3
     """How strongly a candidate's `worth` falls when another matches the label better."""
 
-    def __init__(self, features: Features, Y: Array) -> None:
+    def __init__(self, features: Features, Y: Array, fewest_labels: int = 0) -> None:
+        """A row's number of labels is evidence only if it has `fewest_labels` or more."""
         self._anchors = anchors = anchors_of(features)[0]
         self._facts = facts = anchors.shared("facts", lambda: _describe(anchors))
         self.Y, self._labels = Y, sparse.csr_array(Y, dtype=np.float64)
-        self.n_anchors, self._positives = anchors.d, Y.sum(axis=0)
+        self.n_anchors, self._positives, self._fewest_labels = anchors.d, Y.sum(axis=0), fewest_labels
         self.rows = np.concatenate([facts.rows, self._positives])
         """How many rows each seed marks."""
 
@@ -154,10 +162,6 @@ class Candidates:
         share = quality / (quality.max(axis=0, initial=0) + TINY)
         return quality * share**self.sharpness
 
-    def _counted_rows(self, counts: Array) -> Array:
-        """The rows whose number of labels is evidence."""
-        return np.ones(len(counts), dtype=bool)
-
     def evidence(self, kept: Array) -> tuple[Array, Array]:
         """A row of statistics for each anchor and for each kept label's companion, as if only `kept` labels existed.
 
@@ -167,7 +171,7 @@ class Candidates:
         totals = self._labels.T @ counts  # per label, the sum of its rows' counts
         usual = (totals + PRIOR_ROWS * counts.mean()) / (self._positives + PRIOR_ROWS)
         expected = (self._labels @ (kept * usual) + counts.mean()) / (counts + 1)
-        lacks, counted = np.column_stack([1 / (1 + counts), -counts, expected - counts]), self._counted_rows(counts)
+        lacks, counted = np.column_stack([1 / (1 + counts), -counts, expected - counts]), counts >= self._fewest_labels
         if counted.any():
             lacks[counted] = _standard(lacks[counted])
         deficits = self._anchors.cross(lacks * counted[:, None])

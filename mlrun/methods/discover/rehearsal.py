@@ -1,7 +1,7 @@
 """Learning what a lost label looks like in this data, by hiding the observed labels a few at a time."""
 
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import islice
 
 import numpy as np
 from scipy.special import expit, logit
@@ -41,58 +41,55 @@ def _expected_worth(evidence: list[Array], worth: list[Array], prior: tuple[floa
     return [expit(table @ weights) for table in tables]
 
 
-class Rehearsal:
-    """Ranks the candidates by the worth that evidence like theirs had while observed labels were hidden."""
+def best_candidates(
+    candidates: Candidates, random: np.random.RandomState, *, companions: bool, only_convincing: bool
+) -> Iterator[int]:
+    """Rank the candidates by the worth that evidence like theirs had while observed labels were hidden.
 
-    def __init__(self, candidates: Candidates, random: np.random.RandomState, *, companions: bool) -> None:
-        self._candidates = candidates
-        d, q = candidates.n_anchors, candidates.Y.shape[1]
-        groups = random.permutation(q) % REHEARSALS
-        self._hidden = [groups == group for group in range(min(q, REHEARSALS))]
-        kept = [~hidden for hidden in self._hidden] + [np.ones(q, dtype=bool)]
-        offered = [np.concatenate([np.ones(d, dtype=bool), labels & companions]) for labels in kept]
+    One is convincing if its value comes near the cut that best told finds from misses in those rehearsals.
+    """
+    d, q = candidates.n_anchors, candidates.Y.shape[1]
+    groups = random.permutation(q) % REHEARSALS
+    hidden = [groups == group for group in range(min(q, REHEARSALS))]
+    kept = [~labels for labels in hidden] + [np.ones(q, dtype=bool)]
+    offered = [np.concatenate([np.ones(d, dtype=bool), labels & companions]) for labels in kept]
 
-        worth = [candidates.worth(*pair).max(axis=1) for pair in zip(offered, self._hidden, strict=False)]
-        of_anchors, of_companions = zip(*map(candidates.evidence, kept), strict=True)
-        self._values = np.zeros((len(kept), d + q))
-        """Each rehearsal's expected worth of every candidate, and in the last row the real one."""
-        self._values[:, :d] = _expected_worth(list(of_anchors), [each[:d] for each in worth], candidates.anchor_prior)
-        if companions:
-            expected = _expected_worth(list(of_companions), [each[d:] for each in worth], candidates.companion_prior)
-            self._values[:, d:][np.array(kept)] = np.concatenate(expected)
+    worth = [candidates.worth(*pair).max(axis=1) for pair in zip(offered, hidden, strict=False)]
+    of_anchors, of_companions = zip(*map(candidates.evidence, kept), strict=True)
+    values = np.zeros((len(kept), d + q))  # a row for each rehearsal, and the last for the real search
+    values[:, :d] = _expected_worth(list(of_anchors), [each[:d] for each in worth], candidates.anchor_prior)
+    if companions:
+        expected = _expected_worth(list(of_companions), [each[d:] for each in worth], candidates.companion_prior)
+        values[:, d:][np.array(kept)] = np.concatenate(expected)
 
-    def ranking(self) -> Iterator[int]:
-        """All the candidates, best first."""
-        return (pick for pick, _ in self._picks(self._values[-1]))
-
-    def convincing(self) -> Iterator[int]:
-        """The candidates whose value comes near the cut that best told finds from misses in the rehearsals."""
-        trials = [trial for pair in zip(self._values, self._hidden, strict=False) for trial in self._outcomes(*pair)]
-        values, found = np.array(sorted(trials, reverse=True)).reshape(-1, 2).T
+    cut = 0.0
+    if only_convincing:
+        trials = [trial for pair in zip(values, hidden, strict=False) for trial in _outcomes(candidates, *pair)]
+        tried, found = np.array(sorted(trials, reverse=True)).reshape(-1, 2).T
         if not found.any():
             return iter(())
         # By F2, which favours recall: a pick that found a label which is really lost was counted as a miss.
-        last = (found.cumsum() / (np.arange(1, found.size + 1) + 4 * found.sum())).argmax()
-        cut = LENIENCE * values[last]
-        picks = takewhile(lambda pick: pick[1] >= cut, self._picks(self._values[-1]))
-        return (pick for pick, _ in picks)
+        cut = LENIENCE * tried[(found.cumsum() / (np.arange(1, found.size + 1) + 4 * found.sum())).argmax()]
+    return (pick for pick, _ in _picks(candidates, values[-1], cut))
 
-    def _picks(self, values: Array) -> Iterator[tuple[int, float]]:
-        """Candidates with their values, greedily. Each pick discounts the rest by the variance it shares."""
-        values = values.copy()
-        while values.max() > 0:
-            pick = int(values.argmax())
-            yield pick, values[pick]
-            values *= 1 - self._candidates.similarity(pick).clip(0, 1) ** 2
-            values[pick] = 0
 
-    def _outcomes(self, values: Array, hidden: Array) -> Iterator[tuple[float, bool]]:
-        """The value of each of a rehearsal's leading picks, and whether it found a hidden label not yet found."""
-        sought, positives = hidden.copy(), self._candidates.rows[self._candidates.n_anchors :]
-        # The labels that are really lost compete in every rehearsal, so leave room for them.
-        for pick, value in islice(self._picks(values), 3 * hidden.sum() + 5):
-            quality = self._candidates.quality[pick]
-            quality = quality * (sought & (quality * positives >= FOUND_ROWS))
-            found = quality.max() >= FOUND
-            sought[quality.argmax()] &= not found
-            yield value, found
+def _picks(candidates: Candidates, values: Array, cut: float = 0.0) -> Iterator[tuple[int, float]]:
+    """Yield candidates with their values, greedily. Each pick discounts the rest by the variance that it shares."""
+    values = values.copy()
+    while values.max() > 0 and values.max() >= cut:
+        pick = int(values.argmax())
+        yield pick, values[pick]
+        values *= 1 - candidates.similarity(pick).clip(0, 1) ** 2
+        values[pick] = 0
+
+
+def _outcomes(candidates: Candidates, values: Array, hidden: Array) -> Iterator[tuple[float, bool]]:
+    """Yield the value of each of a rehearsal's leading picks, and whether it found a hidden label not yet found."""
+    sought, positives = hidden.copy(), candidates.rows[candidates.n_anchors :]
+    # The labels that are really lost compete in every rehearsal, so leave room for them.
+    for pick, value in islice(_picks(candidates, values), 3 * hidden.sum() + 5):
+        quality = candidates.quality[pick]
+        quality = quality * (sought & (quality * positives >= FOUND_ROWS))
+        found = quality.max() >= FOUND
+        sought[quality.argmax()] &= not found
+        yield value, found

@@ -1,6 +1,6 @@
 """Two kinds of feature, each with its scaling and its views: words, which most rows lack, and measurements."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -100,15 +100,6 @@ class Words:
         if len(self.scaling.columns) != self.keywords.together.shape[0]:
             raise ValueError("the views differ in their number of words")  # compiled loops trust the shapes
 
-    @classmethod
-    def fit(
-        cls, X: Matrix, scaling: WordScaling, labels: TrainingLabels, keep_rows: bool, random: np.random.Generator
-    ) -> Self:
-        words = scaling.apply(X)
-        ridge, centroids = Ridge.fit(words, labels, WORD_ALPHA), Centroids.fit(words, labels)
-        neighbours = Neighbours.fit(words, labels, random) if keep_rows else None
-        return cls(scaling, ridge, centroids, neighbours, Keywords.fit(words, labels))
-
     def evidence(self, words: sparse.csr_array, left_out: LeftOut) -> list[Array]:
         """Score scaled rows by every view but the keywords, which cost too much to score every label."""
         views = self.ridge, self.centroids, self.neighbours
@@ -125,28 +116,6 @@ class Measurements:
     neighbours: Neighbours | None
     forest: Forest | None = None
 
-    @classmethod
-    def fit(
-        cls,
-        X: Matrix,
-        scaling: MeasurementScaling,
-        labels: TrainingLabels,
-        keep_rows: bool,
-        random: np.random.Generator,
-    ) -> Self:
-        X = scaling.apply(X).astype(np.float32)
-        landmarks = X[random.permutation(labels.n)[:LANDMARKS]] if keep_rows else group_centres(X, random)
-        kernel = KernelRidge.fit(X, labels, KERNEL_ALPHA, landmarks)
-        loose, tight = (Ridge.fit(X, labels, alpha) for alpha in (LOOSE_ALPHA, TIGHT_ALPHA))
-        neighbours = Neighbours.fit(X, labels, random) if keep_rows else None
-        return cls(scaling, kernel, loose, tight, Centroids.fit(X, labels), neighbours)
-
-    def with_forest(self, X: Matrix, labels: TrainingLabels, keep_rows: bool, random: np.random.Generator) -> Self:
-        if not len(self.scaling.columns) or len(labels.originals) < 2 * SMALLEST_GROUP or labels.many:
-            return self
-        smallest_leaf = 2 if keep_rows else SMALLEST_GROUP
-        return replace(self, forest=Forest.fit(self.scaling.standard(X), labels, smallest_leaf, random))
-
     def evidence(self, X: Matrix, left_out: LeftOut) -> list[Array]:
         # The last bits of a dense product depend on its other rows. New rows get float64, and those bits are dropped.
         unit = self.scaling.apply(X).astype(np.float64 if left_out.rows is None else np.float32, copy=False)
@@ -156,3 +125,32 @@ class Measurements:
             return found
         by_trees = self.forest.scores(self.scaling.standard(X), left_out)
         return [(1 - FOREST_SHARE) * found[0] + FOREST_SHARE * by_trees, *found[1:], np.sqrt(by_trees)]
+
+
+def fit_views(
+    X: Matrix, labels: TrainingLabels, keep_rows: bool, random: np.random.Generator
+) -> tuple[Words | None, Measurements | None]:
+    """Fit the views of each kind of feature that X has."""
+    word_columns, other_columns = split_columns(X)
+    if not keep_rows:
+        word_columns, other_columns = shared_columns(X[labels.originals], word_columns, other_columns)
+    words = None
+    if len(word_columns):
+        word_scaling = WordScaling.fit(X, word_columns)
+        unit = word_scaling.apply(X)
+        ridge, centroids = Ridge.fit(unit, labels, WORD_ALPHA), Centroids.fit(unit, labels)
+        neighbours = Neighbours.fit(unit, labels, random) if keep_rows else None
+        words = Words(word_scaling, ridge, centroids, neighbours, Keywords.fit(unit, labels))
+
+    scaling = MeasurementScaling.fit(X, other_columns)
+    if words and not len(scaling.columns):
+        return words, None
+    values, forest = scaling.apply(X).astype(np.float32), None
+    landmarks = values[random.permutation(labels.n)[:LANDMARKS]] if keep_rows else group_centres(values, random)
+    kernel = KernelRidge.fit(values, labels, KERNEL_ALPHA, landmarks)
+    loose, tight = (Ridge.fit(values, labels, alpha) for alpha in (LOOSE_ALPHA, TIGHT_ALPHA))
+    neighbours = Neighbours.fit(values, labels, random) if keep_rows else None
+    is_text = len(other_columns) < len(word_columns) / 3  # its embeddings or stray columns get no trees
+    if len(scaling.columns) and len(labels.originals) >= 2 * SMALLEST_GROUP and not (is_text or labels.many):
+        forest = Forest.fit(scaling.standard(X), labels, 2 if keep_rows else SMALLEST_GROUP, random)
+    return words, Measurements(scaling, kernel, loose, tight, Centroids.fit(values, labels), neighbours, forest)

@@ -15,7 +15,7 @@ from mlrun.methods.base import MultiLabelEstimator, Seed, estimator
 from mlrun.methods.numerics.algebra import fixed_seed
 from mlrun.methods.numerics.features import Cache, Features
 from mlrun.methods.stack.evidence import Evidence, NamedFeatures, Pairs, spread
-from mlrun.methods.stack.labels import LeftOut, TrainingLabels, copy_groups, listed
+from mlrun.methods.stack.labels import TrainingLabels, copy_groups, listed
 from mlrun.methods.stack.network import Network, Sample
 
 FORMAT = 2
@@ -85,7 +85,8 @@ class Stack(MultiLabelEstimator):
         """
         model = cls()
         try:
-            arrays = _migrated(arrays)
+            if not 1 <= arrays["format"] <= FORMAT:
+                raise ValueError(f"their format is {arrays['format']}, and this version reads formats 1 to {FORMAT}")
             model.evidence_ = evidence = _rebuild("evidence", Evidence, arrays)
             model.networks_ = [_rebuild(f"network{fold}", Network, arrays) for fold in range(FOLDS)]
             model.keep_rows = any(".neighbours." in name for name in arrays)
@@ -109,8 +110,7 @@ class Stack(MultiLabelEstimator):
             labelled, others = np.flatnonzero(known.any(axis=1)), np.flatnonzero(~known.any(axis=1))
             parts = [self._fit_labelled(features.rows(labelled), Y[labelled], known[labelled])]
             for rows in self._blocks(others):
-                pairs = self._pairs(features, rows, LeftOut.nothing(len(rows), self.n_labels_))
-                parts.append(self._compact_probabilities(pairs, self.networks_))
+                parts.append(self._compact_probabilities(self.evidence_.of(features, rows), self.networks_))
             self.held_out_ = _in_order(parts, [labelled, others])
         self.evidence_ = self.evidence_.pruned()
 
@@ -126,11 +126,14 @@ class Stack(MultiLabelEstimator):
         blocks, cache = [labels.members[some].indices for some in groups], Cache(_CACHE_BYTES)
 
         def held_out(rows: Array) -> Pairs:
-            return cache.get(rows[0], lambda: self._pairs(features, rows, labels.left_out(rows))._replace(ranking=None))
+            return cache.get(rows[0], lambda: self.evidence_.of(features, rows, labels)._replace(ranking=None))
 
         sampled, fewest = blocks[: max(MOST_SAMPLED_ROWS // len(blocks[0]), FOLDS)], 1 if self.keep_rows else 2
-        samples = [Sample.draw(held_out(rows), labels.left_out(rows), labels, fewest, random) for rows in sampled]
-        self.networks_ = _networks(samples, labels, random)
+        samples = [Sample.draw(held_out(rows), labels, rows, fewest, random) for rows in sampled]
+        mistakes, self.networks_ = Sample.join(samples).mistakes(labels), []
+        for fold in range(FOLDS):
+            of_other_folds = [sample for block, sample in enumerate(samples) if block % FOLDS != fold]
+            self.networks_.append(Network.fit(Sample.join(of_other_folds or samples), mistakes, random))
         # Backwards through the sampled blocks, to start with those that the cache still holds.
         order = [*reversed(range(len(sampled))), *range(len(sampled), len(blocks))]
         parts = [self._compact_probabilities(held_out(blocks[at]), [self.networks_[at % FOLDS]]) for at in order]
@@ -139,7 +142,7 @@ class Stack(MultiLabelEstimator):
     def _scores(self, features: Features) -> Array:
         scores = np.empty((features.n, self.n_labels_))
         for rows in self._blocks(np.arange(features.n)):
-            pairs = self._pairs(features, rows, LeftOut.nothing(len(rows), self.n_labels_))
+            pairs = self.evidence_.of(features, rows)
             # The last bits of a dense product depend on its other rows, so they are computed and then dropped.
             weighed = self._probabilities(pairs._replace(inputs=pairs.inputs.astype(np.float64)), self.networks_)
             scores[rows] = _with_unlisted(weighed, pairs)
@@ -147,10 +150,6 @@ class Stack(MultiLabelEstimator):
 
     def _held_out_scores(self, features: Features) -> Matrix:
         return self.held_out_
-
-    def _pairs(self, features: Features, rows: Array, left_out: LeftOut) -> Pairs:
-        block = features.rows(rows) if isinstance(features, NamedFeatures) else Features(features.X[rows])
-        return self.evidence_.of(block, left_out)
 
     def _probabilities(self, pairs: Pairs, networks: list[Network]) -> Array:
         """A label that had only one class in training gets a fixed probability, unless its name may speak for it."""
@@ -172,13 +171,6 @@ class Stack(MultiLabelEstimator):
         return np.array_split(rows, min(multiple * math.ceil(len(rows) / size / multiple), len(rows)))
 
 
-def _networks(samples: list[Sample], labels: TrainingLabels, random: np.random.Generator) -> list[Network]:
-    """A network for each fold of the blocks, trained on the other folds."""
-    mistakes = Sample.join(samples).mistakes(labels)
-    parts = ([sample for block, sample in enumerate(samples) if block % FOLDS != fold] for fold in range(FOLDS))
-    return [Network.fit(Sample.join(part or samples), mistakes, random) for part in parts]
-
-
 def _in_order(parts: list[Matrix], rows: list[Array]) -> Matrix:
     """Join the scores of blocks of rows, and put the rows back in their order."""
     joined = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(list(map(dense, parts)))
@@ -195,16 +187,6 @@ def _with_unlisted(weighed: Array, pairs: Pairs) -> Array:
     return scores
 
 
-def _migrated(arrays: Mapping[str, Array]) -> Mapping[str, Array]:
-    """The arrays in today's format. Format 1 had no shortlist, and weights for every column."""
-    if arrays["format"] == 1:
-        ridges = [name.removesuffix("intercept") for name in arrays if name.endswith(".intercept")]
-        return {**arrays, "evidence.shortlist_size": np.array(0)} | {f"{name}unused": np.array(0) for name in ridges}
-    if arrays["format"] != FORMAT:
-        raise ValueError(f"their format is {arrays['format']}, and this version reads formats 1 to {FORMAT}")
-    return arrays
-
-
 def _flatten(name: str, value: Any) -> dict[str, Array]:
     """Nested dataclasses of arrays, as one dictionary of plain arrays."""
     if value is None:
@@ -218,14 +200,16 @@ def _flatten(name: str, value: Any) -> dict[str, Array]:
 
 
 def _rebuild(name: str, kind: Any, arrays: Mapping[str, Array]) -> Any:
-    """The value of type `kind` that `_flatten` stored under `name`. Raises KeyError for an array that is not there."""
+    """Return the value of type `kind` that `_flatten` stored under `name`. Raises KeyError for a missing array."""
     if type(None) in get_args(kind):
         stored = any(f"{key}.".startswith(f"{name}.") for key in arrays)
         return _rebuild(name, get_args(kind)[0], arrays) if stored else None
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         return kind(**{part: _rebuild(f"{name}.{part}", hint, arrays) for part, hint in get_type_hints(kind).items()})
+    if kind is int:  # format 1 has no whole numbers: it had no shortlist, and no unused columns
+        return 0 if arrays["format"] == 1 else int(arrays[name])
     if f"{name}.indptr" not in arrays:
-        return int(arrays[name]) if kind is int else arrays[name]
+        return arrays[name]
     matrix = sparse.csr_array(tuple(arrays[f"{name}.{part}"] for part in _CSR), tuple(arrays[f"{name}.shape"]))
     matrix.check_format(full_check=True)  # compiled loops trust the indices
     if (np.diff(matrix.indptr) < 0).any():  # SciPy passes over this when the last row ends at 0

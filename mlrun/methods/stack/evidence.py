@@ -10,14 +10,7 @@ from sklearn.preprocessing import normalize
 
 from mlrun.arrays import Array, Matrix, dense
 from mlrun.methods.numerics.features import Features
-from mlrun.methods.stack.columns import (
-    Measurements,
-    MeasurementScaling,
-    Words,
-    WordScaling,
-    shared_columns,
-    split_columns,
-)
+from mlrun.methods.stack.columns import Measurements, Words, fit_views
 from mlrun.methods.stack.labels import LeftOut, TrainingLabels, listed, narrow
 from mlrun.methods.stack.ridge import row_products
 
@@ -114,17 +107,7 @@ class Evidence:
 
     @classmethod
     def fit(cls, features: Features, labels: TrainingLabels, keep_rows: bool, random: np.random.Generator) -> Self:
-        X, words, measurements = features.X, None, None
-        word_columns, other_columns = split_columns(X)
-        if not keep_rows:
-            word_columns, other_columns = shared_columns(X[labels.originals], word_columns, other_columns)
-        if len(word_columns):
-            words = Words.fit(X, WordScaling.fit(X, word_columns), labels, keep_rows, random)
-        scaling = MeasurementScaling.fit(X, other_columns)
-        if len(scaling.columns) or not words:
-            measurements = Measurements.fit(X, scaling, labels, keep_rows, random)
-            if len(other_columns) >= len(word_columns) / 3:  # and not for the embeddings or stray columns of texts
-                measurements = measurements.with_forest(X, labels, keep_rows, random)
+        words, measurements = fit_views(features.X, labels, keep_rows, random)
         names = Names.fit(features, labels) if isinstance(features, NamedFeatures) else None
         together = (labels.sparse.T @ labels.sparse).tocoo()
         together.data[together.row == together.col] = 0
@@ -138,7 +121,10 @@ class Evidence:
             return self
         return replace(self, words=replace(self.words, ridge=self.words.ridge.pruned()))
 
-    def of(self, features: Features, left_out: LeftOut) -> Pairs:
+    def of(self, features: Features, rows: Array, labels: TrainingLabels | None = None) -> Pairs:
+        """Score some of the rows. If they are training rows, give the `labels`, so that their own are left out."""
+        left_out = labels.left_out(rows) if labels else LeftOut.nothing(len(rows), len(self.totals))
+        features = features.rows(rows) if isinstance(features, NamedFeatures) else Features(features.X[rows])
         words = self.words.scaling.apply(features.X) if self.words else sparse.csr_array((features.n, 0))
         by_words = self.words.evidence(words, left_out) if self.words else []
         by_measurements = self.measurements.evidence(features.X, left_out) if self.measurements else []

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from mlrun.arrays import Array
 from mlrun.methods.stack.evidence import Pairs
-from mlrun.methods.stack.labels import LeftOut, TrainingLabels, listed
+from mlrun.methods.stack.labels import TrainingLabels, listed
 
 HIDDEN = 48
 BATCH = 512
@@ -30,17 +30,15 @@ class Sample(NamedTuple):
     """One over that chance. The sampling multiplies a pair's odds of being positive by this."""
 
     @staticmethod
-    def draw(
-        pairs: Pairs, left_out: LeftOut, labels: TrainingLabels, fewest: int, random: np.random.Generator
-    ) -> "Sample":
+    def draw(pairs: Pairs, labels: TrainingLabels, rows: Array, fewest: int, random: np.random.Generator) -> "Sample":
         """`fewest` is the least number of rows that any label has, other than none."""
-        inputs, shortlist = pairs.inputs, pairs.shortlist
-        positive = listed(labels.sparse[left_out.rows].toarray(), shortlist) > 0
+        inputs, shortlist, left_out = pairs.inputs, pairs.shortlist, labels.left_out(rows)
+        positive = listed(labels.sparse[rows].toarray(), shortlist) > 0
         chance = np.minimum(5 * np.maximum(pairs.promise, 0) + 8 / positive.shape[1], 1)
         kept = positive | (random.random(chance.shape, np.float32) < chance)
-        kept &= np.isin(np.asarray(left_out.rows), labels.originals)[:, None]  # copies are no further evidence
+        kept &= np.isin(rows, labels.originals)[:, None]  # copies are no further evidence
         if labels.known is not None:
-            kept &= listed(labels.known[left_out.rows], shortlist)
+            kept &= listed(labels.known[rows], shortlist)
         # Where the other rows hold too few of either class of a label, the counts give this row's class away.
         others = listed(labels.positives, shortlist) - listed(left_out.positive, shortlist)
         kept &= (others >= fewest) & (others < listed(labels.totals, shortlist) - listed(left_out.known, shortlist))

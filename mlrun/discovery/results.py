@@ -1,13 +1,26 @@
-"""The findings on one screen of a terminal."""
+"""The findings of a search as CSV files, and on one screen of a terminal."""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from mlrun.arrays import Array
+from mlrun.data.dataset import Dataset
 from mlrun.discovery.findings import Findings
+from mlrun.discovery.output import SEPARATOR, csv_bytes, output_path
 from mlrun.discovery.suspects import Suspect
 from mlrun.discovery.trust import BACK_F1, LEAST_ROWS
+from mlrun.files import not_ours, write_atomically, writing_to
 from mlrun.wording import plural
+
+ROWS, APPLIED = "proposed-rows.csv", "applied.csv"
+FILES = ROWS, "proposals.csv", "missing-labels.csv", "wrong-labels.csv", "trust.csv"
+EXAMPLES = 5
 
 OTHER_LINES = 18  # of the screen, that are not proposals
 FEWEST_SHOWN, MOST_SHOWN = 5, 20
@@ -17,14 +30,75 @@ LONGEST_TEXT = 300
 COMMONEST = 10
 GRADES = (0.6, "high"), (0.25, "moderate"), (0.0, "low")
 
-
-def _plain(text: str) -> str:
-    """Text from a user's file on one line, without the characters that steer a terminal."""
-    return " ".join("".join(char if char.isprintable() else " " for char in text[:LONGEST_TEXT]).split())
+Lines = Iterator[Sequence[Any]]
 
 
-def _one_line(text: str) -> Text:
-    return Text(_plain(text), no_wrap=True, overflow="ellipsis")
+def check_folder(folder: Path, inputs: Sequence[object], applying: bool) -> None:
+    """Refuse a folder that cannot be written to, or where a user's file would be lost. One that has `ROWS` is ours."""
+    for name in [*FILES, APPLIED] if applying else FILES:
+        if output_path(folder / name, inputs).exists() and not (folder / ROWS).exists():
+            raise not_ours(folder / name)
+
+
+def write_files(findings: Findings, folder: Path, new_rows: Dataset | None = None) -> None:
+    """Write the findings, and the predictions for `new_rows` if there are any."""
+    data, tagger = findings.data, findings.tagger
+    tables = [
+        _rows(findings, data, data.recorded_labels, findings.margins),
+        _proposals(findings),
+        _suspects(findings.missing, "missing_label", data),
+        _suspects(findings.wrong, "wrong_label", data),
+        _trust(findings),
+    ]
+    if new_rows is not None:
+        margins = findings.finder.margins(tagger.steps.apply(new_rows), new_rows.texts)
+        tables.append(_rows(findings, new_rows, tagger.decide(new_rows)[1], margins))
+    contents = dict(zip([*FILES, APPLIED], map(csv_bytes, tables), strict=False))
+    with writing_to(folder):
+        folder.resolve().mkdir(parents=True, exist_ok=True)  # where `check_folder` looked, if a link leads there
+        # The files of an earlier search go first, so that a process that is killed here never leaves a mixture.
+        for name in contents.keys() - {ROWS}:
+            (folder / name).unlink(missing_ok=True)
+        for name, content in contents.items():
+            write_atomically(folder / name, content)
+
+
+def _keys(findings: Findings) -> list[str]:
+    return [f"new_{number + 1}" for number in range(len(findings.proposals))]
+
+
+def _proposals(findings: Findings) -> Lines:
+    ids = findings.data.row_names[1]
+    yield "proposal", "name", "rows", "nearest_label", "shared_rows", "overlap", "top_features", "example_rows"
+    for key, each in zip(_keys(findings), findings.proposals, strict=True):
+        nearest = each.nearest, each.shared_rows, f"{each.overlap:.3f}"
+        examples = SEPARATOR.join(ids[row] for row in findings.examples(each, EXAMPLES))
+        yield key, each.name, each.rows.size, *nearest, SEPARATOR.join(each.features), examples
+
+
+def _rows(findings: Findings, data: Dataset, labels: Array, scores: Array) -> Lines:
+    """Every row with its existing labels, and with the proposed ones that these scores give it."""
+    (heading, ids), keys = data.row_names, _keys(findings)
+    names = [proposal.name for proposal in findings.proposals]
+    yield heading, "labels", "new_labels", *keys, *(f"{key}_score" for key in keys)
+    for row, (present, margins) in enumerate(zip(labels, scores, strict=True)):
+        marks = (margins > 0).astype(int).tolist()
+        old = SEPARATOR.join(data.label_names[label] for label in present.nonzero()[0])
+        rounded = map(float, map("{:.3g}".format, margins.tolist()))
+        yield ids[row], old, SEPARATOR.join(compress(names, marks)), *marks, *rounded
+
+
+def _suspects(suspects: list[Suspect], title: str, data: Dataset) -> Lines:
+    heading, ids = data.row_names
+    yield heading, title, "score"
+    for row, label, score in suspects:
+        yield ids[row], data.label_names[label], f"{score:.4f}"
+
+
+def _trust(findings: Findings) -> Lines:
+    yield "hidden_label", "rows", "f1", "came_back"
+    for label, rows, score, back in findings.trials:
+        yield label, rows, f"{score:.3f}", int(back)
 
 
 def show(findings: Findings, console: Console) -> None:
@@ -98,3 +172,12 @@ def _show_suspects(findings: Findings, suspects: list[Suspect], kind: str, verb:
         start = (f"  {_plain(f'{heading} {ids[row]}')} {verb} ", "dim"), _plain(findings.data.label_names[label])
         line = Text.assemble(*start, (f": {_plain(findings.sketch(row))}", "dim"))
         console.print(line, no_wrap=True, overflow="ellipsis")
+
+
+def _plain(text: str) -> str:
+    """Text from a user's file on one line, without the characters that steer a terminal."""
+    return " ".join("".join(char if char.isprintable() else " " for char in text[:LONGEST_TEXT]).split())
+
+
+def _one_line(text: str) -> Text:
+    return Text(_plain(text), no_wrap=True, overflow="ellipsis")
