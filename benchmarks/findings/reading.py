@@ -36,6 +36,7 @@ NAMES = NINE | {
     "stack": "Stack",
     "forest": "Random forest",
     "libmultilabel": "LibMultiLabel",
+    "napkinxc": "napkinXC",
     "br-1": "BR, alpha 1",
     "mcul-untuned": "MCUL, untuned",
     "mcul-25": "MCUL, untuned, 25 rounds",

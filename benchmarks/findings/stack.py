@@ -9,6 +9,11 @@ from mlrun.report.tables import heading
 
 METHODS = ["stack", "mcul", "logistic"]
 METRICS = "average_precision", "ranking_loss", "macro_auc"
+# From the Extreme Classification Repository (Bhatia and others), as of August 2024.
+BEST_PUBLISHED = {
+    "bibtex-standard": "65.1 / 39.6 / 29.1 (SLEEC, PfastreXML)",
+    "delicious": "69.6 / 64.1 / 59.3 (FastXML)",
+}
 
 
 def headline() -> Rows:
@@ -48,4 +53,13 @@ def rivals() -> Rows:
     return means_and_ranks(ranking(published("paper/rivals"), "standard"))
 
 
-TABLES = headline, stack_by_dataset, harder_damage, rivals
+def standard_splits() -> Rows:
+    run = published("paper/standard-splits")
+    precisions = [means(scored(run, f"p_at_{k}")).groupby("dataset").mean() for k in (1, 3, 5)]
+    yield "Data", *map(name, precisions[0].columns), "Best published, without deep networks"
+    for dataset, theirs in BEST_PUBLISHED.items():
+        ours = (" / ".join(f"{100 * at.loc[dataset, method]:.1f}" for at in precisions) for method in precisions[0])
+        yield dataset, *ours, theirs
+
+
+TABLES = standard_splits, headline, stack_by_dataset, harder_damage, rivals

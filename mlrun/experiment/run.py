@@ -187,6 +187,6 @@ def dispatch(
 
 
 def _steal(queues: Iterable[deque[Task]]) -> deque[Task]:
-    """Return the later half of the longest queue: scenario a fold up twice costs less than an idle worker."""
+    """Return the later half of the longest queue: setting a fold up twice costs less than an idle worker."""
     longest = max(queues, key=len, default=deque())
     return deque(reversed([longest.pop() for _ in range((len(longest) + 1) // 2)]))
