@@ -10,10 +10,13 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.harness import PAPER, header, paper_fold, row
+from mlrun import load_dataset
+from mlrun.experiment.cell import FoldRunner
+from mlrun.experiment.spec import Cell, Method, Tuning
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.registry import REGISTRY
 from mlrun.metrics import average_precision
-from mlrun.protocol.settings import Condition
+from mlrun.protocol.settings import Condition, Split
 
 DATASETS = "arts", "education", "health", "reference", "slashdot", "enron", "delicious"
 MOST_ROWS, MOST_LABELS = 5000, 250
@@ -46,6 +49,23 @@ PARTIAL_GRIDS = {
 def main() -> None:
     compare(DATASETS, GRIDS, PAPER)
     compare(PARTIAL_DATASETS, PARTIAL_GRIDS, Condition(false_labels=2))
+    discovery()
+
+
+def discovery() -> None:
+    """MCUL's gap closed, over four splits that each hide a random fifth of the labels."""
+    methods = [Method(name, name) for name in ("chance", "supervised")]
+    methods += [Method("mcul", "mcul", params={"lambda4": value}) for value in (0.03, 0.1, 0.3)]
+    condition = Condition(unobserved=0.2, hide="random", missing_rate=0.1)
+    header("Dataset", "Gap closed at lambda4 = 0.03", "0.1", "0.3")
+    for name in (*DATASETS[:-1], "langlog"):
+        data, found = load_dataset(name), []
+        for split in (Split(repeat=repeat) for repeat in range(4)):
+            runner = FoldRunner(data, split)
+            cells = (Cell(name, split, condition, method, Tuning("none")) for method in methods)
+            found.append([runner.run(cell).values["matched_ap"] for cell in cells])
+        chance, supervised, *ours = pd.DataFrame(found).mean()
+        row(name, *(f"{(value - chance) / (supervised - chance):.1%}" for value in ours))
 
 
 def compare(datasets: tuple[str, ...], grids: dict[str, Any], condition: Condition) -> None:

@@ -101,6 +101,7 @@ PARTICLE_GRID: Grid = {"tau": [0.3, 0.5, 0.7, 0.9], "C": [0.3, 1.0, 3.0]}
 
 # The best points, on average, on datasets that the method's study does not use: see benchmarks/starts.py.
 STARTS: dict[str, Point] = {
+    "MCUL": {"lambda4": 0.1},  # about as precise as the default, and it discovers more
     "DLCL": {"lambda4": 0.3, "lambda3": 1.0},
     "LLSF": {"gamma": 10.0},
     "MLkNN": {"k": 35},
