@@ -18,11 +18,14 @@ WORD_ALPHA, KERNEL_ALPHA, LOOSE_ALPHA, TIGHT_ALPHA = 4.0, 1.0, 0.3, 15.0
 FOREST_SHARE = 0.4  # of the rough score, beside the kernel's
 
 
-def split_columns(X: Matrix) -> tuple[Array, Array]:
-    """The columns that are words, commonest first, and those that are measurements. Empty columns are neither."""
+def split_columns(X: Matrix, has_text: bool = False) -> tuple[Array, Array]:
+    """The columns that are words, commonest first, and those that are measurements. Empty columns are neither.
+
+    A few columns with many zeros may be a table's yes/no answers. They are words only if X is known to have a text.
+    """
     share = (X.count_nonzero(axis=0) if sparse.issparse(X) else np.count_nonzero(X, axis=0)) / X.shape[0]
     words = np.flatnonzero((share > 0) & (share < 0.9))
-    if len(words) < FEWEST_WORDS or share[words].mean() > 1 / 3:
+    if not has_text and (len(words) < FEWEST_WORDS or share[words].mean() > 1 / 3):
         return words[:0], np.flatnonzero(share)
     return words[np.argsort(-share[words], kind="stable")[:MOST_WORDS]], np.flatnonzero(share >= 0.9)
 
@@ -128,10 +131,10 @@ class Measurements:
 
 
 def fit_views(
-    X: Matrix, labels: TrainingLabels, keep_rows: bool, random: np.random.Generator
+    X: Matrix, has_text: bool, labels: TrainingLabels, keep_rows: bool, random: np.random.Generator
 ) -> tuple[Words | None, Measurements | None]:
     """Fit the views of each kind of feature that X has."""
-    word_columns, other_columns = split_columns(X)
+    word_columns, other_columns = split_columns(X, has_text)
     if not keep_rows:
         word_columns, other_columns = shared_columns(X[labels.originals], word_columns, other_columns)
     words = None
@@ -150,7 +153,7 @@ def fit_views(
     kernel = KernelRidge.fit(values, labels, KERNEL_ALPHA, landmarks)
     loose, tight = (Ridge.fit(values, labels, alpha) for alpha in (LOOSE_ALPHA, TIGHT_ALPHA))
     neighbours = Neighbours.fit(values, labels, random) if keep_rows else None
-    is_text = len(other_columns) < len(word_columns) / 3  # its embeddings or stray columns get no trees
-    if len(scaling.columns) and len(labels.originals) >= 2 * SMALLEST_GROUP and not (is_text or labels.many):
+    mostly_words = len(other_columns) < len(word_columns) / 3  # embeddings and stray columns get no trees
+    if len(scaling.columns) and len(labels.originals) >= 2 * SMALLEST_GROUP and not (mostly_words or labels.many):
         forest = Forest.fit(scaling.standard(X), labels, 2 if keep_rows else SMALLEST_GROUP, random)
     return words, Measurements(scaling, kernel, loose, tight, Centroids.fit(values, labels), neighbours, forest)

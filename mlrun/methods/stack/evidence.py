@@ -107,7 +107,7 @@ class Evidence:
 
     @classmethod
     def fit(cls, features: Features, labels: TrainingLabels, keep_rows: bool, random: np.random.Generator) -> Self:
-        words, measurements = fit_views(features.X, labels, keep_rows, random)
+        words, measurements = fit_views(features.X, isinstance(features, NamedFeatures), labels, keep_rows, random)
         names = Names.fit(features, labels) if isinstance(features, NamedFeatures) else None
         together = (labels.sparse.T @ labels.sparse).tocoo()
         together.data[together.row == together.col] = 0
