@@ -13,6 +13,7 @@ from scipy import sparse
 
 from mlrun.arrays import Array, csr
 from mlrun.data.catalogue.fetch import is_offline
+from mlrun.data.cells import spelling_key
 from mlrun.data.dataset import LABEL_DTYPE, Dataset
 from mlrun.data.load import load_dataset, load_rows
 from mlrun.data.source import user_path
@@ -39,7 +40,8 @@ if TYPE_CHECKING:
 LEAST_ROWS = 10
 SAME_EMBEDDER = 0.98  # the cosine between its vectors of one text; processors round a quantised model differently
 PROBE = "A sentence whose vector tells this embedding model from others."
-TAG_OPTIONS = "labels", "tags", "tag_separator", "variables", "text", "id"
+_HABITS = "tag_separator", "encoding", "skip_rows"  # that another file with the same columns may not share
+TAG_OPTIONS = "labels", "tags", "variables", "text", "id", *_HABITS
 """The options of `load_dataset` that lead to a file's tags."""
 _LAYOUT_OPTIONS = "separator", "decimal", "encoding", "header", "sheet", "skip_rows"
 
@@ -93,7 +95,7 @@ class Model:
     """None without a text."""
     precision_cuts: list[float] | None = None
     """The lowest cuts that gave a held-out precision of 1%, 2% and so on, as far as any did."""
-    tag_options: dict[str, str] = field(default_factory=dict)
+    tag_options: dict[str, str | int] = field(default_factory=dict)
     """The options that said where the training file's tags are. A file to evaluate on is read with them too."""
     quality: InstanceOf[Quality] | None = None
     """On the training rows, each scored without its own tags. It is not saved."""
@@ -201,26 +203,38 @@ class Model:
         """Compare the tags that some rows have with those that `predict` gives. `options` are `load_dataset`'s."""
         cut = self._cut(top_k, precision, threshold)
         rows = self.read(tagged, embed, **{name: options[name] for name in _LAYOUT_OPTIONS if name in options})
-        data = tagged if isinstance(tagged, Dataset) else load_dataset(tagged, **self._as_in_training(options))
+        data = tagged if isinstance(tagged, Dataset) else self._with_tags(tagged, rows, options)
         scores, predicted = self.decide(rows, top_k, cut)
         if len(scores) != len(data.Y):
             raise DataError(f"{data.name} has tags for {plural(len(data.Y), 'row')}, but {len(scores):,} rows to tag.")
         used = list(compress(data.label_names, data.recorded_labels.sum(axis=0)))
-        if set(used).isdisjoint(self.tags):
+        learned = set(map(spelling_key, self.tags))
+        new = [tag for tag in used if spelling_key(tag) not in learned]
+        if new == used:
             raise DataError(f"No row of {data.name} has one of the model's tags, which are {listing(self.tags)}.")
         data, sentence = settle_untagged(data, untagged, np.where(self.blank(rows), 0, scores.max(axis=1)))
-        tags = list(dict.fromkeys([*self.tags, *used]))
         notices = [*rows.notices, sentence] if sentence else [*rows.notices]
-        if new := tags[len(self.tags) :]:
+        if new:
             notices.append(f"The model lacks {plural(len(new), 'tag')}, whose rows count as missed: {listing(new)}.")
-        Y, known = _labels_named(data, tags)
-        return replace(Quality.of(tags, Y, predicted, known), notices=tuple(notices))
+        Y, known = _labels_named(data, self.tags + new)
+        return replace(Quality.of(self.tags + new, Y, predicted, known), notices=tuple(notices))
 
-    def _as_in_training(self, options: dict[str, Any]) -> dict[str, Any]:
-        """Add the options that the training file was read with, unless these say where the tags are."""
-        if "tags" not in options and "labels" not in options:
-            options = self.tag_options | options
-        return {"header": False} | options if self.columns.layout.get("header") is False else options
+    def _with_tags(self, file: "str | os.PathLike[str] | DataFrame", rows: Dataset, options: dict[str, Any]) -> Dataset:
+        """Read a file's tags as in training. If its own habits give more of the model's tags, follow those."""
+        says_where = "tags" in options or "labels" in options
+        trained = {name: value for name, value in self.tag_options.items() if name in _HABITS or not says_where}
+        if self.columns.layout.get("header") is False:
+            trained["header"] = False
+        afresh = {name: value for name, value in trained.items() if name not in _HABITS}
+        readings, errors = [], []
+        for attempt in [trained] if trained == afresh else [trained, afresh]:
+            try:
+                readings.append(load_dataset(file, **attempt | options))
+            except DataError as error:
+                errors.append(error)
+        if not readings:
+            raise errors[-1]
+        return max(readings, key=lambda data: (len(data.Y) == len(rows.Y), _labels_named(data, self.tags)[0].sum()))
 
     def _cut(self, top_k: int | None, precision: float | None, threshold: float | None) -> float:
         if sum(option is not None for option in (top_k, precision, threshold)) > 1:
@@ -307,8 +321,8 @@ def _preparation(data: Dataset) -> Preparation:
 
 def _labels_named(data: Dataset, tags: list[str]) -> tuple[Array, Array | None]:
     """The labels of `data` and their mask, with these columns. A tag that it lacks is known where all are."""
-    position = {name: column for column, name in enumerate(data.label_names)}
-    columns = [position.get(tag, -1) for tag in tags]
+    position = {spell(name): column for spell in (spelling_key, str) for column, name in enumerate(data.label_names)}
+    columns = [position.get(tag, position.get(spelling_key(tag), -1)) for tag in tags]
     Y = np.pad(data.recorded_labels, ((0, 0), (0, 1)))[:, columns]
     return Y, None if data.known is None else np.column_stack([data.known, data.known.all(axis=1)])[:, columns]
 

@@ -20,6 +20,7 @@ from tests.discovery.saved_models.fixture import questions
 TABLE = questions(400)
 OLD, NEW = TABLE[:300], TABLE[300:]
 FAULTS = Path(__file__).with_name("saved_models")
+SAMPLES = Path(__file__).parents[1] / "data/samples"
 
 
 @pytest.fixture(scope="module")
@@ -187,6 +188,42 @@ def test_evaluate_finds_the_tags_as_training_did(mlrun):
     mlrun("train", "old.tsv", "--no-header", "--tags", "column2", "--out", "m")
     assert pd.read_csv("m.quality.csv").rows.sum() == load_dataset(OLD).Y.sum()
     assert "precision 0." in mlrun("evaluate", "m", "old.tsv")
+
+
+@pytest.mark.parametrize("has_the_habit", [True, False])
+@pytest.mark.parametrize("habit", ["--skip-rows=1", "--encoding=cp1251", "--tag-separator=;"])
+def test_evaluate_reads_a_file_with_or_without_the_habits_of_the_training_file(mlrun, habit, has_the_habit):
+    def write(name, table, habit):
+        table = table[["text", "tags"]].assign(tags=table.tags.str.replace("baking", "хлеб")).query("tags != ''")
+        if "skip" in habit:
+            table = pd.concat([pd.DataFrame({"text": ["What happened?"], "tags": ["Which topics?"]}), table])
+        table.tags = table.tags.str.replace("|", ";" if "separator" in habit else "|")
+        table.to_csv(name, index=False, encoding="cp1251" if "encoding" in habit else "utf-8")
+
+    write("old.csv", OLD, habit)
+    write("new.csv", NEW, habit if has_the_habit else "")
+    mlrun("train", "old.csv", habit, "--out", "m")
+    told = mlrun("evaluate", "m", "new.csv", *([habit] if has_the_habit else []))
+    assert mlrun("evaluate", "m", "new.csv").startswith(told)
+    assert "lacks" not in mlrun.err
+    assert f"On {(NEW.tags != '').sum()} rows" in mlrun.out
+
+
+def test_evaluate_knows_a_tag_in_other_capitals(model):
+    assert model.evaluate(NEW.assign(tags=NEW.tags.str.upper())).f1 == model.evaluate(NEW).f1
+
+
+@pytest.mark.parametrize(
+    ("old", "options", "new", "tags"),
+    [
+        ("tickets.ft.txt", [], "plain_lines.txt", ["shipping", "billing", "login"]),
+        ("no_header.tsv", ["--no-header", "--tags", "column2"], "one_new_line.tsv", ["shipping"]),
+        ("nested_train.jsonl", [], "nested_new.jsonl", ["billing damage", "billing shipping", "damage"]),
+    ],
+)
+def test_a_small_vocabulary_gives_short_new_rows_their_own_tags(mlrun, old, options, new, tags):
+    mlrun("train", SAMPLES / old, *options, "--out", "m")
+    assert [" ".join(sorted(each)) for each in Model.load("m").predict(SAMPLES / new)] == tags
 
 
 def test_the_held_out_figures_and_a_wanted_precision_hold_on_new_rows():
