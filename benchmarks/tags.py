@@ -25,7 +25,7 @@ from mlrun.discovery.search import fit_finder
 from mlrun.discovery.suspects import expected_labels
 from mlrun.errors import UnavailableError
 from mlrun.methods import Discover, Stack
-from mlrun.methods.discover.rehearsal import logistic_weights
+from mlrun.methods.discover.estimator import logistic_weights
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.ridge import Ridge
 from mlrun.metrics.discovery import agreement, matched_mean

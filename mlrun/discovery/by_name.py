@@ -12,8 +12,7 @@ from scipy.special import logit
 from mlrun.arrays import Array, Matrix, dense
 from mlrun.discovery.inputs import SearchRows
 from mlrun.methods.discover.candidates import smooth
-from mlrun.methods.discover.estimator import typical_high
-from mlrun.methods.discover.rehearsal import logistic_weights
+from mlrun.methods.discover.estimator import logistic_weights, typical_high
 from mlrun.text.names import KINDS, NameMatcher, StemCounts, spoken
 
 MOST_TEACHERS, TEACHER_ROWS = 64, 10  # the known tags that the model learns from, and the fewest rows of each
@@ -49,7 +48,8 @@ class NameModel:
     """
 
     def __init__(self, prepared: SearchRows, Y: Array, known: Sequence[str], wanted: Sequence[str], seed: int) -> None:
-        random, counts, X = np.random.default_rng(seed), prepared.stem_counts, prepared.preparation.X
+        random, X = np.random.default_rng(seed), prepared.preparation.X
+        counts = prepared.features.shared("stems", lambda: StemCounts(prepared.texts or [], prepared.language))
         teachers = random.permutation(np.flatnonzero(Y.sum(axis=0) >= TEACHER_ROWS))[:MOST_TEACHERS]
         names, self._wanted = [*wanted, *(known[tag] for tag in teachers)], len(wanted)
         self._matcher = replace(NameMatcher.fit(counts, [*known, *wanted]), names=names)

@@ -96,7 +96,15 @@ class Findings:
 def explore(data: Dataset, search: Search | None = None, report: Report = silent) -> Findings:
     """Propose the labels that `data` lacks, find mistakes in those it has, and measure the trust."""
     search, Y, had_known_label = search or Search(), data.recorded_labels, _has_known_label(data)
-    _check(data, search)
+    if (rows := len(Y)) < LEAST_ROWS:
+        raise DataError(f"Discovery needs at least {LEAST_ROWS} rows, and {data.name} has {rows}.")
+    if not Y.any():
+        raise DataError(f"No row of {data.name} has a label. Discovery learns from the labels that the data has.")
+    if search.count != "auto" and not 1 <= search.count <= rows:
+        raise DataError(f"The count must be from 1 to the number of rows, {rows:,}, and not {search.count}.")
+    if search.find and data.texts is None:
+        raise DataError(f"--find looks for a name in texts, and {data.name} has no text column.")
+
     data, untagged = settle_untagged(data, search.untagged)
     report("Hiding known labels to test the search", 0.0)
     trials, calibration = run_trials(data, search, lambda doing, share: report(doing, 0.45 * share))
@@ -125,18 +133,6 @@ def explore(data: Dataset, search: Search | None = None, report: Report = silent
     missing = [each for each in likely([*missing, *_suggested_by(repeats, data)]) if not is_backlog[each.row]]
     margins = margins[:, [proposal.column for proposal in proposals]]
     return Findings(data, search, proposals, missing, wrong, trials, untagged, margins, evidence, finder, tagger)
-
-
-def _check(data: Dataset, search: Search) -> None:
-    rows = len(data.Y)
-    if rows < LEAST_ROWS:
-        raise DataError(f"Discovery needs at least {LEAST_ROWS} rows, and {data.name} has {rows}.")
-    if not data.recorded_labels.any():
-        raise DataError(f"No row of {data.name} has a label. Discovery learns from the labels that the data has.")
-    if search.count != "auto" and not 1 <= search.count <= rows:
-        raise DataError(f"The count must be from 1 to the number of rows, {rows:,}, and not {search.count}.")
-    if search.find and data.texts is None:
-        raise DataError(f"--find looks for a name in texts, and {data.name} has no text column.")
 
 
 def _has_known_label(data: Dataset) -> Array:

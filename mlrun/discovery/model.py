@@ -127,7 +127,9 @@ class Model:
         """Raises DataError for a file that is no model, a damaged one, or one of a newer format."""
         with model_file.unpacked(user_path(path)) as (fields, arrays):
             model = TypeAdapter(cls).validate_python(fields | {"stack": Stack.from_arrays(arrays)})
-            model._check_parts()
+            row = model._empty_rows(1)  # it can be scored only if the parts fit together
+            if model._features(row).d != model.stack.n_features_in_ or model.decide(row)[0].shape != row.Y.shape:
+                raise ValueError("its arrays are for other features or tags")
         return model
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -156,7 +158,9 @@ class Model:
                 raise DataError(f"The model learned from your own vectors. Give those of {data.name} with --embed.")
             data = with_vectors(data, source)
         if self.embedder and data.embedder:
-            _check_embedder(self.embedder, data.embedder)
+            vector, trained = vectors_of([self.embedder.text], data.embedder)[0], self.embedder
+            if vector.shape != trained.vector.shape or vector @ trained.vector < SAME_EMBEDDER:
+                raise DataError(f"{data.embedder} does not give the embeddings that {trained.name} gave in training.")
         return data
 
     def scores(self, rows: NewRows) -> Array:
@@ -271,12 +275,6 @@ class Model:
             **vars(self.columns),
         )
 
-    def _check_parts(self) -> None:
-        """Raise an error unless the parts of a file fit together, so that an empty row can be scored."""
-        rows = self._empty_rows(1)
-        if self._features(rows).d != self.stack.n_features_in_ or self.decide(rows)[0].shape != rows.Y.shape:
-            raise ValueError("its arrays are for other features or tags")
-
 
 def train(data: Dataset, seed: int = 0, untagged: Untagged = "auto") -> Model:
     """Learn every tag of `data`. The model holds no record of any of its rows."""
@@ -338,9 +336,3 @@ def _blank_rows(rows: Dataset, features: Features) -> Array:
     if isinstance(features, NamedFeatures):
         blank &= features.matches[0].sum(axis=1) == 0
     return blank
-
-
-def _check_embedder(trained: Embedder, model: str) -> None:
-    vector = vectors_of([trained.text], model)[0]
-    if vector.shape != trained.vector.shape or vector @ trained.vector < SAME_EMBEDDER:
-        raise DataError(f"{model} does not give the embeddings that {trained.name} gave in training.")

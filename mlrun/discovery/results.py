@@ -63,23 +63,19 @@ def write_files(findings: Findings, folder: Path, new_rows: Dataset | None = Non
             write_atomically(folder / name, content)
 
 
-def _keys(findings: Findings) -> list[str]:
-    return [f"new_{number + 1}" for number in range(len(findings.proposals))]
-
-
 def _proposals(findings: Findings) -> Lines:
     ids = findings.data.row_names[1]
     yield "proposal", "name", "rows", "nearest_label", "shared_rows", "overlap", "top_features", "example_rows"
-    for key, each in zip(_keys(findings), findings.proposals, strict=True):
+    for number, each in enumerate(findings.proposals, 1):
         nearest = each.nearest, each.shared_rows, f"{each.overlap:.3f}"
         examples = SEPARATOR.join(ids[row] for row in findings.examples(each, EXAMPLES))
-        yield key, each.name, each.rows.size, *nearest, SEPARATOR.join(each.features), examples
+        yield f"new_{number}", each.name, each.rows.size, *nearest, SEPARATOR.join(each.features), examples
 
 
 def _rows(findings: Findings, data: Dataset, labels: Array, scores: Array) -> Lines:
     """Every row with its existing labels, and with the proposed ones that these scores give it."""
-    (heading, ids), keys = data.row_names, _keys(findings)
-    names = [proposal.name for proposal in findings.proposals]
+    (heading, ids), names = data.row_names, [proposal.name for proposal in findings.proposals]
+    keys = [f"new_{number + 1}" for number in range(len(names))]
     yield heading, "labels", "new_labels", *keys, *(f"{key}_score" for key in keys)
     for row, (present, margins) in enumerate(zip(labels, scores, strict=True)):
         marks = (margins > 0).astype(int).tolist()

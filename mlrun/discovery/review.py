@@ -24,7 +24,6 @@ from mlrun.data.table.layout import read_delimited
 from mlrun.data.table.reader import open_grid, table_format
 from mlrun.discovery.findings import Findings
 from mlrun.discovery.output import SEPARATOR, escaped, is_value
-from mlrun.discovery.search import Proposal
 from mlrun.errors import DataError
 from mlrun.files import write_atomically, writing_to
 from mlrun.wording import listing, plural, quoted
@@ -183,7 +182,10 @@ def _lines(findings: Findings) -> Iterator[list[str]]:
     proposals = [proposal for proposal in findings.proposals if proposal.rows.size]
     for each in proposals:
         key = Key(Kind.TAG, prints.data, each.name, pack_rows(each.rows))
-        about_all = as_cell(", ".join(each.features[:WORDS])), "", "", _summary(findings, each)
+        shared = f", {each.shared_rows:,} of them tagged {each.nearest}" if each.nearest else ""
+        examples = " | ".join(findings.sketch(row)[:EXAMPLE_LENGTH] for row in findings.examples(each, EXAMPLES))
+        summary = as_cell(f"All {plural(each.rows.size, 'row')}{shared}. Such as: {examples}")
+        about_all = as_cell(", ".join(each.features[:WORDS])), "", "", summary
         yield ["", Kind.TAG.value, as_cell(each.name), f"{each.chances.mean():.3f}", *about_all, str(key)]
     for kind, suspects in ((Kind.MISSING, findings.missing), (Kind.WRONG, findings.wrong)):
         for row, label, chance in suspects:
@@ -192,12 +194,6 @@ def _lines(findings: Findings) -> Iterator[list[str]]:
         profile = evidence.profile(each.rows)
         for row, chance in zip(each.rows.tolist(), each.chances, strict=True):
             yield line(Kind.NEW, each.name, row, chance, profile)
-
-
-def _summary(findings: Findings, proposal: Proposal) -> str:
-    shared = f", {proposal.shared_rows:,} of them tagged {proposal.nearest}" if proposal.nearest else ""
-    examples = " | ".join(findings.sketch(row)[:EXAMPLE_LENGTH] for row in findings.examples(proposal, EXAMPLES))
-    return as_cell(f"All {plural(proposal.rows.size, 'row')}{shared}. Such as: {examples}")
 
 
 class Line(NamedTuple):
@@ -215,19 +211,20 @@ class Line(NamedTuple):
 def read_review(path: Path) -> list[Line]:
     """Only the columns of decisions and keys must be there. Lines and columns may be in any order."""
     rows = _rows(path)
-    start = next((at for at, (_, cells) in enumerate(rows) if {DECISION, KEY} <= set(_lower(cells))), None)
+    folded = [[cell.casefold() for cell in cells] for _, cells in rows]
+    start = next((at for at, cells in enumerate(folded) if DECISION in cells and KEY in cells), None)
     if start is None:
         found = f" Its columns are {listing(rows[0][1])}." if rows else ""
         raise DataError(f"{path} is not a review from `mlrun discover`: it needs the columns decision and key.{found}")
-    header = _lower(rows[start][1])
+    header = folded[start]
     if repeated := [name for name in (DECISION, KEY) if header.count(name) > 1]:
         raise DataError(f"{path.name} has two columns named {repeated[0]}. Rename one of them.")
     lines = []
-    for number, values in rows[:start] + rows[start + 1 :]:  # sorting may have moved the header
+    for (number, values), lower in zip(rows, folded, strict=True):  # sorting may have moved the header
         cells, place = dict(zip(header, values, strict=False)), f"{path.name} row {number}"
         if key := Key.parse(cells.get(KEY, "")):
             lines.append(Line(key, cells, place))
-        elif _lower(values) != header and (cells.get(KEY) or (cells.get(DECISION) and sum(map(bool, values)) > 1)):
+        elif lower != header and (cells.get(KEY) or (cells.get(DECISION) and sum(map(bool, values)) > 1)):
             raise DataError(
                 f"{place} has {quoted(cells.get(KEY, ''))} for its key, which `mlrun discover` did not write. "
                 "Undo the change, or delete the line: a review cannot take lines of your own."
@@ -243,7 +240,3 @@ def _rows(path: Path) -> list[tuple[int, list[str]]]:
     grid = open_grid(source, Options(header=True), [])
     columns = grid.columns.values()
     return [(0, list(grid.columns)), *((int(n), cells) for n, *cells in zip(grid.row_numbers, *columns, strict=True))]
-
-
-def _lower(cells: list[str]) -> list[str]:
-    return [cell.casefold() for cell in cells]

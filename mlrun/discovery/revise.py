@@ -5,10 +5,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from mlrun.data.cells import is_missing, spelling_key
 from mlrun.data.dataset import Dataset
@@ -206,8 +205,7 @@ def _new_tag(
         )
 
 
-@dataclass(frozen=True)
-class Revision:
+class Revision(NamedTuple):
     added: Pairs
     removed: Pairs
     new_tags: dict[str, int]
@@ -248,7 +246,10 @@ def revise(
     """
     target = output_path(out, [data, review, options.get("labels")])
     table, lines = TableFile(data, Options(**options)), read_review(user_path(review))
-    _check_suffix(table.source.suffix, data, Path(out))
+    name, given, suffix = Path(out).name, Path(out).suffix.lower(), table.source.suffix
+    packed = given == ".zip" or uncompressed(name).name != name
+    if packed or (given != suffix and FORMAT_BY_SUFFIX.get(given) and FORMAT_BY_SUFFIX.get(suffix)):
+        raise DataError(f"The revised file has the format of {data}, uncompressed, so --out should end in {suffix}.")
     dataset, notices = table.reading.data, list[str]()
     add, remove = _changes_of_items(lines, table, notices)
     position = {name: label for label, name in enumerate(dataset.label_names)}
@@ -280,10 +281,3 @@ def _changes_of_items(lines: list[Line], table: TableFile, notices: list[str]) -
     if len(data.Y) == len(items):
         return {(items[row], tag) for row, tag in add}, {(items[row], tag) for row, tag in remove}
     return add, remove
-
-
-def _check_suffix(suffix: str, data: str | os.PathLike[str], out: Path) -> None:
-    given = out.suffix.lower()
-    packed = given == ".zip" or uncompressed(out.name).name != out.name
-    if packed or (given != suffix and FORMAT_BY_SUFFIX.get(given) and FORMAT_BY_SUFFIX.get(suffix)):
-        raise DataError(f"The revised file has the format of {data}, uncompressed, so --out should end in {suffix}.")

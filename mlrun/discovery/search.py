@@ -6,11 +6,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mlrun.arrays import Array, Matrix, dense
+from mlrun.arrays import Array, Matrix
 from mlrun.data.cells import spelling_key
 from mlrun.discovery.by_name import NameModel
-from mlrun.discovery.clues import WordCandidates
-from mlrun.discovery.inputs import SearchRows, TagNames
+from mlrun.discovery.inputs import SearchRows, TagNames, WordCandidates
 from mlrun.discovery.untagged import Untagged
 from mlrun.errors import DataError
 from mlrun.methods.discover.candidates import Candidates, anchors_of
@@ -21,7 +20,6 @@ from mlrun.metrics.discovery import prevalence_cuts
 from mlrun.wording import quoted
 
 TOP_FEATURES = 20
-PHRASE_SHARE = 0.6  # of a proposal's rows with its top word, that must have a phrase of it for that to be the name
 SAME_ROWS = 0.5  # the F1 with an existing label at which a proposal is that label again, whatever its name
 AKIN_ROWS = 0.3  # the same, when their names are akin
 NARROWER = 0.8  # the share of its rows that have a label of akin name, at which it adds nothing
@@ -90,7 +88,8 @@ class Finder(NamedTuple):
 
 
 def top_features(weights: Array, names: list[str], signed: Array, most: int) -> dict[int, str]:
-    """The features that weigh most, in order, each with the words for it."""
+    """The features that weigh most, in order, each with the words for it. Those past the `names` are passed over."""
+    weights = weights[: len(names)]
     strength = np.where(signed, np.abs(weights), weights)
     positive = np.flatnonzero(strength > 0)
     order = positive[np.argsort(-strength[positive], kind="stable")[:most]]
@@ -122,27 +121,16 @@ def _describe(
     return Proposal(column, name, features, rows, nearest, overlap, shared_rows, bool(repeated[best]))
 
 
-def _phrase_of(word: int, rows: Array, prepared: SearchRows) -> str | None:
-    """The phrase in which these rows mostly use a word, as "sous vide" is for "vide"."""
-    phrases = [phrase for phrase, words in prepared.phrases.items() if word in words]
-    if not phrases:
-        return None
-    alone, *together = np.count_nonzero(dense(prepared.features.X[rows][:, [word, *phrases]]), axis=0)
-    return prepared.names[phrases[np.argmax(together)]] if max(together) >= PHRASE_SHARE * alone > 0 else None
-
-
 def fit_finder(search: Search, prepared: SearchRows, Y: Array, label_names: Sequence[str], extra: int = 0) -> Finder:
     """Search for labels that Y lacks. There is room for `extra` proposals beyond the search's own count."""
     tags = TagNames(label_names, prepared.language, prepared.meanings)
     if search.find:
         return _find_by_name(search, prepared, Y, tags)
-    if search.count != "auto":
-        count = search.count + extra
-    elif search.method == "mcul":  # which has no rule for the count
-        count = len(fit_finder(Search(seed=search.seed), prepared, Y, label_names, extra).proposals)
-    else:
-        count = min(Y.shape[1], MOST_AUTOMATIC + extra)  # a few labels cannot vouch for many more
+    # A few labels cannot vouch for many more.
+    count = min(Y.shape[1], MOST_AUTOMATIC + extra) if search.count == "auto" else search.count + extra
     if search.method == "mcul":
+        if search.count == "auto":  # MCUL has no rule for the count
+            count = len(fit_finder(Search(seed=search.seed), prepared, Y, label_names, extra).proposals)
         found = _by_mcul(search, prepared, Y, count)
     else:
         found = _by_discover(search, prepared, Y, tags, count)
@@ -152,8 +140,8 @@ def fit_finder(search: Search, prepared: SearchRows, Y: Array, label_names: Sequ
     weights, cuts = [np.zeros((len(prepared.preparation.feature_names), 0))], list[float]()
     for label in found:
         rows, taken = rows_above_cut(label.scores - label.cut), {proposal.name for proposal in proposals}
-        features = _features_of(label.weights, prepared)
-        terms = (_phrase_of(feature, rows, prepared) or words for feature, words in features.items())
+        features = top_features(label.weights, prepared.names, prepared.signed, TOP_FEATURES)
+        terms = (prepared.phrase_of(feature, rows) or words for feature, words in features.items())
         term = next((term for term in terms if tags.styled(term) not in taken), None)
         if not rows.size or term is None:
             continue
@@ -167,18 +155,14 @@ def fit_finder(search: Search, prepared: SearchRows, Y: Array, label_names: Sequ
     return Finder(proposals, repeats, lambda X, _: X @ np.column_stack(weights) - np.array(cuts))
 
 
-def _features_of(weights: Array, prepared: SearchRows) -> dict[int, str]:
-    return top_features(weights[: len(prepared.names)], prepared.names, prepared.signed, TOP_FEATURES)
-
-
 def _find_by_name(search: Search, prepared: SearchRows, Y: Array, tags: TagNames) -> Finder:
     model = NameModel(prepared, Y, tags.names, search.find, search.seed)
     margins, proposals = model.margins(prepared.preparation.X, prepared.texts), []
     weights, _ = prepared.smooth(margins > 0)
     spelling = {spelling_key(name): name for name in tags.names}
     for column, asked in enumerate(search.find):
-        name, features = spelling.get(spelling_key(asked), asked), _features_of(weights[:, column], prepared)
-        rows = rows_above_cut(margins[:, column])
+        name, rows = spelling.get(spelling_key(asked), asked), rows_above_cut(margins[:, column])
+        features = top_features(weights[:, column], prepared.names, prepared.signed, TOP_FEATURES)
         proposals.append(_describe(column, asked, name, list(features.values()), rows, Y, tags))
     return Finder(proposals, [], model.margins, model.cuts)
 

@@ -10,7 +10,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
 from mlrun.arrays import Array
-from mlrun.methods.discover.rehearsal import logistic_weights
+from mlrun.methods.discover.estimator import logistic_weights
 
 LEAST_ROWS = 5  # of a label, to learn what its rows look like
 PREDICTABLE = 0.05  # how far the features must take a label's rows from its prevalence towards 1, for it to be checked
@@ -35,13 +35,13 @@ def expected_labels(confidences: Array, Y: Array, known: Array | None, copies: A
 
     `confidences` are out-of-sample probabilities from the features alone. `copies` counts each row with its equals.
     """
-    given = np.broadcast_to(True if known is None else known, Y.shape)
+    known = np.broadcast_to(True if known is None else known, Y.shape)
     others = _OtherLabels(confidences, Y, known, copies)
     random, inputs, targets = np.random.default_rng(seed), [], []
     for rows in _blocks(Y, np.sort(random.permutation(len(Y))[: 1 + SAMPLED_PAIRS // Y.shape[1]])):
         # Most absent values are plain, so a sample of them will do. It adds the log of its rate to the log-odds.
         rate = np.minimum(10 * confidences[rows] + 0.02, 1)
-        kept = given[rows] & (Y[rows] | (random.random(rate.shape) < rate))
+        kept = known[rows] & (Y[rows] | (random.random(rate.shape) < rate))
         inputs.append(np.column_stack([others.evidence(rows)[kept], -np.log(rate[kept])]))
         targets.append(Y[rows][kept])
     prior, penalty = np.array([1.0, 0, 0, 0, 0, 1]), np.array([10, 10, 10, 10, 1, 1e12])
@@ -55,7 +55,7 @@ def expected_labels(confidences: Array, Y: Array, known: Array | None, copies: A
 class _OtherLabels:
     """What a row's other labels say. Where the features fail to predict one label, they often fail on a related one."""
 
-    def __init__(self, confidences: Array, Y: Array, known: Array | None, copies: Array) -> None:
+    def __init__(self, confidences: Array, Y: Array, known: Array, copies: Array) -> None:
         self._confidences, self._Y, self._known, self._copies = confidences, Y, known, copies
         gram = sum((errors.T @ errors for errors in map(self._errors, _blocks(Y))), PENALTY * np.eye(Y.shape[1]))
         self._inverse = linalg.inv(gram)
@@ -76,8 +76,7 @@ class _OtherLabels:
         return errors - residuals / np.maximum(1 - self._copies[rows, None] * leverage, 1e-3)
 
     def _errors(self, rows: Array) -> Array:
-        errors = self._Y[rows] - self._confidences[rows].astype(np.float64)
-        return errors if self._known is None else errors * self._known[rows]
+        return (self._Y[rows] - self._confidences[rows].astype(np.float64)) * self._known[rows]
 
 
 def _blocks(Y: Array, rows: Array | None = None) -> Iterator[Array]:
@@ -112,7 +111,7 @@ def _missing(expected: Array, Y: Array, known: Array, labels: Array) -> Iterator
     probabilities, given = expected[:, labels][is_fair], Y[:, labels][is_fair]
     count = min(max(int(HIGHEST * given.sum()), HIGHEST_PAIRS), given.sum() // 2 + 1)
     likeliest = np.argsort(-probabilities, kind="stable")[:count]
-    rate = _Rate.within(count, ~given[likeliest], np.ones(likeliest.size)).of_mistakes(USUAL_MISSING)
+    rate, _ = _mistake_rate(count, ~given[likeliest], np.ones(likeliest.size), USUAL_MISSING)
     for label in labels:
         rows = np.flatnonzero(~Y[:, label] & (expected[:, label] > 0.5))
         p = expected[rows, label].astype(np.float64).clip(max=1 - 1e-6)
@@ -133,32 +132,25 @@ def _wrong(expected: Array, Y: Array, known: Array, labels: Array, prevalence: A
         chance_given += prevalence[label] * np.bincount(steps[known[:, label]], minlength=given.size)
     used = np.flatnonzero(chance_given)
     rates = isotonic_regression(given[used] / chance_given[used], weights=chance_given[used]).x
-    lowest = _Rate.within(LOWEST * chance_given.sum(), given, chance_given)
+    false, least = _mistake_rate(LOWEST * chance_given.sum(), given, chance_given, USUAL_FALSE)
     # Where the rate climbs from the very start, even the lowest lifts hold some true labels.
-    rates = np.maximum(rates, lowest.mean + lowest.climb / 2)
+    rates = np.maximum(rates, least)
     for label in labels:
         rows = np.flatnonzero(Y[:, label] & (expected[:, label] < prevalence[label]))
         lifts = expected[rows, label] / prevalence[label]
-        chances = lowest.of_mistakes(USUAL_FALSE) / np.interp(LIFT_STEPS.searchsorted(lifts), used, rates)
+        chances = false / np.interp(LIFT_STEPS.searchsorted(lifts), used, rates)
         yield from map(Suspect, rows, repeat(label), chances * (1 - lifts / 10))  # the last factor orders equal chances
 
 
-class _Rate(NamedTuple):
-    """How often the surest pairs turn out otherwise than expected."""
+def _mistake_rate(span: float, surprises: Array, exposure: Array, usual: float) -> tuple[float, float]:
+    """Return the rate of mistakes within the first `span` of `exposure`, and of all surprises in its less sure half.
 
-    mean: float
-    climb: float
-    """By how much the rate is higher in their less sure half."""
-
-    @classmethod
-    def within(cls, span: float, surprises: Array, exposure: Array) -> "_Rate":
-        """Of the first `span` of `exposure`. Both arrays have the surest pairs first."""
-        half, whole = np.interp([span / 2, span], np.append(0, exposure.cumsum()), np.append(0, surprises.cumsum()))
-        return cls((whole + 1) / (span + 2), max(whole - 2 * half, 0) / (span / 2 + 1))
-
-    def of_mistakes(self, usual: float) -> float:
-        """Mistakes happen at an even rate. A rate that is high and climbs comes from a weak model instead."""
-        return min(self.mean, max(usual, self.mean - self.climb))
+    Both arrays have the surest pairs first. Mistakes happen at an even rate. A rate that is above the `usual` one and
+    climbs comes from a weak model instead.
+    """
+    half, whole = np.interp([span / 2, span], np.append(0, exposure.cumsum()), np.append(0, surprises.cumsum()))
+    mean, climb = (whole + 1) / (span + 2), max(whole - 2 * half, 0) / (span / 2 + 1)
+    return min(mean, max(usual, mean - climb)), mean + climb / 2
 
 
 def likely(suspects: Iterable[Suspect]) -> list[Suspect]:

@@ -12,7 +12,7 @@ from mlrun.arrays import Array
 from mlrun.data.dataset import Dataset
 from mlrun.discovery.inputs import SearchRows, equal_records
 from mlrun.discovery.search import Search, fit_finder
-from mlrun.methods.discover.rehearsal import logistic_weights
+from mlrun.methods.discover.estimator import logistic_weights
 from mlrun.metrics.classification import f1
 from mlrun.metrics.discovery import match
 from mlrun.progress import Report, silent
@@ -69,13 +69,12 @@ def run_trials(data: Dataset, search: Search, report: Report = silent) -> tuple[
         # The labels that are really missing still compete, so the hidden ones get places of their own.
         finder = fit_finder(search, prepared, Y[np.ix_(train, kept)], names, extra=hidden.size)
         found, block = finder.margins(held_out, texts), np.ix_(test, hidden)
-        scores, back, matches = judge(found > 0, Y[block], known[block])
-        for label, score, is_back, proposal in zip(hidden, scores, back, matches, strict=True):
-            outcomes.append(Trial(data.label_names[label], int(Y[:, label].sum()), float(score), bool(is_back)))
+        for label, (proposal, score, back) in zip(hidden, judge(found > 0, Y[block], known[block]), strict=True):
+            outcomes.append(Trial(data.label_names[label], int(Y[:, label].sum()), score, back))
             if score:
                 proposed = (found[:, proposal] > 0) & known[test, label]
                 margins += found[proposed, proposal].tolist()
-                right += (Y[test[proposed], label] & is_back).tolist()
+                right += (Y[test[proposed], label] & back).tolist()
     return sorted(outcomes, key=lambda trial: -trial.f1), calibrate(np.array(margins), np.array(right))
 
 
@@ -99,19 +98,16 @@ def _split(data: Dataset, known: Array, seed: int) -> tuple[Array, Array]:
     return rows[train], rows[test]
 
 
-def judge(proposed: Array, truth: Array, known: Array) -> tuple[Array, Array, Array]:
-    """Per hidden label: the F1 of its one-to-one match among the proposals, whether it is back, and that match.
+def judge(proposed: Array, truth: Array, known: Array) -> list[tuple[int, float, bool]]:
+    """Per hidden label: its one-to-one match among the proposals, their F1, and whether the label is back.
 
     F1 alone would not do: any large set of rows reaches 0.4 on a label that a third of the rows have.
     """
     marks, truth = proposed.T.astype(np.float64), truth & known
     hits, sizes, positives = marks @ truth, marks @ known, truth.sum(axis=0)
-    table = f1(hits, sizes, positives)
-    pairs = match(table)
-    labels = pairs[1]
-    luck = hypergeom.sf(hits[pairs] - 1, known.sum(axis=0)[labels], positives[labels], sizes[pairs])
-    scores, back = np.zeros(truth.shape[1]), np.zeros(truth.shape[1], dtype=bool)
-    scores[labels], back[labels] = table[pairs], (table[pairs] >= BACK_F1) & (luck * len(marks) <= LUCK)
-    matches = np.zeros(truth.shape[1], dtype=int)
-    matches[labels] = pairs[0]
-    return scores, back, matches
+    table, verdicts = f1(hits, sizes, positives), [(0, 0.0, False)] * truth.shape[1]
+    for proposal, label in zip(*match(table), strict=True):
+        luck = hypergeom.sf(hits[proposal, label] - 1, known[:, label].sum(), positives[label], sizes[proposal, label])
+        score = float(table[proposal, label])
+        verdicts[label] = proposal, score, bool(score >= BACK_F1 and luck * len(marks) <= LUCK)
+    return verdicts

@@ -41,17 +41,12 @@ def settle_untagged(data: Dataset, choice: Untagged = "auto", best: Array | None
     if unknown:
         known = np.ones(data.Y.shape, bool) if known is None else known.copy()
         known[untagged] = False
-    return replace(data, known=known), _sentence(int(untagged.sum()), unknown, choice)
-
-
-def _sentence(count: int, unknown: bool, choice: Untagged) -> str:
-    rows = f"{plural(count, 'untagged row')}: taken as"
     meaning = "not yet tagged" if unknown else "examples that no tag fits"
-    if choice != "auto":
-        return f"{rows} {meaning}."
-    if unknown:
-        return f"{rows} {meaning}, being like the tagged ones. If no tag fits them, pass --untagged negative."
-    return f"{rows} {meaning}, being unlike the tagged ones. If they await tags, pass --untagged unknown."
+    if choice == "auto" and unknown:
+        meaning += ", being like the tagged ones. If no tag fits them, pass --untagged negative"
+    elif choice == "auto":
+        meaning += ", being unlike the tagged ones. If they await tags, pass --untagged unknown"
+    return replace(data, known=known), f"{plural(int(untagged.sum()), 'untagged row')}: taken as {meaning}."
 
 
 def _is_backlog(data: Dataset, tagged: Array, untagged: Array, best: Array | None) -> bool:

@@ -39,7 +39,7 @@ def embed_texts(texts: Sequence[str], model: str, cache_folder: Path, offline: b
     """Texts x dimensions in float32, each row of length 1. A cache that cannot be used only costs time."""
     encoder = load_encoder(model, offline)
     cache = cache_folder / f"{encoder.digest}.sqlite"
-    visible = [encoder.visible(text) for text in texts]
+    visible = [without_markup(text)[: encoder.characters].encode(errors="replace").decode() for text in texts]
     keys = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in visible]
     vectors = {key: vector for key, vector in _read(cache, keys).items() if len(vector) == 4 * encoder.size}
     pending = list({key: text for key, text in zip(keys, visible, strict=True) if key not in vectors}.items())
@@ -86,7 +86,7 @@ class Encoder:
             settings = {key: value for each in _SETTINGS for key, value in _json(folder / each).items()}
             length = settings.get("max_seq_length") or min(settings.get("model_max_length", np.inf), USUAL_TOKENS)
             self._prompt = (settings.get("prompts") or {}).get(settings.get("default_prompt_name"), "")
-            self._characters = 20 * length
+            self.characters = 20 * length  # more of a text cannot reach the model
             tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
             tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=length)
             self._tokenizer = tokenizer.compile()
@@ -105,10 +105,6 @@ class Encoder:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         self.digest = digest.hexdigest()[:20]
         """A hash of all that decides a text's vector."""
-
-    def visible(self, text: str) -> str:
-        """The part of a text that the model gets."""
-        return without_markup(text)[: self._characters].encode(errors="replace").decode()
 
     def encode(self, text: str) -> Array:
         """A vector of length 1. Texts go one at a time: in a quantised model, those of a batch affect each other."""

@@ -10,8 +10,7 @@ from mlrun import load_dataset
 from mlrun.data import Dataset
 from mlrun.data.text_options import with_vectors
 from mlrun.discovery import Search, explore
-from mlrun.discovery.clues import PRIORS, LeaveOneOutRidge, WordCandidates
-from mlrun.discovery.inputs import SearchRows, TagNames
+from mlrun.discovery.inputs import PRIORS, LeaveOneOutRidge, SearchRows, TagNames, WordCandidates
 from mlrun.discovery.search import fit_finder
 
 TOPICS = {

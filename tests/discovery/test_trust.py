@@ -37,9 +37,7 @@ def test_trials_never_show_the_search_a_hidden_label_or_a_held_out_row(data, mon
 
 def test_a_common_label_does_not_come_back_by_covering_everything():
     truth = (np.arange(300) % 2 == 0)[:, None]
-    scores, back, _ = judge(np.ones_like(truth), truth, np.ones_like(truth))
-    assert scores[0] == pytest.approx(2 / 3)
-    assert not back[0]
+    assert judge(np.ones_like(truth), truth, np.ones_like(truth)) == [(0, pytest.approx(2 / 3), False)]
 
 
 def test_coming_back_agrees_with_fishers_test():
@@ -47,7 +45,7 @@ def test_coming_back_agrees_with_fishers_test():
     for hits in range(4, 11):
         proposed = (np.arange(30) >= 10 - hits) & (np.arange(30) < 20 - hits)
         luck = fisher_exact([[hits, 10 - hits], [10 - hits, 10 + hits]], alternative="greater").pvalue
-        outcomes.append(judge(proposed[:, None], truth[:, None], known)[1][0])
+        outcomes.append(judge(proposed[:, None], truth[:, None], known)[0][2])
         assert outcomes[-1] == (luck <= 0.01)
     assert set(outcomes) == {True, False}
 
@@ -55,9 +53,7 @@ def test_coming_back_agrees_with_fishers_test():
 def test_one_proposal_brings_back_one_label_and_unknown_rows_do_not_count():
     truth = np.tile(np.arange(100)[:, None] < 20, 2)
     known = np.tile((np.arange(100)[:, None] < 20) | (np.arange(100)[:, None] >= 40), 2)
-    scores, back, _ = judge(np.arange(100)[:, None] < 40, truth, known)
-    assert sorted(scores) == [0, 1]
-    assert back.sum() == 1
+    assert sorted(judge(np.arange(100)[:, None] < 40, truth, known)) == [(0, 0, False), (0, 1, True)]
 
 
 def test_a_partial_label_set_is_searched_by_its_candidates_alone(data):

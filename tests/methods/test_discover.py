@@ -14,7 +14,7 @@ from mlrun import load_dataset
 from mlrun.data import make_synthetic
 from mlrun.methods import BR, Discover
 from mlrun.methods.discover.candidates import MOST_ANCHORS, Candidates, smoothing_penalty
-from mlrun.methods.discover.rehearsal import logistic_weights
+from mlrun.methods.discover.estimator import logistic_weights
 from mlrun.methods.numerics.features import Features
 from mlrun.metrics.discovery import agreement, match, matched_mean
 from mlrun.protocol import Condition, Split, make_fold, make_labels

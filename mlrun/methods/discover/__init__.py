@@ -1,4 +1,4 @@
-"""Discover: the estimator, its candidates and its rehearsal."""
+"""Discover: the estimator and its candidates."""
 
 from mlrun.methods.discover.estimator import Discover
 

@@ -100,10 +100,6 @@ def _z(statistic: Array) -> Array:
     return np.arcsinh(statistic / 6)
 
 
-def _standard(A: Array) -> Array:
-    return (A - A.mean(axis=0)) / (A.std(axis=0) + 1e-9)
-
-
 class Candidates:
     """The `n_anchors` anchors, and after them a companion for each observed label."""
 
@@ -173,7 +169,7 @@ class Candidates:
         expected = (self._labels @ (kept * usual) + counts.mean()) / (counts + 1)
         lacks, counted = np.column_stack([1 / (1 + counts), -counts, expected - counts]), counts >= self._fewest_labels
         if counted.any():
-            lacks[counted] = _standard(lacks[counted])
+            lacks[counted] = (lacks[counted] - lacks[counted].mean(axis=0)) / (lacks[counted].std(axis=0) + 1e-9)
         deficits = self._anchors.cross(lacks * counted[:, None])
 
         top = self._explained.max(axis=1, where=kept, initial=0)

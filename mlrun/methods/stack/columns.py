@@ -99,10 +99,6 @@ class Words:
     neighbours: Neighbours | None
     keywords: Keywords
 
-    def __post_init__(self) -> None:
-        if len(self.scaling.columns) != self.keywords.together.shape[0]:
-            raise ValueError("the views differ in their number of words")  # compiled loops trust the shapes
-
     def evidence(self, words: sparse.csr_array, left_out: LeftOut) -> list[Array]:
         """Score scaled rows by every view but the keywords, which cost too much to score every label."""
         views = self.ridge, self.centroids, self.neighbours

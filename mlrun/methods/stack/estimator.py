@@ -1,8 +1,8 @@
 """Stack, this project's own method, and its form as plain arrays."""
 
-import dataclasses
 import math
 from collections.abc import Mapping
+from dataclasses import field, fields, is_dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, get_args, get_type_hints
 
@@ -44,9 +44,9 @@ class Stack(MultiLabelEstimator):
     keeps_unlabelled_rows = takes_sparse_labels = True
 
     if TYPE_CHECKING:  # as fields, these would be parameters
-        evidence_: Evidence = dataclasses.field(init=False)
-        networks_: list[Network] = dataclasses.field(init=False)
-        held_out_: Any = dataclasses.field(init=False)
+        evidence_: Evidence = field(init=False)
+        networks_: list[Network] = field(init=False)
+        held_out_: Any = field(init=False)
 
     def predict_proba(self, X: Matrix | Features) -> Array:
         """Rows x labels: the probability that a training row like this one would carry the label."""
@@ -112,7 +112,9 @@ class Stack(MultiLabelEstimator):
             for rows in self._blocks(others):
                 parts.append(self._compact_probabilities(self.evidence_.of(features, rows), self.networks_))
             self.held_out_ = _in_order(parts, [labelled, others])
-        self.evidence_ = self.evidence_.pruned()
+        # With many labels, only the training rows' scores needed the small weights of words.
+        if (words := self.evidence_.words) and self.evidence_.shortlist_size:
+            self.evidence_ = replace(self.evidence_, words=replace(words, ridge=words.ridge.pruned()))
 
     def _fit_labelled(self, features: Features, Y: Matrix, known: Array | None) -> Matrix:
         """Fit the views and the networks, and return the rows' held-out probabilities."""
@@ -145,7 +147,12 @@ class Stack(MultiLabelEstimator):
             pairs = self.evidence_.of(features, rows)
             # The last bits of a dense product depend on its other rows, so they are computed and then dropped.
             weighed = self._probabilities(pairs._replace(inputs=pairs.inputs.astype(np.float64)), self.networks_)
-            scores[rows] = _with_unlisted(weighed, pairs)
+            if pairs.shortlist is None or pairs.ranking is None:
+                scores[rows] = weighed
+            else:  # the labels off the shortlist come below it, in the order of the scores that chose it
+                behind = listed(pairs.ranking, pairs.shortlist).min(axis=1, keepdims=True) - pairs.ranking
+                scores[rows] = weighed.min(axis=1, keepdims=True) / (2 + 1000 * np.maximum(behind, 0))
+                scores[rows[:, None], pairs.shortlist] = weighed
         return scores
 
     def _held_out_scores(self, features: Features) -> Matrix:
@@ -177,24 +184,14 @@ def _in_order(parts: list[Matrix], rows: list[Array]) -> Matrix:
     return joined[np.argsort(np.concatenate(rows))]
 
 
-def _with_unlisted(weighed: Array, pairs: Pairs) -> Array:
-    """Score every label. Those off the shortlist come below it, in the order of the scores that chose it."""
-    if pairs.shortlist is None or pairs.ranking is None:
-        return weighed
-    behind = listed(pairs.ranking, pairs.shortlist).min(axis=1, keepdims=True) - pairs.ranking
-    scores = weighed.min(axis=1, keepdims=True) / (2 + 1000 * np.maximum(behind, 0))
-    np.put_along_axis(scores, pairs.shortlist, weighed, axis=1)
-    return scores
-
-
 def _flatten(name: str, value: Any) -> dict[str, Array]:
     """Nested dataclasses of arrays, as one dictionary of plain arrays."""
     if value is None:
         return {}
     if sparse.issparse(value):
         return {f"{name}.{part}": np.asarray(getattr(value, part)) for part in (*_CSR, "shape")}
-    if dataclasses.is_dataclass(value):
-        parts = (_flatten(f"{name}.{field.name}", getattr(value, field.name)) for field in dataclasses.fields(value))
+    if is_dataclass(value):
+        parts = (_flatten(f"{name}.{part.name}", getattr(value, part.name)) for part in fields(value))
         return {key: array for part in parts for key, array in part.items()}
     return {name: np.asarray(value)}
 
@@ -204,7 +201,7 @@ def _rebuild(name: str, kind: Any, arrays: Mapping[str, Array]) -> Any:
     if type(None) in get_args(kind):
         stored = any(f"{key}.".startswith(f"{name}.") for key in arrays)
         return _rebuild(name, get_args(kind)[0], arrays) if stored else None
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+    if isinstance(kind, type) and is_dataclass(kind):
         return kind(**{part: _rebuild(f"{name}.{part}", hint, arrays) for part, hint in get_type_hints(kind).items()})
     if kind is int:  # format 1 has no whole numbers: it had no shortlist, and no unused columns
         return 0 if arrays["format"] == 1 else int(arrays[name])

@@ -1,7 +1,7 @@
 """Everything that the network is told about a (row, label) pair: the views' scores and their context."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -102,8 +102,8 @@ class Evidence:
     """0 if every label is weighed."""
 
     def __post_init__(self) -> None:
-        if self.words and self.words.keywords.positives.shape != self.positives.shape:
-            raise ValueError("the views differ in their number of labels")  # compiled loops trust the shapes
+        if self.words and self.words.keywords.together.shape != (len(self.words.scaling.columns), len(self.positives)):
+            raise ValueError("the views differ in their words or labels")  # compiled loops trust the shapes
 
     @classmethod
     def fit(cls, features: Features, labels: TrainingLabels, keep_rows: bool, random: np.random.Generator) -> Self:
@@ -114,12 +114,6 @@ class Evidence:
         together.eliminate_zeros()
         size = min(SHORTLIST, labels.q) if labels.many else 0
         return cls(words, measurements, labels.positives, labels.totals, narrow(together), names, size)
-
-    def pruned(self) -> Self:
-        """With many labels, drop the small weights of words, which only the training rows' scores needed."""
-        if not (self.words and self.shortlist_size):
-            return self
-        return replace(self, words=replace(self.words, ridge=self.words.ridge.pruned()))
 
     def of(self, features: Features, rows: Array, labels: TrainingLabels | None = None) -> Pairs:
         """Score some of the rows. If they are training rows, give the `labels`, so that their own are left out."""

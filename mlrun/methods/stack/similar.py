@@ -65,7 +65,10 @@ class Neighbours:
         return cls(rows, columns, labels.sparse[rows], labels.unknown[rows])
 
     def evidence(self, X: Matrix, left_out: LeftOut) -> list[Array]:
-        found, similarity = self._nearest(X, left_out)
+        similarity = row_products(X, self.columns).astype(np.float32, copy=False)
+        if left_out.copies is not None:
+            similarity[left_out.copies[:, self.rows].nonzero()] = 0
+        found, similarity = _largest(similarity, NEIGHBOURS)
         starts = np.arange(len(found) + 1) * NEIGHBOURS
         weights = sparse.csr_array((similarity.ravel() ** 2, found.ravel(), starts), (len(found), len(self.rows)))
         voters = weights.sum(axis=1)[:, None]
@@ -76,12 +79,6 @@ class Neighbours:
         neighbour, label = self.positive[found.ravel()].nonzero()
         np.maximum.at(nearest, (neighbour // NEIGHBOURS, label), similarity.ravel()[neighbour])
         return [np.sqrt(votes), nearest]
-
-    def _nearest(self, X: Matrix, left_out: LeftOut) -> tuple[Array, Array]:
-        similarity = row_products(X, self.columns).astype(np.float32, copy=False)
-        if left_out.copies is not None:
-            similarity[left_out.copies[:, self.rows].nonzero()] = 0
-        return _largest(similarity, NEIGHBOURS)
 
 
 @compiled
