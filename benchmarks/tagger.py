@@ -2,6 +2,7 @@
 
 "Blanked" rows lost their tags, and "deleted" leaves the same 60% of the rows out. "Truly untagged" keeps only so many
 random tags that 85% of the rows have none; beside it stands the same with those rows declared negative.
+Few held-out rows have those tags, so both are means over five draws of them.
 """
 
 from dataclasses import replace
@@ -16,14 +17,15 @@ from mlrun.discovery import train
 from mlrun.errors import UnavailableError
 
 BLANKED, TRULY_UNTAGGED, PRECISION = 0.6, 0.85, 0.8
+DRAWS = 5
 
 
 def parts(data: Dataset) -> list[Dataset]:
     return [some_rows(data, rows) for rows in split(len(data.Y))]
 
 
-def with_few_tags(data: Dataset) -> Dataset:
-    order = np.random.default_rng(SEED).permutation(np.flatnonzero(data.Y.mean(axis=0) < 0.05))
+def with_few_tags(data: Dataset, draw: int) -> Dataset:
+    order = np.random.default_rng(SEED + draw).permutation(np.flatnonzero(data.Y.mean(axis=0) < 0.05))
     tagged = np.maximum.accumulate(data.Y[:, order], axis=1).mean(axis=0)
     kept = order[: np.abs(tagged - (1 - TRULY_UNTAGGED)).argmin() + 1]
     return replace(data, Y=data.Y[:, kept], label_names=[data.label_names[tag] for tag in kept])
@@ -37,9 +39,12 @@ def figures(data: Dataset) -> list[float]:
     kept = np.random.default_rng(SEED).random(len(training.Y)) > BLANKED
     for damaged in (replace(training, Y=training.Y * kept[:, None]), some_rows(training, np.flatnonzero(kept))):
         found.append(train(damaged).evaluate(test).f1)
-    training, test = parts(with_few_tags(data))
-    models = train(training), train(training, untagged="negative")
-    return found + [model.evaluate(test, untagged="negative").f1 for model in models]
+    draws = []
+    for draw in range(DRAWS):
+        training, test = parts(with_few_tags(data, draw))
+        models = train(training), train(training, untagged="negative")
+        draws.append([model.evaluate(test, untagged="negative").f1 for model in models])
+    return found + np.mean(draws, axis=0).tolist()
 
 
 def main() -> None:

@@ -95,7 +95,7 @@ class Model:
     """None without a text."""
     precision_cuts: list[float] | None = None
     """The lowest cuts that gave a held-out precision of 1%, 2% and so on, as far as any did."""
-    tag_options: dict[str, str | int] = field(default_factory=dict)
+    tag_options: dict[str, Any] = field(default_factory=dict)
     """The options that said where the training file's tags are. A file to evaluate on is read with them too."""
     quality: InstanceOf[Quality] | None = None
     """On the training rows, each scored without its own tags. It is not saved."""

@@ -61,8 +61,8 @@ class Decisions:
         self._spellings = {spelling_key(tag): tag for tag in tags}
         self._tags = {spelling_key(tag): tag for tag in proposed} | self._spellings
 
-    def read(self, cell: str, place: str) -> bool | str | None:
-        """Return True for accept, False for reject, the name of a tag, or None for no decision."""
+    def read(self, cell: str, place: str, proposal: str = "") -> bool | str | None:
+        """Return True for accept, False for reject, a tag's name, or None. A name may be close to its `proposal`."""
         text = " ".join(cell.removeprefix("'").split())
         key = spelling_key(text)
         if not text:
@@ -71,7 +71,7 @@ class Decisions:
             return self._name(marked[1])
         if key in _VERDICTS and (key in ("accept", "reject") or key not in self._tags):
             return _VERDICTS[key]
-        if doubt := self._doubt(key):
+        if doubt := self._doubt(key, spelling_key(proposal)):
             raise DataError(
                 f"{place}: the decision {quoted(text)} is unclear, as it {doubt}. Write accept or reject, or leave "
                 f"the cell empty. If it is the name of a tag, write {quoted(f'tag: {text}')}."
@@ -82,13 +82,13 @@ class Decisions:
         self._tags.setdefault(spelling_key(text), text)
         return self._spellings.setdefault(spelling_key(text), text)
 
-    def _doubt(self, key: str) -> str | None:
+    def _doubt(self, key: str, proposal: str) -> str | None:
         if key in self._tags:
             return "is both a tag and an answer" if key in _VERDICTS else None
         words = re.findall(r"[\w']+", key)
         if near := [match for word in words for match in get_close_matches(word, _VERDICT_WORDS, 1, LIKE_A_VERDICT)]:
             return f"is close to {quoted(near[0])}"
-        if near := get_close_matches(key, self._tags, 1, LIKE_A_TAG):
+        if near := get_close_matches(key, [tag for tag in self._tags if tag != proposal], 1, LIKE_A_TAG):
             return f"is close to the tag {quoted(self._tags[near[0]])}"
         short = len(key) < FEWEST_LETTERS and key.isascii()
         if short or is_value(key) or is_missing(key) or not any(map(str.isalpha, key)) or not _PLAIN_NAME.match(key):
@@ -126,8 +126,9 @@ def _decide(lines: list[Line], data: Dataset) -> list[Line]:
     decisions, faults = Decisions(data.label_names, (line.key.tag for line in lines)), []
     decided: dict[Key, Line] = {}
     for line in lines:
+        proposal = line.key.tag if line.key.kind is Kind.TAG else ""
         try:
-            each = line._replace(decision=decisions.read(line.cells.get(DECISION, ""), line.place))
+            each = line._replace(decision=decisions.read(line.cells.get(DECISION, ""), line.place, proposal))
         except DataError as error:
             faults.append(str(error))
             continue

@@ -116,7 +116,7 @@ def _missing(expected: Array, Y: Array, known: Array, labels: Array) -> Iterator
         rows = np.flatnonzero(~Y[:, label] & (expected[:, label] > 0.5))
         p = expected[rows, label].astype(np.float64).clip(max=1 - 1e-6)
         chances = np.minimum(rate / (1 - rate) * p / (1 - p), p)
-        yield from map(Suspect, rows, repeat(label), np.where(known[rows, label], chances, p))
+        yield from map(Suspect, rows.tolist(), repeat(label), np.where(known[rows, label], chances, p))
 
 
 def _wrong(expected: Array, Y: Array, known: Array, labels: Array, prevalence: Array) -> Iterator[Suspect]:
@@ -139,7 +139,8 @@ def _wrong(expected: Array, Y: Array, known: Array, labels: Array, prevalence: A
         rows = np.flatnonzero(Y[:, label] & (expected[:, label] < prevalence[label]))
         lifts = expected[rows, label] / prevalence[label]
         chances = false / np.interp(LIFT_STEPS.searchsorted(lifts), used, rates)
-        yield from map(Suspect, rows, repeat(label), chances * (1 - lifts / 10))  # the last factor orders equal chances
+        # The last factor orders equal chances.
+        yield from map(Suspect, rows.tolist(), repeat(label), chances * (1 - lifts / 10))
 
 
 def _mistake_rate(span: float, surprises: Array, exposure: Array, usual: float) -> tuple[float, float]:

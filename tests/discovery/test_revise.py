@@ -287,6 +287,11 @@ def test_a_decision_keeps_its_capitals(review, findings, changes):
     assert changes(review)[0] == set(rows_of(findings, name))
 
 
+def test_a_proposal_may_take_a_name_close_to_its_own(review, findings, changes):
+    review.loc[0, "decision"] = name = findings.proposals[0].name + "s"
+    assert changes(review)[0] == set(rows_of(findings, name))
+
+
 def test_the_table_is_parsed_once_and_read_back_once(review, findings, monkeypatch):
     from mlrun.data.table import reader
 
