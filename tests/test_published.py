@@ -16,7 +16,7 @@ from benchmarks.published import main, read_rows
 from mlrun import revisions
 from mlrun.experiment.config.load import load_config
 from mlrun.experiment.plan import plan
-from mlrun.report import write_tables
+from mlrun.report.tables.frames import write_tables
 from mlrun.result_files import read_manifest
 
 PUBLISHED = Path(__file__).parents[1] / "results"

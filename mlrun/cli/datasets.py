@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mlrun.cli.options import reading
+from mlrun.cli import reading
 from mlrun.errors import DataError, UnavailableError
 from mlrun.wording import listing, plural, quoted
 

@@ -8,9 +8,8 @@ from typing import Annotated
 import typer
 
 from mlrun import __version__
-from mlrun.cli import datasets
+from mlrun.cli import datasets, reading
 from mlrun.cli.experiment import export, init, methods, run
-from mlrun.cli.options import reading
 from mlrun.cli.results import cite, report, stats, table
 from mlrun.cli.tags import discover, evaluate, predict, revise, train
 from mlrun.console import notice, out

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from mlrun import console
-from mlrun.cli.options import reading
+from mlrun.cli import reading
 from mlrun.errors import DataError
 from mlrun.text import DEFAULT_MODEL
 from mlrun.wording import plural, quoted

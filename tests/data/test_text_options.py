@@ -12,7 +12,9 @@ from sklearn.preprocessing import normalize
 from mlrun import DataError, load_dataset, run
 from mlrun.data import load_rows
 from mlrun.experiment.config.load import load_config, load_sources
-from mlrun.protocol import Preparation, Split, make_fold
+from mlrun.protocol.folds import make_fold
+from mlrun.protocol.preparation import Preparation
+from mlrun.protocol.settings import Split
 from mlrun.text import embedding
 
 WORDS = {"tea": [3, 0, 0], "pot": [0, 4, 0], "oven": [0, 0, 1]}

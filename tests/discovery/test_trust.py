@@ -10,7 +10,8 @@ from scipy.stats import fisher_exact
 from mlrun.data import Dataset, make_synthetic
 from mlrun.discovery import Search, trust
 from mlrun.discovery.trust import calibrate, chance_of, judge, run_trials
-from mlrun.protocol import Split, make_fold
+from mlrun.protocol.folds import make_fold
+from mlrun.protocol.settings import Split
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,9 @@ from mlrun.methods.discover.candidates import MOST_ANCHORS, Candidates, smoothin
 from mlrun.methods.discover.estimator import logistic_weights
 from mlrun.methods.numerics.features import Features
 from mlrun.metrics.discovery import agreement, match, matched_mean
-from mlrun.protocol import Condition, Split, make_fold, make_labels
+from mlrun.protocol.folds import make_fold
+from mlrun.protocol.labels import make_labels
+from mlrun.protocol.settings import Condition, Split
 
 
 def task(name, condition, split):

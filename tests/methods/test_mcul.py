@@ -10,7 +10,8 @@ from mlrun.methods.numerics.clustering import factorise, random_memberships, uno
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.kernel import similarity
 from mlrun.metrics import average_precision
-from mlrun.protocol import Split, make_fold
+from mlrun.protocol.folds import make_fold
+from mlrun.protocol.settings import Split
 from tests.methods.partial_cases import SHAPES, problem
 
 LAMBDAS = {"lambda0": 0.5, "lambda1": 20.0, "lambda2": 3.0, "lambda3": 2.0, "lambda4": 0.05}
