@@ -39,12 +39,12 @@ def count_columns(X: Matrix) -> Array:
     A word is absent from many rows, its counts are of about the size of other words', and it is one of many.
     Gaps have no say.
     """
-    sizes, present = abs(X), X.copy()
+    sizes, present = X.copy(), X.copy()
     stored(present)[...] = np.nan_to_num(stored(X)) != 0
-    np.nan_to_num(stored(sizes), copy=False)
+    stored(sizes)[...] = abs(np.nan_to_num(stored(X)))
     filled = present.sum(axis=0)
     mean_size = sizes.sum(axis=0) / np.maximum(filled, 1)
-    is_flag = abs(sizes - present).sum(axis=0) == 0
+    is_flag = (sizes != present).sum(axis=0) == 0
     seldom = (filled > 0) & (filled <= MOSTLY_FILLED * X.shape[0])
     usual_size = np.median(mean_size[seldom]) if seldom.any() else 0.0
     counts = (is_flag | seldom) & (mean_size <= OUTSIZE * usual_size)
