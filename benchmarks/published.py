@@ -22,7 +22,7 @@ GROUP, FOLD = ["dataset", "condition", "method"], ["repeat", "fold"]
 
 def read_rows(folder: Path) -> pd.DataFrame:
     """A folder's rows by cell, with `older` true where a row's revisions are not today's."""
-    rows = pd.read_csv(folder / "folds.csv", index_col=GROUP + FOLD, dtype={"key": str})
+    rows = pd.read_csv(folder / "folds.csv", index_col=GROUP + FOLD, dtype={"key": str, "dependencies": str})
     recorded = rows.reindex(columns=revisions.COLUMNS).fillna(1).to_numpy()
     return rows.assign(older=(recorded != [revisions.current(name) for name in rows.estimator]).any(axis=1))
 

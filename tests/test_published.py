@@ -15,6 +15,7 @@ from benchmarks.findings.runs import RUNS
 from benchmarks.published import main, read_rows
 from mlrun import revisions
 from mlrun.experiment.config.load import load_config
+from mlrun.experiment.keys import mixed
 from mlrun.experiment.plan import plan
 from mlrun.report.tables.frames import write_tables
 from mlrun.result_files import read_manifest
@@ -65,6 +66,7 @@ def test_a_run_that_lost_something_fails(compare, change):
 def test_make_reproduce_reaches_every_published_method(small, published):
     config = load_config(PUBLISHED.parent / "configs" / f"{small}.yaml")
     rows = read_rows(PUBLISHED / published).reset_index()
+    assert not read_rows(PUBLISHED / published / small).older.any(), "publish its folds again"
     reached = rows[rows.dataset.isin(config.datasets) & rows.method.isin(each.method.label for each in config.variants)]
     assert set(reached.method) == set(rows.method)
 
@@ -91,7 +93,10 @@ def test_published_rows_of_todays_revision_have_the_keys_that_their_config_plans
     recorded = {record["name"]: record for record in read_manifest(PUBLISHED / name)["datasets"]}
     rows = read_rows(PUBLISHED / name)
     planned = {task.key for task in plan(config, {dataset: recorded[dataset] for dataset in config.datasets}, {})}
-    assert set(rows[~rows.older].key) <= planned, "a grid or a config has changed: raise the method's revision"
+    current = rows[~rows.older].reindex(columns=["key", "dependencies"]).fillna("")
+    assert {mixed(*pair) for pair in current.itertuples(index=False)} <= planned, (
+        "a grid or a config has changed: raise the method's revision"
+    )
     assert not set(rows[rows.older].key) & planned
     if rows.older.any():
         warnings.warn(f"results/{name}: {rows.older.sum():,} rows are of an older revision", stacklevel=1)

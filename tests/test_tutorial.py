@@ -10,22 +10,11 @@ import mlrun
 from tests.command import call
 from tests.test_docs import BLOCK, ROOT
 
-SMALL = """
-extends: whole.yaml
-datasets: [medical]
-methods: [mcul, br, ecc, mlknn, lsml, glocal]
-protocol: {repeats: 1, folds: 2, missing_rates: [0.1]}
-tuning: {budget: 1, folds: 2}
-"""
-
 
 def test_the_tutorial_ends_in_a_compiled_table_and_computes_only_its_own_cells(mirror, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "configs", "configs")
-    # A small study of today's revision stands for the published one.
-    Path("configs/paper.yaml").rename("configs/whole.yaml")
-    Path("configs/paper.yaml").write_text(SMALL, encoding="utf-8")
-    call(capfd, "run", "configs/paper.yaml", "--out", "results/paper", "--jobs", "1")
+    shutil.copytree(ROOT / "results/paper/small", "results/paper/small")
     said = ""
     for language, text in BLOCK.findall((ROOT / "docs/tutorial.md").read_text(encoding="utf-8")):
         if named := re.match(r"[#%] file: (\S+)\n", text):
@@ -44,8 +33,8 @@ def test_the_tutorial_ends_in_a_compiled_table_and_computes_only_its_own_cells(m
             if output:
                 Path(output).write_text(printed.out, encoding="utf-8")
 
-    assert sum(map(int, re.findall(r"Computed (\d+) cell", said))) == 2
-    assert set(mlrun.read_results("results/spread").groupby("method").size()) == {2}
+    assert sum(map(int, re.findall(r"Computed (\d+) cell", said))) == 15
+    assert set(mlrun.read_results("results/spread").groupby("method").size()) == {15}
     assert all(name in Path("table.tex").read_text(encoding="utf-8") for name in ("MCUL", "ML-kNN", "Spread"))
     assert "@article" in Path("references.bib").read_text(encoding="utf-8")
     assert Path("paper.pdf").exists() or not shutil.which("pdflatex")

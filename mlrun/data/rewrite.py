@@ -79,7 +79,8 @@ class TableFile:
         try:
             grid = open_grid(revised, options, [])
             with suppress(DataError):
-                labels = None if labels and find_target(grid.frame(), revised, options).names == labels else labels
+                if labels and find_target(grid.frame(), revised, options).names == labels:
+                    labels = None  # the old options find the new columns too
             new = read_grid(grid, revised, replace(options, labels=labels or options.labels)).data
             others = [name for name in self.grid.columns if name not in edits.cells]
             if _filled_rows(self.grid, others) != _filled_rows(grid, others):

@@ -110,15 +110,15 @@ def explore(data: Dataset, search: Search | None = None, report: Report = silent
     trials, calibration = run_trials(data, search, lambda doing, share: report(doing, 0.45 * share))
 
     report("Searching", 0.45)
-    is_taught = _has_known_label(data)
-    prepared = SearchRows(data, None if is_taught.all() else np.flatnonzero(is_taught))
-    finder, preparation = fit_finder(search, prepared, Y[is_taught], data.label_names), prepared.preparation
-    X = preparation.X if is_taught.all() else preparation.transform(data)
+    is_labelled = _has_known_label(data)
+    prepared = SearchRows(data, None if is_labelled.all() else np.flatnonzero(is_labelled))
+    finder, preparation = fit_finder(search, prepared, Y[is_labelled], data.label_names), prepared.preparation
+    X = preparation.X if is_labelled.all() else preparation.transform(data)
     margins, evidence = finder.all_margins(X, data.texts), Evidence(X, prepared)
     del prepared  # with its Gram matrices
     chances = chance_of(margins, calibration) if finder.cuts is None else expit(margins + finder.cuts)
     # A backlog is for `mlrun predict`: a row that got one tag from the review would then look fully tagged.
-    is_backlog = had_known_label & ~is_taught
+    is_backlog = had_known_label & ~is_labelled
 
     def in_all_rows(proposal: Proposal) -> Proposal:
         rows = rows_above_cut(margins[:, proposal.column] * ~is_backlog)

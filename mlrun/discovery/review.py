@@ -159,7 +159,7 @@ def _is_free(path: Path) -> bool:
         return not path.exists()
     header, *lines = path.read_bytes().decode("utf-8-sig", "replace").removesuffix("\r\n").split("\r\n")
     columns = {*header[1:-1].split('","'), EVIDENCE}  # earlier reviews have no evidence
-    ours = len(columns ^ {*_BEFORE_ID, *_AFTER_ID}) == 1  # the identifier
+    ours = len(columns ^ {*_BEFORE_ID, *_AFTER_ID}) == 1  # our columns, and one for the identifier
     return ours and all(line.startswith('"","') and Key.parse(line.rpartition(',"')[2][:-1]) for line in lines)
 
 

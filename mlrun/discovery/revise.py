@@ -193,7 +193,8 @@ def _new_tag(
     if not whole or not accepted:
         return
     deleted = rows.without_lines(whole, parts)
-    if any(not isinstance(each.decision, str) for each in chosen):
+    kept_undecided_lines = any(not isinstance(each.decision, str) for each in chosen)
+    if kept_undecided_lines:
         # Some of its lines were picked out for deletion, so those rows are not wanted.
         if deleted:
             notices.append(f"{quoted(name)} was not added to {plural(len(deleted), 'row')} whose line was deleted.")
@@ -266,7 +267,10 @@ def revise(
 
 
 def _changes_of_items(lines: list[Line], table: TableFile, notices: list[str]) -> tuple[Pairs, Pairs]:
-    """Earlier reviews are about the table's plain rows. The reading that knows more of the lines is the right one."""
+    """Return the changes by dataset row.
+
+    A review of an older release refers to rows that were not yet merged into items, so both readings are tried.
+    """
 
     def matches(data: Dataset) -> int:
         marks = Fingerprints(data)

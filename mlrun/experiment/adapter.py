@@ -106,7 +106,7 @@ class Adapter(MultiLabelEstimator):
     def _fit_models(self, features: Features, Y: Array, known: Array | None) -> None:
         self._models, self._rows, held_out = [], np.arange(features.n), None
         fit = self._make().fit
-        if takes(fit, "X_val") and takes(fit, "Y_val") and features.groups().any():
+        if takes(fit, "X_val") and takes(fit, "Y_val") and features.groups().max() > 0:  # two different rows at least
             self._rows, held_out = kfold(features.groups(), _VALIDATION_PARTS, 0, generator("validation", features.n))
         X = self._input(features if held_out is None else features.rows(self._rows))
         if not self._labels.size:
@@ -137,10 +137,12 @@ class Adapter(MultiLabelEstimator):
         return used
 
     def training_confidences(self, features: Features) -> Array:
-        """Rows that the estimator was not fitted on get their scores."""
-        confidences = self._scores(features)
-        if len(self._models) == 1 and (own := getattr(self._models[0], "confidences_", None)) is not None:
-            confidences[self._given_rows[self._rows]] = self._for_every_label(_floats(own))
+        """Return the estimator's own, with NaN in the rows that it was not fitted on. If it has none, use its scores."""
+        own = getattr(self._models[0], "confidences_", None) if len(self._models) == 1 else None
+        if own is None:
+            return self._scores(features)
+        confidences = np.full((features.n, self.n_labels_), np.nan)
+        confidences[self._given_rows[self._rows]] = self._for_every_label(_floats(own))
         return confidences
 
     def _fit_thresholds(self, features: Features, Y: Array, known: Array | None) -> None:

@@ -127,7 +127,9 @@ class FoldRunner:
 
     def _cleaning_columns(self, confidences: Array, labels: Labels) -> dict[str, Any]:
         """Measure how well a method tells the true candidates of its training rows from the false ones."""
-        ranking = Ranking(self.data.Y[np.ix_(self.fold.train, labels.observed)], confidences, known=labels.Y_train)
+        rows = ~np.isnan(confidences).all(axis=1)  # a method says nothing of its validation rows
+        truth = self.data.Y[np.ix_(self.fold.train[rows], labels.observed)]
+        ranking = Ranking(truth, confidences[rows], known=labels.Y_train[rows])
         return {"cleaning_ap": ranking.average_precision(), "cleaning_auc": ranking.macro_auc()}
 
     def _agreement(self, scores: Array, cuts: float | Array, labels: Labels) -> Agreement:

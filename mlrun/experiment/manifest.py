@@ -78,7 +78,6 @@ def _method(variant: Variant, tuning: Tuning) -> MethodRecord:
     if grid:
         given = default_arguments(method.code.find(method.spec.target))
         defaults = {name: value for name, value in given.items() if isinstance(value, str | int | float)}
-        defaults |= method.spec.start
     return MethodRecord(
         label=method.label,
         estimator=method.estimator,

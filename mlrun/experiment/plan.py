@@ -153,7 +153,8 @@ def _try_damage(name: str, data: Dataset, split: Split, scenario: Scenario) -> L
             )
     truth = data.Y[np.ix_(train, labels.observed)] > 0
     absent = ~labels.Y_train if labels.known_train is None else labels.known_train & ~labels.Y_train
-    if (labels.Y_train > truth).any() and not (absent & ~truth)[truth.any(axis=1)].any():
+    no_true_negative_left = not (absent & ~truth)[truth.any(axis=1)].any()
+    if (labels.Y_train > truth).any() and no_true_negative_left:
         raise DataError(
             f"{scenario.name} makes all {truth.shape[1]} labels of {name} candidates, which leaves nothing to learn; "
             "add fewer false labels, in the dataset's own `protocol` if the others can take more"

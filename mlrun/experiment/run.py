@@ -61,7 +61,8 @@ class Workers:
 
     def admit(self, tasks: list[Task], forecast: Forecast) -> tuple[list[Task], int]:
         """Return the tasks, with a `problem` where memory rules one out, and how many processes may run the others."""
-        limit = self.memory * 1e9 if self.memory else math.inf if self.scheduler else machine_memory()
+        available = math.inf if self.scheduler else machine_memory()
+        limit = self.memory * 1e9 if self.memory else available
         needs = {task.group: forecast.costs[task.group].bytes for task in tasks}
         refusals = {
             name: f"it would need about {size(need)} of memory, and there are {size(limit)}; "
@@ -170,7 +171,7 @@ def dispatch(
                 yield task, Outcome(error=error)
             elif outcome := future.result():
                 yield task, outcome
-            else:
+            else:  # the worker does not hold this fold yet, so send the job again with the data
                 submit(worker, task, datasets[task.cell.dataset])
         for worker in queues.keys() - workers:
             if left := queues.pop(worker):

@@ -66,18 +66,22 @@ class Study:
 
         self.tasks = plan(config, records, self.datasets)
         self.asked = [task for task in self.tasks if task.cell.dataset in self.datasets and self.subset.holds(task.row)]
-        renewed = {task.key for task in self.asked if fresh}
-        self.store = Store(folder, {task.key: task.cell for task in self.tasks}, config.metrics, renewed, wipe)
+        to_redo = {task.key for task in self.asked} if fresh else set()
+        self.store = Store(folder, {task.key: task.cell for task in self.tasks}, config.metrics, to_redo, wipe)
         for lender in config.reuse:
-            _borrow(self.store, lender, [task for task in self.tasks if task.key not in renewed])
-        self.forecast, pending = Forecast(self.tasks, self.datasets), dict[str, Task]()
+            _borrow(self.store, lender, [task for task in self.tasks if task.key not in to_redo])
+        self.forecast = Forecast(self.tasks, self.datasets)
+        self.pending = self._find_pending()
+
+    def _find_pending(self) -> list[Task]:
+        """Return one task for each key that the folder lacks, and tell the forecast what the others took."""
+        pending: dict[str, Task] = {}
         for task in self.asked:
             if self.store.is_finished(task.key):
                 self.forecast.observe(task, self.store.seconds(task.key))
             else:
                 pending.setdefault(task.key, task)
-        self.pending = list(pending.values())
-        """One task for each key that the folder lacks."""
+        return list(pending.values())
 
     @property
     def has_rows(self) -> bool:
@@ -90,7 +94,9 @@ class Study:
             rows = plural(len(outdated), "outdated row")
             notice(f"Kept {rows} of other datasets or methods; a full run replaces them.")
             self._manifest["outdated"] = sorted({(row["dataset"], row["method"]) for row in outdated})
-        sources = [*map(read_manifest, dict.fromkeys(store.lenders.values())), self.has_rows and self._previous]
+        sources = [read_manifest(lender) for lender in dict.fromkeys(store.lenders.values())]
+        if self.has_rows:
+            sources.append(self._previous)
         write_manifest(store.folder, self._manifest, [each for each in sources if each], computing=bool(self.pending))
         if stale := store.begin(planned):
             notice(f"Moved {plural(stale, 'row')} to {SUPERSEDED}: the config, the data or the code has changed.")
@@ -110,7 +116,7 @@ class Study:
         outside = {variant.method.label for variant in self.config.variants if variant.scores}
         digests = {record["name"]: record["condition_digests"] for record in self._manifest["datasets"]}
         for row in self.store.rows:
-            dataset, condition, method, *_ = name = identity(row)
+            name, dataset, condition, method = identity(row), row["dataset"], row["condition"], row["method"]
             before = self._recorded[dataset].get("condition_digests", {}) if dataset in self._recorded else {}
             if dataset not in digests or (condition in before and before[condition] != digests[dataset].get(condition)):
                 continue

@@ -244,7 +244,10 @@ class Race:
 
     def is_behind(self, position: Position) -> bool:
         """Whether a point was tried, and trails the leader by more than a standard error."""
-        return bool(self.results[position]) and sum(self.gain(position, self.leader)) < 0
+        if not self.results[position]:
+            return False
+        gain, error = self.gain(position, self.leader)
+        return gain < -error
 
     def _is_hopeless(self, position: Position) -> bool:
         gain, error = self.gain(position, self.leader)

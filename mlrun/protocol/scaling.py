@@ -44,7 +44,9 @@ def count_columns(X: Matrix) -> Array:
     stored(sizes)[...] = abs(np.nan_to_num(stored(X)))
     filled = present.sum(axis=0)
     mean_size = sizes.sum(axis=0) / np.maximum(filled, 1)
-    is_flag = (sizes != present).sum(axis=0) == 0
+    not_one = present.copy()
+    stored(not_one)[stored(sizes) == 1] = 0
+    is_flag = not_one.sum(axis=0) == 0
     seldom = (filled > 0) & (filled <= MOSTLY_FILLED * X.shape[0])
     usual_size = np.median(mean_size[seldom]) if seldom.any() else 0.0
     counts = (is_flag | seldom) & (mean_size <= OUTSIZE * usual_size)

@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier
 
+import mlrun
 from mlrun.experiment import building
 from mlrun.experiment.adapter import Adapter
 from mlrun.experiment.spec import Method
@@ -215,7 +216,26 @@ def test_validation_rows_come_out_of_the_training_rows_and_share_no_twin():
     assert set(X_fit[:, 0]).isdisjoint(X_val[:, 0])
     assert np.array_equal(Y_fit, (X_fit[:, :3] > 0) & known_fit)
     assert np.array_equal(Y_val, (X_val[:, :3] > 0) & known_val)
-    assert np.array_equal(model.training_confidences(Features(X))[:, 0] == 7, np.isin(X[:, 0], X_fit[:, 0]))
+    expected = np.where(np.isin(X[:, 0], X_fit[:, 0]), 7, np.nan)
+    np.testing.assert_array_equal(model.training_confidences(Features(X))[:, 0], expected)
+
+
+def test_cleaning_metrics_do_not_depend_on_the_scale_of_an_early_stopped_methods_confidences(tmp_path):
+    class Scaled:
+        def __init__(self, factor):
+            self.factor = factor
+
+        def fit(self, X, Y, X_val, Y_val):
+            self.ridge = BR().fit(X, Y)
+            self.confidences_ = self.factor * self.ridge.decision_function(X)
+
+        def decision_function(self, X):
+            return self.ridge.decision_function(X)
+
+    methods = [{"class": Scaled, "label": f"x{factor}", "params": {"factor": factor}} for factor in (1, 128)]
+    protocol = {"split": "holdout", "repeats": 1, "false_labels": [2]}
+    rows = mlrun.run({"datasets": ["synthetic"], "protocol": protocol, "methods": methods}, out=tmp_path, jobs=1)
+    assert rows.cleaning_auc[0] == rows.cleaning_auc[1] > 0.5
 
 
 def test_rows_without_a_known_label_reach_only_a_fit_that_takes_the_mask(data):

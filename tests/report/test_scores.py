@@ -62,7 +62,7 @@ def swept(write, tmp_path):
     folder = write(tmp_path / "swept", "abc", methods, conditions=[{"name": "clean"}, *seeds], columns=COLUMNS)
     plain = write(tmp_path / "plain", "abc", methods[2:], conditions=[{"name": "clean"}], columns=COLUMNS)
     rows = pd.read_csv(folder / "folds.csv")
-    rows.query("condition == 'clean' and method in @methods[2:]").to_csv(plain / "folds.csv", index=False)
+    rows[(rows.condition == "clean") & rows.method.isin(methods[2:])].to_csv(plain / "folds.csv", index=False)
     return folder, plain
 
 

@@ -128,7 +128,8 @@ def _check_first_row(grid: Grid, target: Tags) -> None:
     if len(alone) > 10 and 0 < alone[0] == target.Y[0].sum() and (alone[2:] > 0).mean() < 0.1:
         doubt = f"{grid.places[0]} has tags that no other row has. If it belongs to the header, set `skip_rows`"
         words = max((len(name.split()) for name in compress(target.names, target.Y[1:].sum(axis=0))), default=0)
-        if any(len(cell.split()) > words + 1 or "?" in cell for cell in target.cells.cells[:: len(alone)]):
+        first_row = target.cells.cells[:: len(alone)]  # the cells come column by column
+        if any(len(cell.split()) > words + 1 or "?" in cell for cell in first_row):
             raise DataError(f"{doubt} to 1, or else to 0.")
         grid.notices.append(f"{doubt}.")
 
@@ -162,7 +163,8 @@ def _shared_identifier(grid: Grid, frame: Frame, roles: dict[int, str], features
     rows, text = len(frame), with_role(roles, "text")
     for index in with_role(roles, "id") or (index for index in range(len(frame.columns)) if index not in roles):
         column, given = frame.columns[index], index in roles
-        likely = given or names_items(column.name) or (text and rows < 10 * len(column.levels) < 10 * rows)
+        few_rows_a_value = text and rows / 10 < len(column.levels) < rows
+        likely = given or names_items(column.name) or few_rows_a_value
         items = grid.items(column.name, frame.names_of(text)) if likely else np.arange(rows)
         key, repeats = quoted(column.name), rows - items.max() - 1
         if not repeats:

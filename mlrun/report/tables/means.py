@@ -45,6 +45,8 @@ def formatter(scores: Scores, digits: int | None = None) -> Callable[[float], st
 def metric_tables(scores: Scores, layout: Layout = PLAIN) -> list[Table]:
     """Make a table for each condition with the datasets as columns. One dataset has its conditions as columns."""
     run, metric = scores.run, scores.metric
+    if _have_own_levels(run):
+        layout = replace(layout, stack=True)
     groups: dict[tuple[str, str, str], dict[int, str]] = defaultdict(dict)
     order = {condition: 0 if layout.stack else place for place, condition in enumerate(run.conditions)}
     for i, (name, condition) in sorted(enumerate(run.cases), key=lambda each: order[each[1].condition]):
@@ -67,6 +69,12 @@ def metric_tables(scores: Scores, layout: Layout = PLAIN) -> list[Table]:
                 table = table.transposed(corner, len(columns))
             tables.append(_with_levels(table, run, list(columns)) if layout.stack else table)
     return tables
+
+
+def _have_own_levels(run: Run) -> bool:
+    """Whether datasets differ in their levels of one kind of damage, so that a table for each level would be a fragment."""
+    kinds = {condition.partition("-")[0] for condition in run.conditions}
+    return len(kinds) == 1 and len(run.cases) < len(run.datasets) * len(run.conditions)
 
 
 def _with_levels(table: Table, run: Run, places: list[int]) -> Table:
