@@ -94,7 +94,8 @@ def test_published_rows_of_todays_revision_have_the_keys_that_their_config_plans
     rows = read_rows(PUBLISHED / name)
     planned = {task.key for task in plan(config, {dataset: recorded[dataset] for dataset in config.datasets}, {})}
     current = rows[~rows.older].reindex(columns=["key", "dependencies"]).fillna("")
-    assert {mixed(*pair) for pair in current.itertuples(index=False)} <= planned, (
+    keys = {mixed(*pair) for pair in current.itertuples(index=False)}
+    assert keys <= planned, (
         "a grid or a config has changed: raise the method's revision"
     )
     assert not set(rows[rows.older].key) & planned

@@ -137,7 +137,7 @@ class Adapter(MultiLabelEstimator):
         return used
 
     def training_confidences(self, features: Features) -> Array:
-        """Return the estimator's own, with NaN in the rows that it was not fitted on. If it has none, use its scores."""
+        """Return the estimator's own, with NaN in the rows that it was not fitted on, or else its scores."""
         own = getattr(self._models[0], "confidences_", None) if len(self._models) == 1 else None
         if own is None:
             return self._scores(features)

@@ -72,7 +72,7 @@ def metric_tables(scores: Scores, layout: Layout = PLAIN) -> list[Table]:
 
 
 def _have_own_levels(run: Run) -> bool:
-    """Whether datasets differ in their levels of one kind of damage, so that a table for each level would be a fragment."""
+    """Whether datasets differ in their levels of one kind of damage, so that no level fills a table."""
     kinds = {condition.partition("-")[0] for condition in run.conditions}
     return len(kinds) == 1 and len(run.cases) < len(run.datasets) * len(run.conditions)
 
