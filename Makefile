@@ -52,7 +52,9 @@ reproduce: install
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[rivals]'
 	touch $@
 
+# The first comparison fails at once, and not after hours, if a published study is of an older revision.
 reproduce-full: .venv/rivals
+	$(COMPARE) results/paper results/paper results/partial results/partial
 	set -e; for name in paper partial $(SIDE_RUNS); do $(RUN) configs/$$name.yaml; done
 	$(COMPARE) results/paper-rerun results/paper
 	$(COMPARE) results/partial-rerun results/partial

@@ -235,10 +235,10 @@ def test_a_class_may_take_numbers_as_keys_and_print_as_it_is_built(lab):
     assert ("hello" in ended.out, "hello" in ended.err, len(lab.rows())) == (False, True, 3)
 
 
-def test_the_record_says_where_a_search_starts(lab):
+def test_the_record_has_the_default_of_each_axis(lab):
     lab.config("[br, pml-ni]", tuning="auto")
     lab.run()
-    assert [each["walks_from"] for each in manifest(lab)["methods"]] == [{"alpha": 3}, {"lambda0": 10}]
+    assert [each["walks_from"] for each in manifest(lab)["methods"]] == [{"alpha": 1}, {"lambda0": 10}]
 
 
 def test_a_wrong_scheduler_address_is_bad_input_and_costs_no_rows(lab):
