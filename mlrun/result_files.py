@@ -84,7 +84,7 @@ class MethodRecord:
     """The parameters that are fixed on a dataset, and so not searched there."""
     grid: dict[str, list[Any]] = field(default_factory=dict)
     walks_from: dict[str, Any] = field(default_factory=dict)
-    """Where the search starts."""
+    """The default value of each axis of the grid that has one."""
     sweep: dict[str, Any] | None = None
 
 

@@ -95,9 +95,7 @@ def test_published_rows_of_todays_revision_have_the_keys_that_their_config_plans
     planned = {task.key for task in plan(config, {dataset: recorded[dataset] for dataset in config.datasets}, {})}
     current = rows[~rows.older].reindex(columns=["key", "dependencies"]).fillna("")
     keys = {mixed(*pair) for pair in current.itertuples(index=False)}
-    assert keys <= planned, (
-        "a grid or a config has changed: raise the method's revision"
-    )
+    assert keys <= planned, "a grid or a config has changed: raise the method's revision"
     assert not set(rows[rows.older].key) & planned
     if rows.older.any():
         warnings.warn(f"results/{name}: {rows.older.sum():,} rows are of an older revision", stacklevel=1)
