@@ -104,7 +104,7 @@ STARTS: dict[str, Point] = {
     "MCUL": {"lambda4": 0.1},  # about as precise as the default, and it discovers more
     "DLCL": {"lambda4": 0.3, "lambda3": 1.0},
     "LLSF": {"gamma": 10.0},
-    "MLkNN": {"k": 35},
+    "MLkNN": {"k": 50},
     "NLR": {"gamma": 3.0},
     "Schirn": {"lambda0": 3.0},
     "PARTICLE": {"tau": 0.5},
