@@ -165,7 +165,11 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
 
         A method with a rule of its own follows that. Any other predicts the scores above `threshold_`.
         """
-        predicted = self.decide(self._features(X), self.decision_function(X), self.default_rule())
+        scores = self.decision_function(X)
+        if self.default_rule() == "own":  # only then are the features needed again, and checking them takes time
+            predicted = self._own_predictions(self._features(X), scores)
+        else:
+            predicted = scores > self.threshold_
         return np.where(predicted, 1, self._absent)
 
     def default_rule(self) -> Rule:
@@ -204,8 +208,10 @@ class MultiLabelEstimator(ClassifierMixin, BaseEstimator):
         scores += self.intercept_[labels]
         return scores
 
-    def _keep_weights(self, W: Array) -> None:
-        """Store weights that were fitted on `Features.with_constant`."""
+    def _keep_weights(self, W: Array, has_constant: bool = True) -> None:
+        """Store weights that were fitted on `Features.with_constant`, or else with no intercept."""
+        if not has_constant:
+            W = np.vstack([W, np.zeros(W.shape[1])])
         self.coef_, self.intercept_ = W[:-1].astype(np.float64).T, W[-1].astype(np.float64)
 
     def _features(self, X: Matrix | Features, reset: bool = False) -> Features:

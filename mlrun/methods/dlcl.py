@@ -109,6 +109,6 @@ class DLCL(DiscoveringEstimator):
                 direction = next(memberships) - scores
                 step = _best_blend(Y - scores[:, :q], direction[:, :q], step)
                 latent = scores[:, q:] + step / BLEND_STEPS * direction[:, q:]
-        self._keep_weights(descent.W if self.fit_intercept else np.vstack([descent.W, np.zeros(start.shape[1])]))
+        self._keep_weights(descent.W, self.fit_intercept)
         self.latent_, self.n_labels_, self.n_iter_ = latent, q, self.max_iter
         return self

@@ -7,7 +7,7 @@ import numpy as np
 
 from mlrun.arrays import Array
 from mlrun.methods.base import Count, MultiLabelEstimator, PathScores, Positive, Weight, estimator
-from mlrun.methods.numerics.algebra import ahead, inner, largest_eigenvalue, momentum, prime_blas, soft
+from mlrun.methods.numerics.algebra import ahead, inner, momentum, prime_blas, soft
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.products import add_product
 from mlrun.methods.numerics.ridge import Ridge
@@ -22,7 +22,7 @@ class Descent:
     def __init__(self, features: Features, start: Array) -> None:
         prime_blas()
         self._normal, self._momentum = features.normal(start.dtype), momentum()
-        self._norm = features.shared("gram norm", lambda: _gram_norm(features))
+        self._norm = features.gram_norm()
         self.W = self._W_before = np.ascontiguousarray(start)
         self.AW = self._AW_before = self._normal(self.W)
 
@@ -38,13 +38,6 @@ class Descent:
         W -= add_product(gradient, W, self.R) / self._lipschitz
         self._W_before, self.W = self.W, soft(W, float(beta) / self._lipschitz)
         self._AW_before, self.AW = self.AW, self._normal(self.W)
-
-
-def _gram_norm(features: Features) -> float:
-    trace = float(features.squared_lengths().sum())
-    if features.d == 1 or trace == 0:  # Lanczos cannot start
-        return trace
-    return largest_eigenvalue(features.normal(np.dtype(np.float64)), features.d)
 
 
 @estimator
@@ -95,6 +88,6 @@ class LLSF(MultiLabelEstimator):
             if progress <= 0 or abs(progress - previous) <= self.tol:
                 break
             previous = progress
-        self._keep_weights(W if self.fit_intercept else np.vstack([W, np.zeros(Y.shape[1])]))
+        self._keep_weights(W, self.fit_intercept)
         self.n_labels_, self.n_iter_ = Y.shape[1], len(self.objective_)
         return self

@@ -11,7 +11,7 @@ from scipy import linalg
 
 from mlrun.arrays import Array, compact
 from mlrun.methods.base import Count, MultiLabelEstimator, PathScores, Point, Positive, Weight, estimator
-from mlrun.methods.numerics.algebra import ahead, inner, laplacian, largest_eigenvalue, momentum, prime_blas, soft
+from mlrun.methods.numerics.algebra import ahead, inner, laplacian, momentum, prime_blas, soft
 from mlrun.methods.numerics.features import Features, fingerprint
 from mlrun.methods.numerics.products import add_product, product
 from mlrun.methods.numerics.ridge import Ridge, Spectrum
@@ -41,7 +41,7 @@ class _Products:
             B, self.start, self.A, self.lift = ridge.cross, ridge.weights, features.normal(dtype), np.asarray
         G = product(labels.T, labels)
         self.B, self.G = B.astype(dtype, order="C"), G.astype(dtype)
-        self.norm_A = features.shared("gram norm", lambda: largest_eigenvalue(features.normal(B.dtype), features.d))
+        self.norm_A = features.gram_norm()
         self.norm_B, self.norm_G = math.sqrt(linalg.eigvalsh(B.T @ B)[-1]), float(linalg.eigvalsh(G)[-1])
 
 

@@ -38,7 +38,7 @@ class NLR(MultiLabelEstimator):
             P[:, label], margins = self._one_label(basis.rows(rows), basis.values, sums)
             self.confidences_[rows, label] = expit(margins)
         W, self.n_iter_ = basis.lift(P), self.max_iter
-        self._keep_weights(W if self.fit_intercept else np.vstack([W, np.zeros(Y.shape[1])]))
+        self._keep_weights(W, self.fit_intercept)
 
     def _one_label(self, candidates: Array, values: Array, sums: Array) -> tuple[Array, Array]:
         """Return a column of P, and each candidate's margin, which is negative if the candidate is removed.

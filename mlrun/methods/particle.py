@@ -13,7 +13,7 @@ from sklearn.utils.extmath import row_norms
 from mlrun.arrays import Array, Matrix, dense, row_groups
 from mlrun.methods.base import Count, MultiLabelEstimator, Positive, estimator
 from mlrun.methods.numerics.features import Features, fingerprint
-from mlrun.methods.numerics.neighbours import nearest
+from mlrun.methods.numerics.neighbours import has_unit_rows, nearest
 from mlrun.methods.numerics.products import product
 
 BLOCKS = 10
@@ -48,7 +48,7 @@ def _propagated(Y: Array, groups: Array) -> Array:
 def _votes_of_neighbours(X: Matrix, Y: Array, k: int) -> Array:
     """Each row's support for each label, from 0 to 1, among its k nearest rows in the other blocks."""
     n, groups, support = len(Y), row_groups(X), np.zeros(Y.shape)
-    unit_rows = set(row_norms(X).round(6)) <= {0, 1}
+    unit_rows = has_unit_rows(X)
     blocks = np.minimum(np.arange(n) // max((n + BLOCKS // 2) // BLOCKS, 1), BLOCKS - 1)
     for block in np.unique(blocks):
         inside, outside = np.flatnonzero(blocks == block), np.flatnonzero(blocks != block)

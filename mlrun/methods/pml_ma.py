@@ -14,7 +14,7 @@ from mlrun.arrays import Array, Matrix, compact, csr
 from mlrun.methods.base import Count, MultiLabelEstimator, Positive, Seed, Weight, estimator
 from mlrun.methods.numerics.algebra import inner, inverse, prime_blas, svt
 from mlrun.methods.numerics.features import Features
-from mlrun.methods.numerics.neighbours import nearest
+from mlrun.methods.numerics.neighbours import has_unit_rows, nearest
 from mlrun.methods.numerics.products import product
 
 NEIGHBOURS = 5
@@ -30,8 +30,7 @@ def _graph(features: Features) -> sparse.csr_array:
     n, X, k = features.n, features.X, min(NEIGHBOURS, features.n - 1)
     if not k:
         return csr(np.eye(n))
-    unit_rows = set(row_norms(X).round(6)) <= {0, 1}
-    neighbours = nearest(features, None, k, empty_apart=unit_rows)
+    neighbours = nearest(features, None, k, empty_apart=has_unit_rows(X))
     D = np.column_stack([row_norms(X - X[column], squared=True) for column in neighbours.T])
     weights = np.exp(-D / max(2 * D[:, 0].mean() ** 2, 1e-100))  # the mean is 0 if every row has a copy
     return sparse.eye_array(n) + sparse.csr_array((weights.ravel(), neighbours.ravel(), k * np.arange(n + 1)), (n, n))

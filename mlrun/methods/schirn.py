@@ -47,7 +47,7 @@ class Schirn(MultiLabelEstimator):
         prime_blas()
         basis = Spectrum(features.with_constant() if self.fit_intercept else features, centre=False)
         W, margins = self._alternate(basis, Y)
-        self._keep_weights(W if self.fit_intercept else np.vstack([W, np.zeros(Y.shape[1])]))
+        self._keep_weights(W, self.fit_intercept)
         self.confidences_, self.n_iter_ = np.zeros(Y.shape), self.max_iter
         self.confidences_[Y] = expit(margins)
 

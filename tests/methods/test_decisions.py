@@ -4,6 +4,7 @@ from hypothesis import given
 from scipy import sparse
 from scipy.special import expit
 
+from benchmarks.thresholds import best_f1
 from mlrun import load_dataset
 from mlrun.methods import BR, MCUL, PMLCC, Logistic, MLkNN, Stack
 from mlrun.methods.decisions import fitted_threshold, guide_scores, paper_threshold
@@ -13,11 +14,6 @@ from mlrun.protocol.folds import make_fold
 from mlrun.protocol.labels import add_false_labels
 from mlrun.protocol.settings import Split
 from tests.metrics.test_ranking import cases
-
-
-def best_f1(Y, scores):
-    hits = Y.ravel()[np.argsort(-scores.ravel())].cumsum()
-    return (2 * hits / (np.arange(1, Y.size + 1) + Y.sum())).max()
 
 
 def regret(Y, scores, cut):

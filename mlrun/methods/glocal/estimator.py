@@ -87,7 +87,7 @@ class Glocal(MultiLabelEstimator):
         self.objective_ = self._descend(solver)
         self.n_iter_ = len(self.objective_)
         W = spectrum.lift(solver.W) @ solver.U.T / 2
-        self._keep_weights(W if self.fit_intercept else np.vstack([W, np.zeros(q)]))
+        self._keep_weights(W, self.fit_intercept)
         self.intercept_ += 0.5
         return self
 

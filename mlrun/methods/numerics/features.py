@@ -13,6 +13,7 @@ from scipy import sparse
 
 from mlrun.arrays import Array, Matrix, compact, csr, row_groups
 from mlrun.compiled import compiled
+from mlrun.methods.numerics.algebra import largest_eigenvalue
 from mlrun.methods.numerics.products import add_product, product
 
 T = TypeVar("T")
@@ -155,6 +156,17 @@ class Features:
     def gram(self) -> Array:
         """XᵀX, which is d x d: ask for it only when d is small."""
         return self.shared("gram", lambda: product(self.X.T, self.X))
+
+    def gram_norm(self) -> float:
+        """‖XᵀX‖₂, its largest eigenvalue."""
+
+        def compute() -> float:
+            trace = float(self.squared_lengths().sum())
+            if self.d == 1 or trace == 0:  # Lanczos cannot start
+                return trace
+            return largest_eigenvalue(self.normal(np.dtype(np.float64)), self.d)
+
+        return self.shared("gram norm", compute)
 
     def scatter(self) -> Array:
         """XᵀX of the centred features, in a new array."""

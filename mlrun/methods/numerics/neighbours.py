@@ -2,13 +2,19 @@
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.extmath import row_norms
 
-from mlrun.arrays import Array, dense
+from mlrun.arrays import Array, Matrix, dense
 from mlrun.methods.numerics.features import Features
 from mlrun.methods.numerics.products import product
 
 _QUERIES = 64  # at a time, so that their distances stay in cache
 _DECIMALS = 9
+
+
+def has_unit_rows(X: Matrix) -> bool:
+    """Whether every row has length 1, or is empty."""
+    return set(row_norms(X).round(6)) <= {0, 1}
 
 
 def nearest(train: Features, queries: Features | None, k: int, empty_apart: bool = False) -> Array:
