@@ -18,7 +18,7 @@ METHODS = {
     "lsml-u": 4,
     "glocal": 3,
     "glocal-u": 4,
-    "pml-ni": 1,
+    "pml-ni": 2,
     "stack": 3,
     "nlr": 1,
     "logistic": 1,

@@ -1,6 +1,6 @@
 """PARTICLE (Fang and Zhang, 2019), as its authors' program computes it, but from the training labels alone."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -60,6 +60,34 @@ def _votes_of_neighbours(X: Matrix, Y: Array, k: int) -> Array:
     return _unit(support)
 
 
+def _contests(features: Features, Y: Array, credible: Array, pairs: Array, C: float) -> tuple[Any, Array, Array, Array]:
+    """Each pair's SVM: its dual weights (pairs x rows), the pair, its intercept and its training accuracy.
+
+    If no row stands for one of the labels, the first wins at weight 0.
+    """
+    X, rows_of = features.X, [np.flatnonzero(column) for column in credible.T]
+    gram = features.shared("row gram", lambda: product(X, X.T)) if len(Y) <= LARGEST_GRAM else None
+    svm = SVC(C=C, kernel="linear" if gram is None else "precomputed", max_iter=MOST_STEPS)
+    intercepts, accuracies = np.ones(len(pairs)), np.zeros(len(pairs))
+    supports, duals, counts = [np.arange(0)], [np.empty(0)], np.zeros(len(pairs) + 1, dtype=int)
+    for pair, (j, l) in enumerate(pairs):
+        first, second = rows_of[j][~Y[rows_of[j], l]], rows_of[l][~Y[rows_of[l], j]]
+        second = second[Y[second, l] | ~credible[second, j]]  # the others stand for j already
+        if first.size and second.size:
+            rows, is_second = np.concatenate([first, second]), np.repeat([0, 1], [first.size, second.size])
+            data = X[rows] if gram is None else gram.take(rows[:, None] * len(Y) + rows)
+            with config_context(assume_finite=True, skip_parameter_validation=True):
+                svm.fit(data, is_second)
+            supports.append(rows[svm.support_])
+            duals.append(-dense(svm.dual_coef_)[0])
+            counts[pair + 1], intercepts[pair] = svm.support_.size, -svm.intercept_[0]
+            combined = (duals[-1][:, None] * data[svm.support_]).sum(axis=0)
+            margins = data @ combined if gram is None else combined
+            accuracies[pair] = np.mean((margins > svm.intercept_[0]) != is_second)
+    parts = np.concatenate(duals), np.concatenate(supports), counts.cumsum()
+    return sparse.csr_array(parts, (len(pairs), len(Y))), pairs, intercepts, accuracies
+
+
 @estimator
 class PARTICLE(MultiLabelEstimator):
     """Partial multi-label learning via credible label elicitation.
@@ -87,36 +115,16 @@ class PARTICLE(MultiLabelEstimator):
         supported = support >= self.tau
         credible = np.where((supported & Y).any(axis=1, keepdims=True), supported & Y, supported)
         self._X, self._always, self.confidences_ = features.X, np.flatnonzero(Y.all(axis=0)), credible.astype(float)
+        q, pairs = Y.shape[1], np.column_stack(np.triu_indices(Y.shape[1], 1))
+        parts = [features.shared((name, self.tau, self.C), lambda: _contests(features, Y, credible, pairs, self.C))]
         if self.rule == "vls":  # the virtual label is credible in every row, and a candidate in none
-            self._fit_pairs(features, np.insert(Y, Y.shape[1], False, 1), np.insert(credible, Y.shape[1], True, 1))
-        else:
-            self._fit_pairs(features, Y, credible)
+            wider = np.insert(Y, q, False, 1), np.insert(credible, q, True, 1)
+            parts.append(_contests(features, *wider, np.column_stack([np.arange(q), np.full(q, q)]), self.C))
+        duals, *others = zip(*parts, strict=True)
+        self.duals_ = sparse.vstack(duals, format="csr")
+        self.pairs_, self.intercepts_, self.accuracies_ = map(np.concatenate, others)
+        if self.rule == "map":
             self.odds_ = _odds(self._wins(features), Y)
-
-    def _fit_pairs(self, features: Features, Y: Array, credible: Array) -> None:
-        """Keep each pair's SVM in its dual form. If no row stands for one of the labels, the first wins at weight 0."""
-        X, rows_of = features.X, [np.flatnonzero(column) for column in credible.T]
-        gram = features.shared("row gram", lambda: product(X, X.T)) if len(Y) <= LARGEST_GRAM else None
-        svm = SVC(C=self.C, kernel="linear" if gram is None else "precomputed", max_iter=MOST_STEPS)
-        self.pairs_ = np.column_stack(np.triu_indices(Y.shape[1], 1))
-        self.intercepts_, self.accuracies_ = np.ones(len(self.pairs_)), np.zeros(len(self.pairs_))
-        supports, duals, counts = [np.arange(0)], [np.empty(0)], np.zeros(len(self.pairs_) + 1, dtype=int)
-        for pair, (j, l) in enumerate(self.pairs_):
-            first, second = rows_of[j][~Y[rows_of[j], l]], rows_of[l][~Y[rows_of[l], j]]
-            second = second[Y[second, l] | ~credible[second, j]]  # the others stand for j already
-            if first.size and second.size:
-                rows, is_second = np.concatenate([first, second]), np.repeat([0, 1], [first.size, second.size])
-                data = X[rows] if gram is None else gram.take(rows[:, None] * len(Y) + rows)
-                with config_context(assume_finite=True, skip_parameter_validation=True):
-                    svm.fit(data, is_second)
-                supports.append(rows[svm.support_])
-                duals.append(-dense(svm.dual_coef_)[0])
-                counts[pair + 1], self.intercepts_[pair] = svm.support_.size, -svm.intercept_[0]
-                combined = (duals[-1][:, None] * data[svm.support_]).sum(axis=0)
-                margins = data @ combined if gram is None else combined
-                self.accuracies_[pair] = np.mean((margins > svm.intercept_[0]) != is_second)
-        parts = np.concatenate(duals), np.concatenate(supports), counts.cumsum()
-        self.duals_ = sparse.csr_array(parts, (len(self.pairs_), len(Y)))
 
     def _scores(self, features: Features) -> Array:
         wins = self._wins(features)

@@ -100,7 +100,7 @@ class PMLMA(MultiLabelEstimator):
         for _ in range(self.max_iter):
             labels, totals = compact(R.T), R.sum(axis=0)[:, None]
             W, V = product(labels, smoothed) @ M, product(labels, K) / np.where(totals, totals, 1)  # transposed
-            Z, KV = np.hsplit(K @ np.vstack([W, V]).T, 2)
+            Z, KV = np.hsplit((np.vstack([W, V]) @ K.T).T, 2)
             YQ, VV = Y @ linalg.polar(R.T @ Y)[0], V @ V.T
 
             alignment = R @ VV - R.sum(axis=1, keepdims=True) * KV

@@ -143,7 +143,7 @@ REGISTRY = {
     "glocal-u": Spec("mlrun.methods.glocal_u", "GlocalU", "Glocal after clustering for unobserved labels",
                      MCUL_PAPER, GLOCAL_GRID, iterative=True),
     "pml-ni": Spec("mlrun.methods.pml_ni", "PMLNI", "Separates a low-rank classifier from sparse label noise",
-                   "Xie and Huang, 2022", {"lambda0": [1.0, 3.0, 10.0, 30.0, 100.0]}, iterative=True),
+                   "Xie and Huang, 2022", {"lambda0": ALPHAS[3:-3]}, iterative=True),
     "stack": Spec("mlrun.methods.stack", "Stack", "Weighs several cheap views by one network shared by all labels",
                   OURS),
     "nlr": Spec("mlrun.methods.nlr", "NLR", "Removes the candidates that a pair of classifiers judges false",

@@ -71,8 +71,8 @@ class Spectrum:
 
     def apply(self, W: Array) -> Array:
         """Return XQW. The spectrum must not be centred."""
-        if self.dual:
-            return self._vectors @ (np.sqrt(self.values)[:, None] * W)
+        if self.dual:  # with few labels, BLAS is up to twice as fast when the thin factor comes first
+            return ((W.T * np.sqrt(self.values)) @ self._vectors.T).T
         return product(self.features.X, self.lift(W))
 
 
