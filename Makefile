@@ -3,7 +3,7 @@ BIN := .venv/bin
 # With a mirror every dataset must be there. Without one, those that cannot be downloaded are skipped.
 RUN := $(BIN)/mlrun run $(if $(MLRUN_MIRROR),,--skip-unavailable)
 COMPARE := $(BIN)/python -m benchmarks.published
-SIDE_RUNS := sweep variants tuned-by-loss reference discovery-random harder rivals standard-splits
+SIDE_RUNS := sweep variants longer-tuning tuned-by-loss reference dlcl discovery-random harder rivals standard-splits
 
 .PHONY: install demo test lint bench reproduce reproduce-full
 
@@ -46,7 +46,7 @@ bench: install .venv-peer/installed
 reproduce: install
 	$(RUN) configs/small.yaml --fresh
 	$(RUN) configs/small-partial.yaml --fresh
-	$(COMPARE) results/small results/paper/small results/small-partial results/partial/small-partial
+	$(COMPARE) results/small results/paper results/small-partial results/partial/small-partial
 
 .venv/rivals: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[rivals]'

@@ -26,6 +26,7 @@ methods:
   # Beyond the paper: no verdict on its claims counts these
   - stack
   - logistic
+  - dlcl
   # This project's discoverer, and the two controls that frame every discovery metric
   - discover
   - chance

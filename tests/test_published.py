@@ -62,13 +62,13 @@ def test_a_run_that_lost_something_fails(compare, change):
     assert compare(change)[0] == 1
 
 
-@pytest.mark.parametrize(("small", "published"), [("small", "paper"), ("small-partial", "partial")])
+@pytest.mark.parametrize(("small", "published"), [("small", "paper"), ("small-partial", "partial/small-partial")])
 def test_make_reproduce_reaches_every_published_method(small, published):
     config = load_config(PUBLISHED.parent / "configs" / f"{small}.yaml")
     rows = read_rows(PUBLISHED / published).reset_index()
-    assert not read_rows(PUBLISHED / published / small).older.any(), "publish its folds again"
     reached = rows[rows.dataset.isin(config.datasets) & rows.method.isin(each.method.label for each in config.variants)]
     assert set(reached.method) == set(rows.method)
+    assert not reached.older.any(), "publish its folds again"
 
 
 def test_no_run_fails(tmp_path):

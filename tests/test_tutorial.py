@@ -14,7 +14,7 @@ from tests.test_docs import BLOCK, ROOT
 def test_the_tutorial_ends_in_a_compiled_table_and_computes_only_its_own_cells(mirror, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "configs", "configs")
-    shutil.copytree(ROOT / "results/paper/small", "results/paper/small")
+    shutil.copytree(ROOT / "results/paper", "results/paper")
     said = ""
     for language, text in BLOCK.findall((ROOT / "docs/tutorial.md").read_text(encoding="utf-8")):
         if named := re.match(r"[#%] file: (\S+)\n", text):

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.findings import fitting, hidden, observed, partial, reference, runs, stack
+from benchmarks.findings import dlcl, fitting, hidden, observed, partial, reference, runs, stack
 from benchmarks.findings.reading import ROOT, Rows
 
-MODULES = observed, hidden, fitting, partial, reference, runs, stack
+MODULES = observed, hidden, fitting, dlcl, partial, reference, runs, stack
 TABLES: dict[str, Callable[[], Rows]] = {table.__name__: table for module in MODULES for table in module.TABLES}
 PLACE = re.compile(r"<!-- findings: (\w+) -->\n(?:\|.*\n)*")
 

@@ -35,7 +35,7 @@ def _by_dataset(run: Run, metric: str, signed: bool = False) -> pd.DataFrame:
     return means(scored(run, metric), signed).groupby("dataset", sort=False).mean()
 
 
-def _summary(run: Run, methods: list[str]) -> Rows:
+def discovery_summary(run: Run, methods: list[str]) -> Rows:
     run = only(run, [*methods, *CONTROLS])
     tables, gaps = [_by_dataset(run, metric) for metric in METRICS], _by_dataset(run, "gap_closed")
     yield "Method", *METRICS.values(), "Gap closed"
@@ -45,17 +45,17 @@ def _summary(run: Run, methods: list[str]) -> Rows:
 
 
 def hidden_means() -> Rows:
-    return _summary(published("paper"), ["mcul", *RIVALS, "discover"])
+    return discovery_summary(published("paper"), ["mcul", *RIVALS, "dlcl", "discover"])
 
 
 def hidden_variants() -> Rows:
-    return _summary(variants(), ["mcul", "mcul-untuned", "mcul-25", "mcul-clip"])
+    return discovery_summary(variants(), ["mcul", "mcul-untuned", "mcul-25", "mcul-clip"])
 
 
 def hidden_wins() -> Rows:
     yield "Of 10 datasets, MCUL is ahead of", *METRICS.values()
     tables = [_by_dataset(published("paper"), metric, signed=True) for metric in METRICS]
-    for others in (list(RIVALS), *([method] for method in (*RIVALS, *CONTROLS))):
+    for others in (list(RIVALS), *([method] for method in (*RIVALS, "dlcl", *CONTROLS))):
         yield " and ".join(map(name, others)), *((table["mcul"] > table[others].max(axis=1)).sum() for table in tables)
 
 

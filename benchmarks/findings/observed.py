@@ -44,8 +44,16 @@ def standard_means() -> Rows:
     return means_and_ranks(_nine("standard"))
 
 
+def longer_tuning() -> Rows:
+    return _beside_mcul("paper/longer-tuning")
+
+
 def tuned_by_loss() -> Rows:
-    metrics = ranking(published("paper/tuned-by-loss"), "huang")
+    return _beside_mcul("paper/tuned-by-loss")
+
+
+def _beside_mcul(folder: str) -> Rows:
+    metrics = ranking(published(folder), "huang")
     yield from means_and_ranks(metrics)
     yield "*Not behind MCUL by Wilcoxon-Holm*", *(_named(_level_with_mcul(scores)) for scores in metrics)
 
@@ -113,4 +121,4 @@ def _last(scores: Scores, method: str) -> int:
     return int((means(scores, signed=True).groupby("dataset").mean().idxmin(axis=1) == method).sum())
 
 
-TABLES = huang_means, standard_means, tuned_by_loss, significance, extra_labels, trends
+TABLES = huang_means, standard_means, longer_tuning, tuned_by_loss, significance, extra_labels, trends

@@ -17,7 +17,7 @@ BEST_PUBLISHED = {
 
 
 def headline() -> Rows:
-    run = only(published("paper"), ["stack", *NINE, "logistic"])
+    run = only(published("paper"), ["stack", *NINE, "logistic", "dlcl"])
     metrics = [scored(run, metric) for metric in METRICS]
     yield "Method", *(heading(scores.metric) for scores in metrics)
     columns = [(means(scores).mean(), means(scores, signed=True).mean().idxmax()) for scores in metrics]
