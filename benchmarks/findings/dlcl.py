@@ -4,7 +4,7 @@ import pandas as pd
 
 from benchmarks.findings.hidden import discovery_summary
 from benchmarks.findings.observed import means_and_ranks
-from benchmarks.findings.reading import Rows, figure, means, name, only, published, ranking, scored
+from benchmarks.findings.reading import Rows, beside, figure, means, name, only, published, ranking, scored
 
 METHODS = ["br", "mlknn", "llsf", "dlcl"]
 # Huang, Xu, Wang, Feng and Yamanishi, IJCAI 2020, Tables 2 and 4, by the share of labels that is hidden: the average
@@ -45,7 +45,7 @@ def dlcl_beside_paper() -> Rows:
     theirs = PAPER[ours.columns]
     yield "Data", "Hidden", *map(name, METHODS), "DLCL's `f_u`"
     for (dataset, hidden), mine, printed in zip(PAPER.index, ours.to_numpy(), theirs.to_numpy(), strict=True):
-        yield dataset, f"{hidden:.0%}", *(f"{a:.3f} / {b:.3f}" for a, b in zip(mine, printed, strict=True))
+        yield dataset, f"{hidden:.0%}", *map(beside, mine, printed)
     gaps = ours - theirs.to_numpy()
     yield "*Median gap*", "", *(figure(gap, "+z.3f") for gap in gaps.median())
     yield "*Median size of the gap*", "", *map(figure, gaps.abs().median())

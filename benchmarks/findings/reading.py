@@ -96,6 +96,10 @@ def figure(value: float, form: str = "z.3f") -> str:
     return "" if pd.isna(value) else f"{value:{form}}".replace("-", "−")
 
 
+def beside(ours: float, theirs: float) -> str:
+    return f"{figure(ours)} / {figure(theirs)}"
+
+
 def percent(value: float) -> str:
     return figure(value, "z.0%")
 

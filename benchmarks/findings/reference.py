@@ -1,6 +1,6 @@
 """Our baselines beside figures that others have published."""
 
-from benchmarks.findings.reading import Rows, figure, means, name, published, ranking, scored, title
+from benchmarks.findings.reading import Rows, beside, means, name, published, ranking, scored, title
 
 # Huang et al., "Discovering Latent Class Labels for Multi-Label Learning", IJCAI 2020, Table 2.
 HUANG = {
@@ -27,18 +27,14 @@ def beside_huang() -> Rows:
     for method, their_method in (("br", "br"), ("br-1", "br"), ("mlknn", "mlknn")):
         for dataset, theirs in HUANG[their_method].items():
             ours = (means(scores).loc[(dataset, "clean"), method] for scores in metrics)
-            yield name(method), dataset, *map(_beside, ours, theirs)
+            yield name(method), dataset, *map(beside, ours, theirs)
 
 
 def beside_xie() -> Rows:
     metrics = [scored(published("partial"), metric) for metric in ("ranking_loss", "average_precision")]
     yield "PML-NI on", *map(title, metrics)
     for dataset, theirs in XIE.items():
-        yield dataset, *map(_beside, (means(each).loc[(dataset, "candidates"), "pml-ni"] for each in metrics), theirs)
-
-
-def _beside(ours: float, theirs: float) -> str:
-    return f"{figure(ours)} / {figure(theirs)}"
+        yield dataset, *map(beside, (means(each).loc[(dataset, "candidates"), "pml-ni"] for each in metrics), theirs)
 
 
 TABLES = beside_huang, beside_xie
