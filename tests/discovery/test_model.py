@@ -158,7 +158,7 @@ def test_a_model_holds_nothing_that_only_one_row_has(tmp_path):
     with zipfile.ZipFile(tmp_path / "m") as members:
         assert not any(word in members.read("model.json") for word in (b"zebrafish", b"quagga", b"okapi"))
     assert not any("neighbours" in name for name in model.stack.to_arrays())
-    assert not model.stack.evidence_.words.centroids.sums[:, model.tags.index("lone")].any()
+    assert not model.stack.evidence_.words.keywords.together[:, model.tags.index("lone")].any()
     assert "'lone'" in model.quality.notices[-1]
 
 

@@ -95,7 +95,7 @@ class MeasurementScaling:
 class Words:
     scaling: WordScaling
     ridge: Ridge
-    centroids: Centroids
+    centroids: Centroids | None
     neighbours: Neighbours | None
     keywords: Keywords
 
@@ -111,7 +111,7 @@ class Measurements:
     kernel: KernelRidge
     loose: Ridge
     tight: Ridge
-    centroids: Centroids
+    centroids: Centroids | None
     neighbours: Neighbours | None
     forest: Forest | None = None
 
@@ -133,13 +133,16 @@ def fit_views(
     word_columns, other_columns = split_columns(X, has_text)
     if not keep_rows:
         word_columns, other_columns = shared_columns(X[labels.originals], word_columns, other_columns)
+
+    def of_rows(unit: Matrix) -> tuple[Centroids | None, Neighbours | None]:
+        """Even sums give rows away: a value in them carries its row's length, and so tells which words go together."""
+        return (Centroids.fit(unit, labels), Neighbours.fit(unit, labels, random)) if keep_rows else (None, None)
+
     words = None
     if len(word_columns):
         word_scaling = WordScaling.fit(X, word_columns)
         unit = word_scaling.apply(X)
-        ridge, centroids = Ridge.fit(unit, labels, WORD_ALPHA), Centroids.fit(unit, labels)
-        neighbours = Neighbours.fit(unit, labels, random) if keep_rows else None
-        words = Words(word_scaling, ridge, centroids, neighbours, Keywords.fit(unit, labels))
+        words = Words(word_scaling, Ridge.fit(unit, labels, WORD_ALPHA), *of_rows(unit), Keywords.fit(unit, labels))
 
     scaling = MeasurementScaling.fit(X, other_columns)
     if words and not len(scaling.columns):
@@ -148,8 +151,8 @@ def fit_views(
     landmarks = values[random.permutation(labels.n)[:LANDMARKS]] if keep_rows else group_centres(values, random)
     kernel = KernelRidge.fit(values, labels, KERNEL_ALPHA, landmarks)
     loose, tight = (Ridge.fit(values, labels, alpha) for alpha in (LOOSE_ALPHA, TIGHT_ALPHA))
-    neighbours = Neighbours.fit(values, labels, random) if keep_rows else None
+    centroids, neighbours = of_rows(values)
     mostly_words = len(other_columns) < len(word_columns) / 3  # embeddings and stray columns get no trees
     if len(scaling.columns) and len(labels.originals) >= 2 * SMALLEST_GROUP and not (mostly_words or labels.many):
         forest = Forest.fit(scaling.standard(X), labels, 2 if keep_rows else SMALLEST_GROUP, random)
-    return words, Measurements(scaling, kernel, loose, tight, Centroids.fit(values, labels), neighbours, forest)
+    return words, Measurements(scaling, kernel, loose, tight, centroids, neighbours, forest)

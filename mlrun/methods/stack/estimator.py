@@ -34,8 +34,9 @@ class Stack(MultiLabelEstimator):
     The network learns from the scores that each training row gets when its own labels are left out. It is trained
     three times, each without a third of the rows. New rows get the mean of the three.
 
-    With `keep_rows=False` the model holds no training row. It then has no neighbours, its kernel's landmarks are the
-    centres of groups of rows, and it learns nothing from a word or a label that only one row has.
+    With `keep_rows=False` the model holds no training row. It then has neither neighbours nor the labels' mean rows,
+    its kernel's landmarks are the centres of groups of rows, and it learns nothing from a word or a label that only
+    one row has.
     """
 
     keep_rows: bool = True

@@ -161,6 +161,18 @@ def test_without_rows_no_array_is_as_long_as_the_data_or_points_at_a_row(kind):
                 assert (normalize(vectors) @ rows.T).max() < 0.99, name
 
 
+@pytest.mark.parametrize("kind", ["words", "measurements"])
+def test_without_rows_two_labels_that_differ_by_one_row_do_not_give_its_values(kind):
+    X, Y = tagged(kind, n=211)
+    Y = np.column_stack([Y, np.arange(211) < 20, np.arange(211) < 21])
+    model = Stack(keep_rows=False).fit(X, Y)
+    row = dense((model.evidence_.words or model.evidence_.measurements).scaling.apply(X))[20]
+    by_label = [array for array in model.to_arrays().values() if array.shape == (len(row), Y.shape[1])]
+    assert by_label
+    for array in by_label:
+        assert not np.isclose(array[:, -1] - array[:, -2], row, atol=1e-5)[row != 0].any()
+
+
 def test_a_name_speaks_for_a_label_that_the_features_say_nothing_about():
     X, Y = tagged("words")
     random = np.random.default_rng(0)
