@@ -128,6 +128,16 @@ def test_own_weight_is_the_weight_of_the_row_that_is_scored(shape):
         np.testing.assert_allclose(found[row], Ridge(alpha=2).fit(X, Y, weights).predict(X)[row], atol=1e-9)
 
 
+def test_in_data_too_large_to_factorise_no_row_sees_its_own_labels(monkeypatch):
+    X, Y = problem(**SHAPES[next(iter(SHAPES))])
+    monkeypatch.setattr(held_out, "LARGEST_SPECTRUM", 1)
+    before = held_out.held_out_scores(Features(X), Y)
+    Y[0] = Y[0] == 0
+    after = held_out.held_out_scores(Features(X), Y)
+    np.testing.assert_array_equal(after[0], before[0])
+    assert (after != before).any(axis=1).mean() > 0.6
+
+
 def test_data_too_large_to_factorise_is_still_cleaned(monkeypatch):
     X, Y, candidates = blobs()
     monkeypatch.setattr(held_out, "LARGEST_SPECTRUM", 10)
