@@ -50,7 +50,9 @@ PARTICLE = ("particle-vls", "particle-map")
 # Terms that only some methods have, since these compare all pairs of rows, or rows with anchors.
 OWNERS = {"nn": ("mlknn", "stack", *PARTICLE), "nnl": PARTICLE, "gg": PARTICLE}
 OWNERS |= dict.fromkeys(("nal", "naa", "na"), ("pml-ma",))
-TOO_LARGE = [("yeast", 10), ("stackex-cs", 10)]  # for PARTICLE's time and PML-MA's memory
+# The cases that would take PML-MA too much memory, and PARTICLE too long.
+TOO_LARGE = {"pml-ma": [("yeast", 10), ("stackex-cs", 10)]}
+TOO_LARGE |= dict.fromkeys(PARTICLE, [*TOO_LARGE["pml-ma"], ("corel16k001", 1), ("stackex-cs", 1), ("bibtex", 1)])
 
 
 def enlarged(name: str, rows: int, features: int, labels: int) -> Dataset:
@@ -84,7 +86,7 @@ def measurements(names: list[str]) -> Iterator[dict[str, Any]]:
     MEASURED.touch()
     done = {(each["case"], each["method"]): each for each in map(json.loads, MEASURED.read_text().splitlines())}
     for name in names:
-        cases = [case for case in CASES if name not in (*PARTICLE, "pml-ma") or case[:2] not in TOO_LARGE]
+        cases = [case for case in CASES if case[:2] not in TOO_LARGE.get(name, ())]
         if any((str(case), name) not in done for case in cases):
             for small in ("flags", "medical"):  # imports and compiled loops are paid for once in a run
                 measure(load_dataset(small), name, "none")
