@@ -12,10 +12,11 @@ from pathlib import Path
 from mlrun.experiment.store import write_rows
 from mlrun.metrics.catalogue import METRIC_COLUMNS
 from mlrun.report.results import TIMES, is_run, load_run
+from mlrun.report.scores import KEPT_DIGITS
 from mlrun.report.tables.frames import write_tables
 from mlrun.result_files import FAILURES, FOLDS, MANIFEST, read_rows
 
-DIGITS = dict.fromkeys(METRIC_COLUMNS, 5) | dict.fromkeys(TIMES, 3)
+DIGITS = dict.fromkeys(METRIC_COLUMNS, KEPT_DIGITS) | dict.fromkeys(TIMES, 3)
 ARTIFACT_DIGITS = 7
 
 

@@ -19,6 +19,7 @@ RANKING = ["ranking", "own"]
 HEADLINE = [*RANKING, "matched_ap", "gap_closed", "cleaning_ap"]
 LATER = ("top", "by_label", "own")  # a finished row lacks these families if it is older than they are
 DECIMALS = 12  # means that differ only by the order of their sums are ties
+KEPT_DIGITS = 5  # the significant digits of a built-in metric in a published run, whose rows other runs reuse
 
 
 def choose_metrics(wanted: Sequence[str], convention: str = "standard", runs: Sequence[Run] = ()) -> list[Metric]:
@@ -77,8 +78,14 @@ class Scores:
 
     @cached_property
     def gains(self) -> Array:
-        """The means, signed so that more is better."""
-        return self.means if self.metric.higher_is_better else -self.means
+        """The means, signed so that more is better. Those that only a published row's rounding parts are made equal."""
+        gains = self.means if self.metric.higher_is_better else -self.means
+        if self.metric.family == "own" or not gains.size:
+            return gains
+        largest = np.fmax.reduce(abs(self.values), axis=2, initial=1e-30, keepdims=True)
+        error = 10 ** (np.ceil(np.log10(largest)) - KEPT_DIGITS) / 2
+        same = abs(gains[:, :, None] - gains[:, None]) <= np.maximum(error, error.swapaxes(1, 2))
+        return np.where(np.isnan(gains), gains, np.take_along_axis(gains, same.argmax(axis=2), axis=1))
 
     @cached_property
     def ranked(self) -> list[int]:

@@ -230,8 +230,8 @@ def contests(scores: Scores) -> Array:
         values = values[:, ~np.isnan(values).all(axis=0)]
         if values.size:
             differences = values[:, None] - values[None]
-            clear = corrected_t_p(differences, widening) < ALPHA
-            outcomes[i][np.ix_(ranked, ranked)] = np.sign(differences.mean(axis=-1)) * clear
+            clear, gains = corrected_t_p(differences, widening) < ALPHA, scores.gains[i, ranked]
+            outcomes[i][np.ix_(ranked, ranked)] = np.sign(gains[:, None] - gains) * clear
     outcomes[:, range(k), range(k)] = np.nan
     return outcomes
 

@@ -3,12 +3,16 @@
 import io
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from rich.console import Console
 
 from mlrun.errors import DataError
+from mlrun.report.results import load_run
+from mlrun.report.scores import choose_metrics, score
 from mlrun.report.screen import print_summary
+from mlrun.report.stats import against_control, compare
 from mlrun.report.tables.frames import write_tables
 
 COLUMNS = ["average_precision", "coverage"]
@@ -91,3 +95,17 @@ def test_swept_points_can_be_shown_by_themselves(swept, mlrun, only):
     assert "alpha=2" in mlrun("table", swept[0], *only).stdout
     said = "nothing to test" if only[0] == "--methods" else "Friedman test"
     assert said in mlrun("stats", swept[0], *only).stdout
+
+
+def test_a_published_row_ties_with_the_same_row_run_again(write, tmp_path):
+    folder = write(tmp_path / "run", methods=("br", "twin"), folds=5)
+    rows = pd.read_csv(folder / "folds.csv")
+    published = np.random.default_rng(0).integers(10000, 99999, len(rows) // 2) / 1e5
+    rows.loc[rows.method == "br", "ranking_loss"] = published
+    rows.loc[rows.method == "twin", "ranking_loss"] = published + 4e-6
+    rows.to_csv(folder / "folds.csv", index=False)
+    scores = score(load_run(folder), *choose_metrics(["ranking_loss"]))
+    (duel,) = against_control(compare(scores, "dataset"), "br")
+    assert (duel.record.tolist(), duel.p) == ([0, 12, 0], 1)
+    assert (scores.ranks == 1.5).all()
+    assert not scores.best.any()
