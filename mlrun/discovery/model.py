@@ -289,7 +289,7 @@ def train(data: Dataset, seed: int = 0, untagged: Untagged = "auto") -> Model:
     notices = [sentence] if sentence else []
     if lone := list(compress(model.tags, (model.quality.given > 0) & (model.stack.evidence_.positives == 0))):
         fate = "are known only by their names" if model.matcher else "are not learned"
-        notices.append(f"The model holds no row, so tags that only one row has {fate}: {listing(lone, 3)}.")
+        notices.append(f"To keep rows out of the model, tags that only one row has {fate}: {listing(lone, 3)}.")
     return replace(model, quality=replace(model.quality, notices=tuple(notices)))
 
 

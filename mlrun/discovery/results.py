@@ -162,7 +162,7 @@ def _show_suspects(findings: Findings, suspects: list[Suspect], kind: str, verb:
         console.print(f"No existing label looks {kind} on any row.", style="bold")
         return
     count, right = plural(len(suspects), f"possibly {kind} value"), sum(each.score for each in suspects)
-    console.print(f"{count} of existing labels; expect about {right:,.0f} to be right", style="bold")
+    console.print(f"{count} of existing labels; expect about {right:,.0f} to be really {kind}", style="bold")
     heading, ids = findings.data.row_names
     for row, label, _ in suspects[:SHOWN_SUSPECTS]:
         start = (f"  {_plain(f'{heading} {ids[row]}')} {verb} ", "dim"), _plain(findings.data.label_names[label])

@@ -32,6 +32,9 @@ def print_summary(folder: Path, console: Console) -> None:
         ending += [f"Next: mlrun report {where}", f"  or: mlrun table {where}"]
     if table:
         frame = len(wrapped(console, [table.title, *table.notes, *notes])) + len(ending) + len(table.footer) + 4
+        meanings = [winners.MEANINGS[each.metric.name] for each in found.verdicts if each.metric.family == "discovery"]
+        if frame + len(table.rows) + len(wrapped(console, meanings)) <= LINES:
+            table.notes.extend(meanings)
         table = _shortened(table, run, max(LINES - frame, FEWEST_ROWS))
         print_notes(console, [table.title], "bold")
         print_grid(console, table)

@@ -233,7 +233,7 @@ def test_the_screen_says_how_untagged_rows_were_taken_and_how_many_lines_to_beli
     out, err = discover("questions.csv", "--untagged", "unknown", "--count", "1", "--out", ".")
     assert "untagged rows: taken as not yet tagged." in err
     scores = pd.read_csv("review.csv").groupby("kind").score.sum()
-    assert f"expect about {scores['wrong']:.0f} to be right" in out
+    assert f"expect about {scores['wrong']:.0f} to be really wrong" in out
     assert f" {scores['new']:.0f} " in out
 
 

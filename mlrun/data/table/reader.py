@@ -146,7 +146,7 @@ def _choose_columns(frame: Frame, target: Target, options: Options, roles: dict[
         text = [index for index in rest if index not in named and holds_text(frame, index)]
         roles |= {index: "text" for index in text if index not in leaks or names[index].casefold() == "text"}
         if taken := frame.names_of(with_role(roles, "text")):
-            frame.notices.append(f"Took {listing(taken)} as the text; the option `text` chooses otherwise.")
+            frame.notices.append(f"Took {listing(taken)} as the text. To change that, set `text`.")
     rest, has_text = [index for index in rest if index not in roles], "text" in roles.values()
     if options.features is not None:
         if kept := frame.names_of(sorted({*rest} & {*asked} & {*leaks})):
@@ -194,7 +194,7 @@ def find_target(frame: Frame, table: Table, options: Options) -> Target:
     labels, origin = named or (None, "the columns whose names start with label, tag or class")
     if labels is None:
         labels, role = _guess_labels(frame, claim_roles(frame, options, []))
-        frame.notices.append(f"Took {listing(frame.names_of(labels), 3)} as the {role}; `{role}` chooses otherwise.")
+        frame.notices.append(f"Took {listing(frame.names_of(labels), 3)} as the {role}. To change that, set `{role}`.")
         if role == "tags":
             return read_tags(TagCells(frame, labels), options.tag_separator)
     if options.tag_separator is not None:

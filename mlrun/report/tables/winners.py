@@ -15,7 +15,7 @@ from mlrun.wording import plural
 
 SHORT_TITLES = {"matched_ap": "Matched AP", "cleaning_ap": "Cleaning AP"}
 MEANINGS = {
-    "gap_closed": "Gap closed is how well the hidden labels are found: 0% is chance, 100% a model that saw them.",
+    "gap_closed": "Gap closed rates the hidden labels found: 0% is chance, 100% a supervised model.",
     "matched_ap": "Matched AP is the average precision of the discovered labels on the hidden ones.",
     "cleaning_ap": "Cleaning AP is how well true training labels are told from false ones.",
 }
@@ -59,7 +59,9 @@ def _significance(won: list[Verdict]) -> str:
     here = "" if all(each.across_datasets for each in sure) else " on this data"
     if len(sure) == len(won):
         return f"{'Every' if len(won) > 1 else 'The'} lead is significant{here}."
-    return f"{'On this data, the' if here else 'The'} lead is significant only on {_named(sure)}."
+    unsure = [each for each in won if not each.significant]
+    where = f"except on {_named(unsure)}" if len(unsure) < len(sure) else f"only on {_named(sure)}"
+    return f"{'On this data, the' if here else 'The'} lead is significant {where}."
 
 
 def outcome(verdict: Verdict) -> str:
