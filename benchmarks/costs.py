@@ -52,7 +52,7 @@ OWNERS = {"nn": ("mlknn", "stack", *PARTICLE), "nnl": PARTICLE, "gg": PARTICLE}
 OWNERS |= dict.fromkeys(("nal", "naa", "na"), ("pml-ma",))
 # The cases that would take PML-MA too much memory, and PARTICLE too long.
 TOO_LARGE = {"pml-ma": [("yeast", 10), ("stackex-cs", 10)]}
-TOO_LARGE |= dict.fromkeys(PARTICLE, [*TOO_LARGE["pml-ma"], ("corel16k001", 1), ("stackex-cs", 1), ("bibtex", 1)])
+TOO_LARGE |= {name: [*TOO_LARGE["pml-ma"], ("corel16k001", 1), ("stackex-cs", 1), ("bibtex", 1)] for name in PARTICLE}
 
 
 def enlarged(name: str, rows: int, features: int, labels: int) -> Dataset:
