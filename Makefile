@@ -46,16 +46,14 @@ bench: install .venv-peer/installed
 reproduce: install
 	$(RUN) configs/small.yaml --fresh
 	$(RUN) configs/small-partial.yaml --fresh
-	$(COMPARE) results/small results/paper results/small-partial results/partial/small-partial
+	$(RUN) configs/small-particle.yaml --fresh
+	$(COMPARE) results/small results/paper results/small-partial results/partial results/small-particle results/partial/particle
 
 .venv/rivals: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[rivals]'
 	touch $@
 
-# The first comparison fails at once, and not after hours, if a published study is of an older revision.
 reproduce-full: .venv/rivals
-	$(COMPARE) results/paper results/paper results/partial results/partial
-	set -e; for name in paper partial $(SIDE_RUNS); do $(RUN) configs/$$name.yaml; done
-	$(COMPARE) results/paper-rerun results/paper
-	$(COMPARE) results/partial-rerun results/partial
+	set -e; for name in paper partial particle $(SIDE_RUNS); do $(RUN) configs/$$name.yaml; done
+	$(COMPARE) results/paper-rerun results/paper results/partial-rerun results/partial results/particle results/partial/particle
 	set -e; for name in $(SIDE_RUNS); do $(COMPARE) results/$$name results/paper/$$name; done

@@ -1,6 +1,5 @@
 """The published runs, and the comparison of a new run with them."""
 
-import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,13 +61,14 @@ def test_a_run_that_lost_something_fails(compare, change):
     assert compare(change)[0] == 1
 
 
-@pytest.mark.parametrize(("small", "published"), [("small", "paper"), ("small-partial", "partial/small-partial")])
+@pytest.mark.parametrize(
+    ("small", "published"), [("small", "paper"), ("small-partial", "partial"), ("small-particle", "partial/particle")]
+)
 def test_make_reproduce_reaches_every_published_method(small, published):
     config = load_config(PUBLISHED.parent / "configs" / f"{small}.yaml")
     rows = read_rows(PUBLISHED / published).reset_index()
     reached = rows[rows.dataset.isin(config.datasets) & rows.method.isin(each.method.label for each in config.variants)]
     assert set(reached.method) == set(rows.method)
-    assert not reached.older.any(), "publish its folds again"
 
 
 def test_no_run_fails(tmp_path):
@@ -88,17 +88,14 @@ def test_comparing_nothing_is_a_failure(compare, monkeypatch):
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_published_rows_of_todays_revision_have_the_keys_that_their_config_plans(name):
+def test_published_rows_are_of_todays_revision_and_have_the_keys_that_their_config_plans(name):
     config = load_config(PUBLISHED.parent / "configs" / f"{Path(name).name}.yaml")
     recorded = {record["name"]: record for record in read_manifest(PUBLISHED / name)["datasets"]}
     rows = read_rows(PUBLISHED / name)
     planned = {task.key for task in plan(config, {dataset: recorded[dataset] for dataset in config.datasets}, {})}
-    current = rows[~rows.older].reindex(columns=["key", "dependencies"]).fillna("")
-    keys = {mixed(*pair) for pair in current.itertuples(index=False)}
-    assert keys <= planned, "a grid or a config has changed: raise the method's revision"
-    assert not set(rows[rows.older].key) & planned
-    if rows.older.any():
-        warnings.warn(f"results/{name}: {rows.older.sum():,} rows are of an older revision", stacklevel=1)
+    assert not rows.older.any(), "run the config and publish it again"
+    keys = {mixed(*pair) for pair in rows.reindex(columns=["key", "dependencies"]).fillna("").itertuples(index=False)}
+    assert keys == planned, "a grid or a config has changed: raise the method's revision"
 
 
 def test_methods_beyond_the_paper_change_no_verdict_on_it(monkeypatch):

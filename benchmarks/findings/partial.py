@@ -1,29 +1,52 @@
 """The partial-label study."""
 
+from dataclasses import replace
+from functools import cache
+
+import pandas as pd
+
 from benchmarks.findings.observed import means_and_ranks
-from benchmarks.findings.reading import Rows, bold, figure, means, name, published, ranking, scored
-from mlrun.report.stats import against_control, compare
-from mlrun.report.tables import p_value
-from mlrun.report.tables.caveats import choices
+from benchmarks.findings.reading import Rows, bold, figure, means, name, only, published, ranking, scored
+from mlrun.report.results import Run
+from mlrun.report.stats import ALPHA, against_control, compare
+
+PUBLISHED = "pml-cc", "pml-ni", "nlr", "schirn", "pml-ma", "particle-vls", "particle-map"
+RIDGES = "br", "kernel-ridge"
+
+
+@cache
+def study() -> Run:
+    """The study together with PARTICLE's run, which lacks one dataset."""
+    main, side = published("partial"), published("partial/particle")
+    both = replace(main, methods=main.methods + side.methods, cells=pd.concat([main.cells, side.cells]))
+    return only(both, [*PUBLISHED, *RIDGES, "mlknn", "logistic", "stack"])
 
 
 def partial_means() -> Rows:
-    metrics = [*ranking(published("partial"), "standard"), scored(published("partial"), "cleaning_ap")]
-    yield from means_and_ranks(metrics)
-    duels = [against_control(compare(scores, "dataset"), "pml-cc") for scores in metrics]
-    for against in zip(*duels, strict=True):
-        cells = (f"{'/'.join(map(str, duel.record))}, p {p_value(duel.holm_p)}" for duel in against)
-        yield f"*PML-CC against {name(against[0].method)}*", *cells
+    run = study().only(published("partial/particle").cases, study().methods)
+    others = (scored(run, metric) for metric in ("hamming_loss", "micro_f1", "cleaning_ap"))
+    return means_and_ranks([*ranking(run, "standard"), *others])
+
+
+def against_ridge() -> Rows:
+    """The mean lead over the datasets, in bold if Wilcoxon's test finds it, and the wins, ties and losses."""
+    metrics = {"average_precision": "Average precision", "ranking_loss": "Ranking loss", "hamming_loss": "Hamming loss"}
+    yield "Method", *(f"{title}: over {name(ridge)}" for title in metrics.values() for ridge in RIDGES)
+    for method in (*PUBLISHED, "stack"):
+        yield name(method), *(_duel(method, ridge, metric) for metric in metrics for ridge in RIDGES)
+
+
+def _duel(method: str, ridge: str, metric: str) -> str:
+    comparison = compare(scored(only(study(), [method, ridge]), metric), "dataset")
+    (duel,), (ours, theirs) = against_control(comparison, method), comparison.gains.mean(axis=0)
+    return f"{bold(figure(ours - theirs, '+z.3f'), duel.p < ALPHA)} ({'/'.join(map(str, duel.record))})"
 
 
 def partial_precision() -> Rows:
-    run = published("partial")
-    table = means(scored(run, "average_precision"))
-    yield "Data", "Condition", *map(name, table.columns), "PML-CC − BR", "Cells that discard"
+    table = means(scored(study(), "average_precision"))
+    yield "Data", "Condition", *map(name, table.columns)
     for case, row in table.iterrows():
-        cells = (bold(figure(value), value == row.max()) for value in row)
-        chosen = choices(run.only([case], run.methods))["pml-cc", "discard", case[0]]
-        yield *case, *cells, figure(row["pml-cc"] - row["br"], "+z.3f"), sum(value > 0 for value in chosen)
+        yield *case, *(bold(figure(value), value == row.max()) for value in row)
 
 
-TABLES = partial_means, partial_precision
+TABLES = against_ridge, partial_means, partial_precision

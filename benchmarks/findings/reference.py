@@ -1,5 +1,6 @@
 """Our baselines beside figures that others have published."""
 
+from benchmarks.findings.partial import study
 from benchmarks.findings.reading import Rows, beside, means, name, published, ranking, scored, title
 
 # Huang et al., "Discovering Latent Class Labels for Multi-Label Learning", IJCAI 2020, Table 2.
@@ -18,7 +19,11 @@ HUANG = {
     },
 }
 # Xie and Huang, "Partial Multi-Label Learning with Noisy Label Identification", Tables 1-2 of the preprint.
-XIE = {"YeastBP": (0.185, 0.429), "YeastCC": (0.158, 0.601), "YeastMF": (0.205, 0.482)}
+XIE = {
+    "pml-ni": {"YeastBP": (0.185, 0.429), "YeastCC": (0.158, 0.601), "YeastMF": (0.205, 0.482)},
+    "particle-vls": {"YeastCC": (0.432, 0.214), "YeastMF": (0.388, 0.237)},
+    "particle-map": {"YeastCC": (0.261, 0.399), "YeastMF": (0.299, 0.291)},
+}
 
 
 def beside_huang() -> Rows:
@@ -31,10 +36,12 @@ def beside_huang() -> Rows:
 
 
 def beside_xie() -> Rows:
-    metrics = [scored(published("partial"), metric) for metric in ("ranking_loss", "average_precision")]
-    yield "PML-NI on", *map(title, metrics)
-    for dataset, theirs in XIE.items():
-        yield dataset, *map(beside, (means(each).loc[(dataset, "candidates"), "pml-ni"] for each in metrics), theirs)
+    metrics = [scored(study(), metric) for metric in ("ranking_loss", "average_precision")]
+    yield "Method", "Data", *map(title, metrics)
+    for method, figures in XIE.items():
+        for dataset, theirs in figures.items():
+            ours = (means(scores).loc[(dataset, "candidates"), method] for scores in metrics)
+            yield name(method), dataset, *map(beside, ours, theirs)
 
 
 TABLES = beside_huang, beside_xie
