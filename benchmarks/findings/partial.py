@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import pandas as pd
 
 from benchmarks.findings.observed import means_and_ranks
 from benchmarks.findings.reading import Rows, bold, figure, means, name, only, published, ranking, scored
+from mlrun.metrics.catalogue import METRICS
 from mlrun.report.results import Run
 from mlrun.report.stats import ALPHA, against_control, compare
 
@@ -30,10 +32,10 @@ def partial_means() -> Rows:
 
 def against_ridge() -> Rows:
     """The mean lead over the datasets, in bold if Wilcoxon's test finds it, and the wins, ties and losses."""
-    metrics = {"average_precision": "Average precision", "ranking_loss": "Ranking loss", "hamming_loss": "Hamming loss"}
-    yield "Method", *(f"{title}: over {name(ridge)}" for title in metrics.values() for ridge in RIDGES)
+    columns = list(product(("average_precision", "ranking_loss", "hamming_loss"), RIDGES))
+    yield "Method", *(f"{METRICS[metric].title}: over {name(ridge)}" for metric, ridge in columns)
     for method in (*PUBLISHED, "stack"):
-        yield name(method), *(_duel(method, ridge, metric) for metric in metrics for ridge in RIDGES)
+        yield name(method), *(_duel(method, ridge, metric) for metric, ridge in columns)
 
 
 def _duel(method: str, ridge: str, metric: str) -> str:
